@@ -1,0 +1,23 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test lint
+
+demo: $(READY)  ## Review an example patch against this project's own ADRs
+	@$(BIN)/decisis review --patch examples/breaks-our-adrs.patch
+
+test: $(READY)  ## Run the tests
+	$(BIN)/python -m pytest -q -n auto
+
+lint: $(READY)  ## Check style, types, layers and the project's own rule files
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/decisis rules test
+
+$(READY): pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt -e .
+	@touch $@

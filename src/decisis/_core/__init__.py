@@ -1,0 +1,1 @@
+"""What every layer shares: findings, errors, config, masking, text and files."""

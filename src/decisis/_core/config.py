@@ -1,0 +1,80 @@
+"""The repository's config, which can name no model, and the user's, which can."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from decisis._core.errors import InputError
+from decisis._core.files import config_dir
+from decisis._core.globs import Globs
+from decisis._core.text import decode_prose
+from decisis._core.yamlio import Fields, load_mapping
+
+STORES = (".decisis", ".lorgen")
+
+# Lorgen's keys are accepted, so that its stores work in place. `model` among them chooses nothing.
+_LORGEN_KEYS = ("model", "effort", "max_tokens", "outputs", "wiki")
+_LORGEN_SOURCE_KEYS = ("code_comments", "github", "notion")
+
+
+@dataclass(frozen=True)
+class Config:
+    adr_dirs: tuple[str, ...] = ()
+    include: Globs = field(default_factory=Globs)
+    exclude: Globs = field(default_factory=Globs)
+    statuses: Mapping[str, str] = field(default_factory=dict)
+    use_history: bool = True
+    disabled_rules: Mapping[str, str] = field(default_factory=dict)
+    max_diff_kb: int = 200
+    warnings: tuple[str, ...] = ()
+
+    def with_sources_of(self, other: "Config") -> "Config":
+        """Take from `other` only what adds knowledge."""
+        added = [glob for glob in other.include.patterns if not glob.startswith("!")]
+        return replace(
+            self,
+            adr_dirs=tuple(dict.fromkeys(self.adr_dirs + other.adr_dirs)),
+            include=Globs((*self.include.patterns, *added)),
+        )
+
+
+def parse_config(data: bytes, path: str) -> Config:
+    top = Fields(load_mapping(decode_prose(data), path), f"{path}: ")
+    sources, rules, review = top.section("sources"), top.section("rules"), top.section("review")
+    statuses, disabled = sources.section("status"), rules.section("disabled")
+    return Config(
+        adr_dirs=tuple(folder.removeprefix("./").strip("/") for folder in sources.texts("adr_dirs")),
+        include=sources.globs("include"),
+        exclude=sources.globs("exclude"),
+        statuses={key: statuses.text(key, required=True) for key in statuses.data},
+        use_history=sources.flag("git", True),
+        disabled_rules={key: disabled.text(key, required=True) for key in disabled.data},
+        max_diff_kb=review.number("max_diff_kb", Config.max_diff_kb),
+        warnings=(
+            *top.unknown(("sources", "rules", "review", *_LORGEN_KEYS)),
+            *sources.unknown(("adr_dirs", "include", "exclude", "status", "git", *_LORGEN_SOURCE_KEYS)),
+            *rules.unknown(("disabled",)),
+            *review.unknown(("max_diff_kb",)),
+        ),
+    )
+
+
+@dataclass(frozen=True)
+class UserConfig:
+    models: tuple[str, ...] = ()
+    jobs: int = 4
+
+
+def load_user_config() -> UserConfig:
+    path = config_dir() / "config.yaml"
+    try:
+        text = decode_prose(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        text = ""
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    top = Fields(load_mapping(text, str(path)), f"{path}: ")
+    if unknown := top.unknown(("model", "jobs")):
+        raise InputError(unknown[0])
+    named = os.environ.get("DECISIS_MODEL", "").strip()
+    return UserConfig((named,) if named else top.texts("model"), top.number("jobs", UserConfig.jobs))

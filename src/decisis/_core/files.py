@@ -1,0 +1,95 @@
+"""Where Decisis keeps its own files, and how it writes them."""
+
+import os
+import shutil
+import stat
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from decisis._core.errors import InputError
+from decisis._core.text import digest
+
+_LOCK_WAIT_SECONDS = 60
+
+
+def _home(variable: str, kind: str) -> Path:
+    # platformdirs reads the XDG variables on some systems only.
+    if (chosen := Path(os.environ.get(variable, ""))).is_absolute():
+        return chosen / "decisis"
+    import platformdirs
+
+    return Path(getattr(platformdirs, f"user_{kind}_dir")("decisis"))
+
+
+def cache_dir() -> Path:
+    return _home("XDG_CACHE_HOME", "cache")
+
+
+def state_dir() -> Path:
+    return _home("XDG_STATE_HOME", "state")
+
+
+def config_dir() -> Path:
+    return _home("XDG_CONFIG_HOME", "config")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold the lock of `folder`. Locks live in the state folder, so none litters a working tree."""
+    from filelock import FileLock
+
+    locks = state_dir() / "locks"
+    locks.mkdir(parents=True, exist_ok=True)
+    # A fixed number of lock files serves all folders, so they need no pruning.
+    name = digest(str(folder.resolve()))[:2]
+    with FileLock(locks / name, timeout=_LOCK_WAIT_SECONDS, is_singleton=True):
+        yield
+
+
+def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Write all of `data` or nothing. An existing file keeps its mode."""
+    with suppress(FileNotFoundError):
+        mode = stat.S_IMODE(path.stat().st_mode)
+    handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:40]}.", suffix=".tmp")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fchmod(handle, mode)
+            os.fsync(handle)
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+
+
+def store(path: Path, text: str) -> None:
+    """Write one of Decisis's own files: private, atomic and under the folder's lock."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with locked(path.parent):
+        replace_file(path, text.encode("utf-8", "backslashreplace"))
+
+
+def inside(root: Path, relative: str) -> Path:
+    """The place to write `relative`, which no symlink may lead elsewhere."""
+    path = root.resolve() / relative
+    if path.resolve() != path or ".git" in Path(relative).parts:
+        raise InputError(f"{relative} is behind a symlink or outside the working tree; it was not written")
+    return path
+
+
+def prune(folder: Path, *, days: int, megabytes: int) -> None:
+    """Remove the entries of `folder` that are too old, then the oldest, until the rest fits."""
+    entries = []
+    for entry in folder.glob("*"):
+        with suppress(OSError):  # Another run may be pruning too.
+            size = sum(file.stat().st_size for file in (entry, *entry.rglob("*")))
+            entries.append((entry.stat().st_mtime, size, entry))
+    room, oldest = megabytes * 2**20, time.time() - days * 86_400
+    for modified, size, entry in sorted(entries, reverse=True):
+        room -= size
+        if room < 0 or modified < oldest:
+            with suppress(OSError):
+                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()

@@ -1,0 +1,89 @@
+"""Replacing secrets with `[REDACTED:kind]`, keeping every line where it was."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from decisis._core.files import cache_dir
+from decisis._core.secrets import Certainty, Secret, certainty_of, find_secrets
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+MARK = "[REDACTED:"
+_SHORTEST_REPEAT = 10
+
+
+@dataclass(frozen=True)
+class Leak:
+    """Where a secret was, without its value."""
+
+    kind: str
+    start: int
+    end: int
+    certainty: Certainty
+
+
+@dataclass(frozen=True)
+class Masker:
+    thorough: bool = False
+    """Also run Kingfisher's rules, which take half a second to load. On whenever a model is named."""
+
+    def __call__(self, text: str) -> str:
+        return self.scan(text)[0]
+
+    def scan(self, text: str) -> tuple[str, list[Leak]]:
+        """The masked text, and the lines on which its secrets were."""
+        secrets = find_secrets(text)
+        if self.thorough:
+            secrets += _kingfisher_secrets(text)
+        pieces, leaks, position, line = [], [], 0, 1
+        for secret in _disjoint([*secrets, *_repeats(text, secrets)]):
+            line += text.count("\n", position, secret.start)
+            breaks = text.count("\n", secret.start, secret.end)
+            pieces += [text[position : secret.start], "\n".join([f"{MARK}{secret.kind}]"] * (breaks + 1))]
+            leaks.append(Leak(secret.kind, line, line + breaks, secret.certainty))
+            position, line = secret.end, line + breaks
+        return "".join([*pieces, text[position:]]), leaks
+
+
+def _repeats(text: str, secrets: list[Secret]) -> Iterator[Secret]:
+    """A value known from one place is masked in the others too, where no name gives it away."""
+    values = {text[each.start : each.end]: each for each in secrets if each.certainty is Certainty.LIKELY}
+    for value, secret in values.items():
+        start = text.find(value) if len(value) >= _SHORTEST_REPEAT else -1
+        while start >= 0:
+            yield Secret(secret.kind, start, start + len(value), secret.certainty)
+            start = text.find(value, start + len(value))
+
+
+def _disjoint(secrets: list[Secret]) -> list[Secret]:
+    """Join overlapping spans. Of two kinds, the one listed first is the more specific."""
+    joined: list[tuple[int, Secret]] = []
+    for rank, secret in sorted(enumerate(secrets), key=lambda pair: pair[1].start):
+        if joined and secret.start < joined[-1][1].end:
+            last = joined[-1][1]
+            rank, best = min(joined.pop(), (rank, secret), key=lambda pair: pair[0])
+            secret = Secret(best.kind, last.start, max(last.end, secret.end), best.certainty)
+        joined.append((rank, secret))
+    return [secret for _, secret in joined]
+
+
+@cache
+def _scanner() -> "Scanner":
+    from kingfisher_sdk import Rules, Scanner
+
+    return Scanner(Rules(cache_dir=cache_dir() / "secret-rules"))
+
+
+def _kingfisher_secrets(text: str) -> Iterator[Secret]:
+    # Only `scan` is ever called: Kingfisher's validation would send the secret to its issuer.
+    # One byte per character makes its byte offsets ours. It obeys ignore comments, which must not unmask.
+    data = re.sub(rb"(?i)(kingfisher|leaks):(?=ignore|allow)", rb"\1 ", text.encode("ascii", "replace"))
+    for finding in _scanner().scan(data.replace(b"\0", b" ")):
+        start, end = finding.location["start_offset"], finding.location["end_offset"]
+        if finding.visible and MARK not in text[max(0, start - len(MARK)) : end]:
+            kind = re.sub(r"[^a-z0-9]+", "-", finding.rule_id.lower().partition(".")[2] or "secret")
+            yield Secret(kind, start, end, certainty_of(finding.secret, issued=False))

@@ -1,0 +1,68 @@
+"""Bytes to text and text to lines, as people really save files."""
+
+import codecs
+import hashlib
+import re
+
+_UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_UTF32_BOMS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def wide_encoding(data: bytes) -> str | None:
+    """The codec, if `data` is UTF-16 or UTF-32."""
+    if data.startswith(_UTF32_BOMS):
+        return "utf-32"
+    if data.startswith(_UTF16_BOMS):
+        return "utf-16"
+    start = data[:64]
+    if len(start) >= 8 and not any(start[1::2]) and all(start[::2]):
+        return "utf-16-le"
+    return None
+
+
+def decode(data: bytes) -> str:
+    """Read UTF-8, -16 or -32. Bytes that are not UTF-8 are read as Windows-1252, a superset of Latin-1."""
+    if encoding := wide_encoding(data):
+        return data.decode(encoding, "replace")
+    text = data.decode("utf-8-sig", "surrogateescape")
+    return text if text.isascii() else _STRAY_BYTE.sub(_as_legacy, text)
+
+
+def _as_legacy(match: re.Match[str]) -> str:
+    return bytes([ord(match[0]) - 0xDC00]).decode("cp1252", "replace")
+
+
+def decode_prose(data: bytes) -> str:
+    """Like `decode`, with every kind of line end made a line feed."""
+    text = decode(data).replace("\r\r\n", "\n").replace("\r\n", "\n")
+    return text.replace("\r", "\n")
+
+
+def lines_of(text: str) -> list[str]:
+    """Split as git does, on line feeds alone: `str.splitlines` would shift the line numbers."""
+    lines = text.split("\n")
+    if not lines[-1]:
+        lines.pop()
+    return [line.removesuffix("\r") for line in lines] if "\r" in text else lines
+
+
+def encodable(text: str) -> str:
+    """Spell out the bytes of a file name that is not UTF-8."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def squeeze(text: str) -> str:
+    return " ".join(text.split())
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\x1f".join(parts).encode("utf-8", "surrogatepass")).hexdigest()

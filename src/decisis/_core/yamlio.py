@@ -1,0 +1,118 @@
+"""Reading YAML that came from a repository, and checking its fields."""
+
+import difflib
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from decisis._core.errors import InputError
+from decisis._core.globs import Globs
+
+_MOST_NODES = 200_000
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class YamlError(InputError):
+    def __init__(self, path: str, line: int, problem: str) -> None:
+        super().__init__(f"{path}:{line}: {problem}")
+
+
+def load_mapping(text: str, path: str, first_line: int = 1) -> dict[str, Any]:
+    """Every scalar stays a string, so that `0028` and `no` mean what they say."""
+    try:
+        data = YAML(typ="base", pure=True).load(text)
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise YamlError(path, first_line + (mark.line if mark else 0), f"not valid YAML: {problem}") from None
+    except (RecursionError, TypeError, ValueError):
+        raise YamlError(path, first_line, "the YAML is nested too deeply, or has a key that is not text") from None
+    if not data:
+        return {}
+    if not isinstance(data, dict):
+        raise YamlError(path, first_line, "expected `key: value` lines")
+    if _too_large(data):
+        raise YamlError(path, first_line, "the YAML's aliases expand too far")
+    return data
+
+
+def _too_large(data: object) -> bool:
+    todo = [data]
+    for _ in range(_MOST_NODES):
+        if not todo:
+            return False
+        node = todo.pop()
+        todo += node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+        if len(todo) > _MOST_NODES:
+            break
+    return True
+
+
+def is_null(value: object) -> bool:
+    return value is None or value in ("", "~", "null", "Null", "NULL")
+
+
+@dataclass(frozen=True)
+class Fields:
+    """A YAML mapping, read by type. Errors name the file and the key."""
+
+    data: dict[str, Any]
+    where: str
+
+    def error(self, key: str, problem: str) -> InputError:
+        return InputError(f"{self.where}{key} {problem}")
+
+    def text(self, key: str, *, required: bool = False) -> str:
+        value = self.data.get(key)
+        if is_null(value):
+            if required:
+                raise self.error(key, "is missing")
+            return ""
+        if not isinstance(value, str):
+            raise self.error(key, "must be text")
+        return value.strip()
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        value = self.data.get(key)
+        values = [] if is_null(value) else value if isinstance(value, list) else [value]
+        if not all(isinstance(each, str) for each in values):
+            raise self.error(key, "must be text, or a list of texts")
+        return tuple(values)
+
+    def globs(self, key: str) -> Globs:
+        patterns = self.texts(key)
+        try:
+            return Globs.of(patterns)
+        except InputError as error:
+            raise self.error(key, f"is wrong: {error}") from None
+
+    def flag(self, key: str, default: bool) -> bool:
+        value = self.text(key).lower()
+        if value and value not in _BOOLEANS:
+            raise self.error(key, f"must be true or false, not {value!r}")
+        return _BOOLEANS.get(value, default)
+
+    def number(self, key: str, default: int) -> int:
+        value = self.text(key).replace("_", "")
+        if value and not (value.isdecimal() and len(value) < 19 and int(value) > 0):
+            raise self.error(key, f"must be a whole number above 0, not {value!r}")
+        return int(value or default)
+
+    def section(self, key: str) -> "Fields":
+        value = self.data.get(key)
+        if not is_null(value) and not isinstance(value, dict):
+            raise self.error(key, "must hold `key: value` lines")
+        return Fields(value if isinstance(value, dict) else {}, f"{self.where}{key}.")
+
+    def unknown(self, known: Collection[str]) -> list[str]:
+        """A message for each key that is not in `known`."""
+        messages = []
+        for key in self.data:
+            if key not in known:
+                close = difflib.get_close_matches(str(key), list(known), n=1)
+                hint = f"; did you mean {close[0]}?" if close else ""
+                messages.append(f"{self.where}{key} is not a known key{hint}")
+        return messages

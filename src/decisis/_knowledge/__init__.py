@@ -1,0 +1,1 @@
+"""What the team has decided: discovery, status, ranking and rules."""

@@ -1,0 +1,196 @@
+"""A change as the review sees it: every file accounted for, and all text masked."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from decisis._core.finding import Anchor
+from decisis._core.globs import Globs
+from decisis._core.masking import Leak, Masker
+from decisis._core.text import decode, lines_of
+from decisis._repo import limits
+from decisis._repo.diff import FileDiff, Hunk, Line, parse_diff
+from decisis._repo.git import TooMuchOutputError
+from decisis._repo.languages import language_of
+from decisis._repo.skips import BINARY, VENDORED, Skips, could_be_source, read_skips
+from decisis._repo.targets import Span, changed_paths
+from decisis._repo.tree import SUBMODULE, SYMLINK, Tree
+from decisis._repo.workspace import Workspace
+
+_DIFF = ("diff-tree", "-r", "-p", "-M", "-U3", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+_PATHS_PER_CALL = 2000
+
+
+@dataclass(frozen=True)
+class ChangedFile:
+    path: str
+    old_path: str
+    status: str = "modified"
+    """Or added, deleted, renamed, `mode changed` or symlink."""
+    skipped: str | None = None
+    hunks: tuple[Hunk, ...] = ()
+    old_lines: tuple[str, ...] = ()
+    new_lines: tuple[str, ...] = ()
+    leaks: tuple[Leak, ...] = ()
+    """The secrets on added lines."""
+
+    @property
+    def lines(self) -> Iterator[Line]:
+        return (line for hunk in self.hunks for line in hunk.lines)
+
+    @cached_property
+    def added(self) -> frozenset[int]:
+        return frozenset(line.new for line in self.lines if line.tag == "+")
+
+    @cached_property
+    def removed(self) -> frozenset[int]:
+        return frozenset(line.old for line in self.lines if line.tag == "-")
+
+    @cached_property
+    def new_text(self) -> str:
+        return "\n".join(self.new_lines) + "\n"
+
+    def text_of(self, line: Line) -> str:
+        return self.old_lines[line.old - 1] if line.tag == "-" else self.new_lines[line.new - 1]
+
+    def text_with(self, tags: str) -> str:
+        return "\n".join(self.text_of(line) for line in self.lines if line.tag in tags)
+
+    def adds_to(self, start: int, end: int) -> bool:
+        return not self.added.isdisjoint(range(start, end + 1))
+
+    def anchor(self, start: int, end: int) -> Anchor:
+        return Anchor(self.path, start, end, self.new_lines[start - 1 : end])
+
+    def first_change(self) -> Anchor:
+        line = next((line for line in self.lines if line.tag != " "), None)
+        if line is None:
+            return Anchor(self.path, 1, 1)
+        return self.anchor(line.new, line.new) if line.tag == "+" else self.anchor_of_removed([line])
+
+    def anchor_of_removed(self, lines: list[Line]) -> Anchor:
+        nearest = max(1, min(lines[0].new, len(self.new_lines)))
+        return Anchor(self.path, nearest, nearest, tuple(map(self.text_of, lines)), removed=True)
+
+
+@dataclass(frozen=True)
+class Change:
+    span: Span
+    files: tuple[ChangedFile, ...]
+    description: str
+    all_paths: frozenset[str]
+    """Every changed path, also those that `--files` leaves out."""
+
+    @cached_property
+    def readable(self) -> tuple[ChangedFile, ...]:
+        return tuple(file for file in self.files if not file.skipped)
+
+    @cached_property
+    def by_path(self) -> dict[str, ChangedFile]:
+        return {file.path: file for file in self.files}
+
+    @property
+    def size(self) -> int:
+        """Bytes of reviewable diff."""
+        return sum(len(file.text_with("+- ").encode()) for file in self.readable)
+
+
+def load_change(workspace: Workspace, span: Span, only: Globs, mask: Masker) -> Change:
+    everything = changed_paths(workspace, span)
+    wanted = [path for path in everything if only.admits(path)]
+    limits.check_file_count(len(wanted))
+    # Deleted paths stay in view, so that the filter does not turn a rename into a new file.
+    view = [path for path in everything if only.admits(path) or path not in span.head] if only else None
+    diffs = [diff for diff in _diff(workspace, span, view) if only.admits(diff.path) or only.admits(diff.old_path)]
+    names = list({path for diff in diffs for path in (diff.path, diff.old_path)})
+    skips = read_skips(workspace, span.base, span.head, names)
+    reasons = {diff.path: skips.by_name(diff) for diff in diffs}
+    _preload(span, [diff for diff in diffs if _needs_reading(diff, reasons[diff.path])])
+    files = [_read(span, diff, reasons[diff.path], skips, mask) for diff in diffs]
+    files += [ChangedFile(path, path, skipped=why) for path, why in span.left_out.items() if only.admits(path)]
+    description = mask("\n\n".join(span.messages))
+    return Change(span, tuple(sorted(files, key=lambda file: file.path)), description, frozenset(everything))
+
+
+def _diff(workspace: Workspace, span: Span, paths: list[str] | None) -> list[FileDiff]:
+    groups = [[]] if paths is None else [paths[n : n + _PATHS_PER_CALL] for n in range(0, len(paths), _PATHS_PER_CALL)]
+    git, room, diffs = workspace.without_checkout(), limits.MOST_BYTES, []
+    for group in groups:
+        try:
+            output = git.run(*_DIFF, span.base.oid, span.head.oid, "--", *group, limit=room)
+        except TooMuchOutputError:
+            raise limits.too_large() from None
+        room -= len(output)
+        diffs += parse_diff(output)
+    return diffs
+
+
+def _needs_reading(diff: FileDiff, skipped: str | None) -> bool:
+    if diff.is_binary:
+        return not skipped and could_be_source(diff.path)
+    return bool(diff.hunks) and skipped not in (BINARY, VENDORED)
+
+
+def _blob(tree: Tree, path: str, *, absent: bool) -> str | None:
+    entry = None if absent else tree.entries[path]
+    return entry.oid if entry and entry.mode not in (SYMLINK, SUBMODULE) else None
+
+
+def _blobs(span: Span, diff: FileDiff) -> tuple[str | None, str | None]:
+    return _blob(span.base, diff.old_path, absent=diff.is_new), _blob(span.head, diff.path, absent=diff.is_deleted)
+
+
+def _preload(span: Span, diffs: list[FileDiff]) -> None:
+    objects = span.base.objects
+    sizes = objects.sizes(oid for diff in diffs for oid in _blobs(span, diff) if oid)
+    objects.load(oid for oid, size in sizes.items() if size <= limits.MOST_BYTES)
+
+
+def _status(span: Span, diff: FileDiff) -> str:
+    if diff.is_deleted:
+        return "deleted"
+    if span.head.entries[diff.path].mode == SYMLINK:
+        return "symlink"
+    if diff.is_new:
+        return "added"
+    if diff.path != diff.old_path:
+        return "renamed"
+    return "modified" if diff.hunks or diff.is_binary else "mode changed"
+
+
+def _read(span: Span, diff: FileDiff, skipped: str | None, skips: Skips, mask: Masker) -> ChangedFile:
+    file = ChangedFile(diff.path, diff.old_path, _status(span, diff), skipped)
+    if not _needs_reading(diff, skipped):
+        return replace(file, skipped=skipped or (BINARY if diff.is_binary else None))
+    objects, oids = span.base.objects, _blobs(span, diff)
+    if any(size > limits.MOST_BYTES for size in objects.sizes(filter(None, oids)).values()):
+        if language_of(diff.path):
+            raise limits.too_large()
+        return replace(file, skipped=f"larger than {limits.MOST_BYTES >> 20} MB")
+    old, new = (objects.read(oid) if oid else b"" for oid in oids)
+    skipped = skipped or skips.by_content(diff, old, new)
+    if skipped == BINARY:
+        return replace(file, skipped=BINARY)
+    old_text, new_text = decode(old), decode(new)
+    file = replace(file, hunks=_hunks(diff, oids, old_text, new_text))
+    new_text, leaks = mask.scan(new_text)
+    added = tuple(leak for leak in leaks if file.adds_to(leak.start, leak.end))
+    if skipped:
+        # A lock file or a `.env` can leak a token as well as any source file can.
+        return replace(file, skipped=skipped, hunks=(), leaks=added)
+    return replace(file, old_lines=_lines(mask(old_text), old), new_lines=_lines(new_text, new), leaks=added)
+
+
+def _lines(text: str, data: bytes) -> tuple[str, ...]:
+    """For git, a file that holds only a byte order mark has a line."""
+    return tuple(lines_of(text)) or (("",) if data else ())
+
+
+def _hunks(diff: FileDiff, oids: tuple[str | None, str | None], old: str, new: str) -> tuple[Hunk, ...]:
+    if diff.is_binary:
+        rows = difflib.unified_diff(lines_of(old), lines_of(new), lineterm="")
+        return tuple(parse_diff("\n".join(["diff --git a/_ b/_", *rows]).encode())[0].hunks)
+    # The target of a symlink and the commit of a submodule are not lines of a file.
+    hidden = ("" if oids[0] else "-") + ("" if oids[1] else "+")
+    return tuple(hunk for hunk in diff.hunks if hunk.lines[0].tag not in hidden)

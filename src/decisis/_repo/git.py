@@ -1,0 +1,140 @@
+"""Running git: argument lists, pinned settings, and nothing of the repository's executed."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from decisis._core.errors import InputError
+
+_PINNED = (
+    "apply.ignoreWhitespace=no",
+    "apply.whitespace=nowarn",
+    "color.ui=false",
+    "core.bigFileThreshold=50m",
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "core.quotePath=true",
+    "core.safecrlf=false",
+    "core.splitIndex=false",
+    "diff.algorithm=myers",
+    "diff.ignoreSubmodules=none",
+    "diff.indentHeuristic=true",
+    "diff.renameLimit=2000",
+    "diff.suppressBlankEmpty=false",
+    "grep.column=false",
+    "i18n.logOutputEncoding=utf-8",
+    "log.follow=false",
+    "log.showRoot=true",
+    "log.showSignature=false",
+    "submodule.recurse=false",
+)
+
+# What a hook inherits, or what would change the output. The index and the git folder are found first.
+_DROPPED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF")
+_DROPPED += ("GIT_ATTR_SOURCE", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
+
+
+class GitError(InputError):
+    pass
+
+
+class TooMuchOutputError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Git:
+    root: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def with_env(self, **env: str) -> "Git":
+        return replace(self, env={**self.env, **env})
+
+    def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), limit: int = -1) -> bytes:
+        """Git's output. Past `limit` bytes git is stopped, and TooMuchOutputError is raised."""
+        env = {name: value for name, value in os.environ.items() if name not in _DROPPED}
+        env |= {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+        command = ["git", *(part for setting in _PINNED for part in ("-c", setting)), *args]
+        with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:
+            source.write(stdin)
+            source.seek(0)
+            try:
+                process = subprocess.Popen(
+                    command, cwd=self.root, env=env | dict(self.env), stdin=source, stdout=subprocess.PIPE, stderr=errors
+                )
+            except FileNotFoundError:
+                raise InputError("git is not installed, or not on PATH") from None
+            with process:
+                assert process.stdout
+                output: bytes = process.stdout.read(limit + 1 if limit >= 0 else -1)
+                if 0 <= limit < len(output):
+                    process.kill()
+                    raise TooMuchOutputError
+            if process.returncode not in ok:
+                errors.seek(0)
+                raise GitError(f"git {args[0]} failed: {_complaint(errors.read())}")
+        return output
+
+    def text(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
+        return as_name(self.run(*args, stdin=stdin, ok=ok)).removesuffix("\n")
+
+    def names(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> list[str]:
+        """The fields of a command that was given `-z`."""
+        return as_name(self.run(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
+
+    def commit(self, revision: str) -> str | None:
+        args = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+        found = self.text(*args, revision, ok=(0, 1, 128))
+        return (found and self.text(*args, f"{found}^{{commit}}", ok=(0, 1, 128))) or None
+
+    def empty_tree(self) -> str:
+        return self.text("hash-object", "-t", "tree", "--stdin")
+
+
+def as_name(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def as_bytes(name: str) -> bytes:
+    return name.encode("utf-8", "surrogateescape")
+
+
+def nul_separated(names: list[str]) -> bytes:
+    return b"".join(as_bytes(name) + b"\0" for name in names)
+
+
+def _complaint(stderr: bytes) -> str:
+    lines = stderr.decode(errors="replace").strip().split("\n")
+    return "; ".join(line.removeprefix("fatal: ").removeprefix("error: ") for line in lines[:3])
+
+
+@dataclass(frozen=True)
+class Repository:
+    git: Git
+    index: Path
+    objects: Path
+
+    @property
+    def root(self) -> Path:
+        return self.git.root
+
+
+def open_repository(folder: Path) -> Repository:
+    # A hook in a linked worktree gets GIT_DIR alone, which would make any folder the top of the tree.
+    both = {name: os.environ.get(name, "") for name in ("GIT_DIR", "GIT_WORK_TREE")}
+    finder = Git(folder, both if all(both.values()) else {})
+    try:
+        top, git_dir, objects = finder.text(
+            "rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-path", "objects"
+        ).split("\n")
+    except GitError as error:
+        if "not a git repository" in str(error) or "work tree" in str(error):
+            raise InputError(f"{folder} is not in a git working tree; run Decisis inside one") from None
+        raise
+    # `git commit -a` shows its hooks a temporary index, and that is what is about to be committed.
+    index = Path(top, os.environ.get("GIT_INDEX_FILE") or Path(git_dir, "index"))
+    git = Git(Path(top), {"GIT_DIR": git_dir, "GIT_WORK_TREE": top})
+    return Repository(git, index, (folder / objects).resolve())

@@ -1,0 +1,97 @@
+"""What a file's name says about its language."""
+
+import posixpath
+import re
+
+# The languages that ast-grep has built in. It panics on any other name.
+GRAMMARS = {
+    "bash": ".sh .bash .zsh .bats",
+    "c": ".c .h",
+    "cpp": ".cc .cpp .cxx .hh .hpp .hxx .cu",
+    "csharp": ".cs",
+    "css": ".css .scss",
+    "dart": ".dart",
+    "elixir": ".ex .exs",
+    "go": ".go",
+    "haskell": ".hs",
+    "hcl": ".tf .tfvars .hcl",
+    "html": ".html .htm",
+    "java": ".java",
+    "javascript": ".js .jsx .mjs .cjs",
+    "json": ".json",
+    "kotlin": ".kt .kts",
+    "lua": ".lua",
+    "markdown": ".md .markdown .mdc",
+    "nix": ".nix",
+    "php": ".php",
+    "python": ".py .pyi .pyw",
+    "ruby": ".rb .rake .gemspec",
+    "rust": ".rs",
+    "scala": ".scala .sbt",
+    "solidity": ".sol",
+    "swift": ".swift",
+    "tsx": ".tsx",
+    "typescript": ".ts .mts .cts",
+    "yaml": ".yaml .yml",
+    "zig": ".zig",
+}
+_OTHERS = {
+    "clojure": ".clj .cljs",
+    "erlang": ".erl",
+    "fsharp": ".fs",
+    "groovy": ".groovy .gradle",
+    "julia": ".jl",
+    "objective-c": ".m .mm",
+    "ocaml": ".ml",
+    "perl": ".pl .pm",
+    "powershell": ".ps1 .psm1",
+    "protobuf": ".proto",
+    "r": ".r",
+    "rst": ".rst",
+    "sql": ".sql",
+    "toml": ".toml",
+    "vue": ".vue .svelte",
+    "xml": ".xml",
+}
+_BY_SUFFIX = {suffix: name for name, suffixes in (GRAMMARS | _OTHERS).items() for suffix in suffixes.split()}
+_BY_NAME = {"dockerfile": "docker", "makefile": "make", "gemfile": "ruby", "rakefile": "ruby"}
+_NOT_CODE = {"markdown", "rst", "json", "yaml", "toml", "xml", "html"}
+_ALIASES = {"js": "javascript", "jsx": "javascript", "ts": "typescript", "py": "python", "rb": "ruby"}
+_ALIASES |= {"rs": "rust", "golang": "go", "c++": "cpp", "c#": "csharp", "cs": "csharp", "kt": "kotlin"}
+_ALIASES |= {"sh": "bash", "shell": "bash", "yml": "yaml", "terraform": "hcl", "md": "markdown"}
+
+_PROSE = (".md", ".mdc", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
+_TEST = re.compile(
+    r"(?i:(?:^|/)(?:tests?|specs?|__tests__|e2e|testdata|fixtures?|__mocks__|mocks?)/|(?:^|/)(?:test_[^/]*|conftest)\.py$"
+    r"|[._-](?:tests?|spec)\.\w+$)|[a-z](?:Tests?|Spec)\.\w+$"
+)
+
+
+def suffix_of(path: str) -> str:
+    return posixpath.splitext(path)[1].lower()
+
+
+def language_of(path: str) -> str | None:
+    return _BY_SUFFIX.get(suffix_of(path)) or _BY_NAME.get(posixpath.basename(path).lower())
+
+
+def language_named(name: str) -> str:
+    return _ALIASES.get(name.lower(), name.lower())
+
+
+def is_written_in(path: str, language: str) -> bool:
+    """TSX is TypeScript, for whoever writes a rule."""
+    found = language_of(path)
+    return found == language or (found, language) == ("tsx", "typescript")
+
+
+def is_code(path: str) -> bool:
+    return (language := language_of(path)) is not None and language not in _NOT_CODE
+
+
+def is_prose(path: str) -> bool:
+    return suffix_of(path) in _PROSE
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))

@@ -1,0 +1,104 @@
+"""Structure in source code: patterns through ast-grep, and where the comments and strings are."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
+from typing import Any, Literal, NamedTuple, cast
+
+from ast_grep_py import Config, SgNode, SgRoot
+
+from decisis._core.errors import InputError
+from decisis._repo.languages import GRAMMARS, language_of
+
+Region = Literal["code", "comment", "string"]
+_INTERPOLATIONS = ("interpolation", "template_substitution", "command_substitution")
+
+
+class _Span(NamedTuple):
+    start: int
+    end: int
+    region: Region
+
+
+@lru_cache(maxsize=16)
+def parse(text: str, language: str) -> SgNode:
+    if language not in GRAMMARS:
+        raise InputError(f"there is no grammar for {language!r}; use a regex, or one of: {', '.join(GRAMMARS)}")
+    return SgRoot(text, language).root()
+
+
+def find_all(text: str, language: str, config: Mapping[str, Any]) -> list[tuple[int, int]]:
+    """The first and last line of each match of an ast-grep config, counted from 1."""
+    root = parse(text, language)
+    try:
+        nodes = root.find_all(cast(Config, config))
+    except Exception as error:  # noqa: BLE001 - ast-grep raises bare Exception for a bad rule.
+        causes = str(error).partition("Stack backtrace")[0].strip().split("\n")
+        raise InputError(f"ast-grep refuses it: {causes[-1].strip().lstrip('0123456789: ')}") from None
+    return [lines_of_node(node) for node in nodes]
+
+
+def lines_of_node(node: SgNode) -> tuple[int, int]:
+    start, end = node.range().start, node.range().end
+    return start.line + 1, max(start.line + 1, end.line + (end.column > 0))
+
+
+class Source:
+    """A file's text, which can say whether a place in it is code, comment or string."""
+
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.text = text
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        starts = [0]
+        for line in self.text.split("\n"):
+            starts.append(starts[-1] + len(line) + 1)
+        return starts
+
+    def region_at(self, line: int, column: int) -> Region:
+        language = language_of(self.path)
+        if language in GRAMMARS:
+            return _region_in_tree(parse(self.text, language), line - 1, column)
+        offset = self._line_starts[line - 1] + column
+        index = bisect_right(self._lexed, offset, key=lambda span: span.start) - 1
+        return self._lexed[index].region if index >= 0 and offset < self._lexed[index].end else "code"
+
+    @cached_property
+    def _lexed(self) -> list[_Span]:
+        return list(_lex(self.path, self.text))
+
+
+def _region_in_tree(node: SgNode, line: int, column: int) -> Region:
+    region: Region = "code"
+    while True:
+        kind = node.kind()
+        if "comment" in kind:
+            return "comment"
+        if kind in _INTERPOLATIONS:
+            region = "code"
+        elif node.is_named() and any(part in kind for part in ("string", "heredoc", "jsx_text", "regex")):
+            region = "string"
+        children = node.children()
+        index = bisect_right(children, (line, column), key=lambda n: (n.range().start.line, n.range().start.column))
+        if not index or (line, column) >= (children[index - 1].range().end.line, children[index - 1].range().end.column):
+            return region
+        node = children[index - 1]
+
+
+def _lex(path: str, text: str) -> Iterator[_Span]:
+    """Pygments knows the languages that ast-grep lacks, such as SQL and PowerShell."""
+    from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
+    from pygments.token import Comment, String
+    from pygments.util import ClassNotFound
+
+    try:
+        lexer = get_lexer_by_name("sql") if language_of(path) == "sql" else get_lexer_for_filename(path)
+    except ClassNotFound:
+        return
+    for start, token, value in lexer.get_tokens_unprocessed(text):
+        if token in Comment and token not in Comment.Preproc:
+            yield _Span(start, start + len(value), "comment")
+        elif token in String:
+            yield _Span(start, start + len(value), "string")

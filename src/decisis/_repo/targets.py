@@ -1,0 +1,182 @@
+"""What to review. Every target comes down to a pair of trees."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from decisis._core.errors import InputError
+from decisis._core.globs import Globs
+from decisis._core.text import decode
+from decisis._repo import limits
+from decisis._repo.git import Git
+from decisis._repo.patch import apply_patch
+from decisis._repo.tree import Tree
+from decisis._repo.workspace import Workspace
+
+_MOST_MESSAGES = 200
+
+
+class Kind(StrEnum):
+    AUTO = "auto"
+    STAGED = "staged"
+    WORKING = "working"
+    BRANCH = "branch"
+    RANGE = "range"
+    PATCH = "patch"
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: Kind = Kind.AUTO
+    range: str = ""
+    patch: bytes = b""
+    base: str = ""
+    files: Globs = field(default_factory=Globs)
+
+
+@dataclass(frozen=True)
+class Span:
+    """A target, resolved."""
+
+    kind: Kind
+    label: str
+    base_commit: str | None
+    base: Tree
+    head: Tree
+    head_commit: str | None = None
+    messages: tuple[str, ...] = ()
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """Changed paths that are not in `head`, each with the reason."""
+
+    @property
+    def is_local(self) -> bool:
+        return self.kind in (Kind.STAGED, Kind.WORKING, Kind.BRANCH)
+
+
+def resolve(workspace: Workspace, target: Target) -> Span:
+    if target.kind is Kind.RANGE:
+        return _range(workspace, target.range)
+    if target.kind is Kind.PATCH:
+        return _patch(workspace, target)
+    finders: dict[Kind, list[Callable[[Workspace, Globs], Span]]] = {
+        Kind.AUTO: [_staged, _working, _branch_if_any],
+        Kind.STAGED: [_staged, _working],
+        Kind.WORKING: [_working],
+        Kind.BRANCH: [_branch],
+    }
+    for find in finders[target.kind]:
+        span = find(workspace, target.files)
+        if any(map(target.files.admits, [*changed_paths(workspace, span), *span.left_out])):
+            break
+    if target.kind is Kind.STAGED and span.kind is Kind.WORKING:
+        return replace(span, label=f"{span.label} (nothing is staged)")
+    return span
+
+
+def changed_paths(workspace: Workspace, span: Span) -> list[str]:
+    args = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
+    return workspace.git.names(*args, span.base.oid, span.head.oid)
+
+
+def _staged(workspace: Workspace, _: Globs) -> Span:
+    head = workspace.git.commit("HEAD")
+    return Span(Kind.STAGED, "staged changes", head, workspace.tree(head), workspace.staged())
+
+
+def _working(workspace: Workspace, files: Globs) -> Span:
+    head = workspace.git.commit("HEAD")
+    paths = [path for path in workspace.dirty_paths() if files.admits(path)]
+    limits.check_file_count(len(paths))
+    left_out = {path: reason for path in paths if (reason := _unfit_for_snapshot(workspace, path))}
+    tree = workspace.working([path for path in paths if path not in left_out])
+    left_out = {path.rstrip("/"): reason for path, reason in left_out.items()}
+    return Span(Kind.WORKING, "uncommitted changes", head, workspace.tree(head), tree, left_out=left_out)
+
+
+def _unfit_for_snapshot(workspace: Workspace, path: str) -> str | None:
+    if path.endswith("/"):
+        return "a nested repository; its content was not read"
+    place = workspace.root / path
+    if place.is_symlink() or not place.is_file() or place.stat().st_size <= limits.MOST_BYTES:
+        return None
+    with place.open("rb") as file:
+        if b"\0" in file.read(8000):
+            return "binary"
+    raise limits.too_large()
+
+
+def _default_branch(git: Git) -> str | None:
+    pointers = git.text("for-each-ref", "--format=%(symref:short)", "refs/remotes/*/HEAD").split()
+    usual = ["main", "master", "trunk", *git.text("config", "init.defaultBranch", ok=(0, 1)).split()]
+    names = sorted(pointers, key=lambda name: not name.startswith("origin/"))
+    names += [prefix + name for name in usual for prefix in ("origin/", "")]
+    return next((name for name in names if git.commit(name)), None)
+
+
+def _branch(workspace: Workspace, files: Globs) -> Span:
+    git, span = workspace.git, _working(workspace, files)
+    if span.base_commit is None:
+        return span
+    if not (default := _default_branch(git)):
+        raise InputError(
+            "cannot find the default branch; run `git remote set-head origin --auto`, or use --range BRANCH...HEAD"
+            + _shallow_hint(git)
+        )
+    base = _merge_base(git, _commit(git, default), span.base_commit, f"{default} and HEAD")
+    return replace(
+        span,
+        kind=Kind.BRANCH,
+        label=f"this branch since {default}",
+        base_commit=base,
+        base=workspace.tree(base),
+        messages=_messages(git, base, span.base_commit),
+    )
+
+
+def _branch_if_any(workspace: Workspace, files: Globs) -> Span:
+    # A clone with one branch has nothing to compare with, unless it is shallow and merely lacks the base.
+    git = workspace.git
+    is_alone = not _default_branch(git) and not _shallow_hint(git)
+    return (_working if is_alone else _branch)(workspace, files)
+
+
+def _range(workspace: Workspace, text: str) -> Span:
+    git = workspace.git
+    if not (match := re.fullmatch(r"(.*?)(\.{2,3})(.*)", text)):
+        raise InputError(f"--range takes A..B or A...B, not {text!r}; for one commit, use COMMIT^..COMMIT")
+    start, head = _commit(git, match[1] or "HEAD"), _commit(git, match[3] or "HEAD")
+    base = _merge_base(git, start, head, f"the two ends of {text}") if match[2] == "..." else start
+    label = re.sub(r"\b([0-9a-f]{10})[0-9a-f]{30,}\b", r"\1", text)
+    return Span(Kind.RANGE, label, base, workspace.tree(base), workspace.tree(head), head, _messages(git, base, head))
+
+
+def _patch(workspace: Workspace, target: Target) -> Span:
+    commit = _commit(workspace.git, target.base) if target.base else workspace.git.commit("HEAD")
+    base, name = workspace.tree(commit), target.base or "HEAD"
+    applied = apply_patch(workspace, target.patch, base, name)
+    binaries = dict.fromkeys(applied.binaries, "binary")
+    return Span(Kind.PATCH, f"a patch on {name}", commit, base, applied.tree, None, applied.messages, binaries)
+
+
+def _commit(git: Git, revision: str) -> str:
+    if not revision.startswith(("-", "^")) and (commit := git.commit(revision)):
+        return commit
+    raise InputError(f"{revision!r} is not a commit in this repository{_shallow_hint(git)}")
+
+
+def _merge_base(git: Git, one: str, other: str, what: str) -> str:
+    if base := git.text("merge-base", one, other, ok=(0, 1)):
+        return base
+    raise InputError(f"{what} have no commit in common{_shallow_hint(git)}")
+
+
+def _shallow_hint(git: Git) -> str:
+    if git.text("rev-parse", "--is-shallow-repository") != "true":
+        return ""
+    return "; this clone is shallow: run `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`"
+
+
+def _messages(git: Git, base: str, head: str) -> tuple[str, ...]:
+    output = git.run("log", "-z", "--format=%B", "--no-merges", f"-{_MOST_MESSAGES}", f"{base}..{head}", "--")
+    return tuple(decode(message).strip() for message in reversed(output.split(b"\0")) if message.strip())

@@ -1,0 +1,101 @@
+"""Snapshots of the index, the working tree and patches, as git trees.
+
+New objects go to a temporary folder that borrows the repository's own, so `.git` is never written.
+"""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from decisis._core.errors import InputError
+from decisis._repo.git import Git, GitError, Repository, nul_separated, open_repository
+from decisis._repo.tree import Objects, Tree
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A repository, opened for one run."""
+
+    repository: Repository
+    objects: Objects
+    scratch: Path
+
+    @property
+    def git(self) -> Git:
+        return self.objects.git
+
+    @property
+    def root(self) -> Path:
+        return self.repository.root
+
+    def tree(self, commit: str | None) -> Tree:
+        return Tree(self.objects, commit or self.git.empty_tree())
+
+    def blank_index(self) -> Git:
+        path = next(path for n in count() if not (path := self.scratch / f"index-{n}").exists())
+        return self.git.with_env(GIT_INDEX_FILE=str(path))
+
+    def without_checkout(self) -> Git:
+        """A git that sees no checked-out file, so that no `.gitattributes` of the change has a say."""
+        empty = self.scratch / "empty"
+        empty.mkdir(exist_ok=True)
+        return Git(empty, {**self.git.env, "GIT_WORK_TREE": str(empty), "GIT_INDEX_FILE": str(empty / "none")})
+
+    def copy_of_index(self) -> Git:
+        git = self.blank_index()
+        if self.repository.index.exists():
+            # The copy keeps its time, by which git tells which files it must read again.
+            shutil.copy2(self.repository.index, git.env["GIT_INDEX_FILE"])
+        return git
+
+    def write_tree(self, git: Git) -> Tree:
+        return Tree(self.objects, git.text("write-tree", "--missing-ok"))
+
+    def staged(self) -> Tree:
+        git = self.copy_of_index()
+        try:
+            return self.write_tree(git)
+        except GitError:
+            if git.run("ls-files", "--unmerged", "-z"):
+                raise InputError("the index has unresolved conflicts; resolve them, or use --working") from None
+            raise
+
+    def dirty_paths(self) -> list[str]:
+        """Files that differ from the index, and untracked ones that are not ignored."""
+        args = ("ls-files", "-z", "--modified", "--deleted", "--others", "--exclude-standard")
+        return list(dict.fromkeys(self.copy_of_index().names(*args)))
+
+    def working(self, paths: list[str]) -> Tree:
+        """The index, with `paths` as they are on disk."""
+        git = self.copy_of_index()
+        conflicts = [row.partition("\t")[2] for row in git.names("ls-files", "--unmerged", "-z")]
+        paths = list(dict.fromkeys(paths + conflicts))
+        gone = [path for path in paths if not self._is_file(path)]
+        if gone:
+            git.run("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(gone))
+        if kept := sorted(set(paths) - set(gone)):
+            git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul_separated(kept))
+        return self.write_tree(git)
+
+    def _is_file(self, path: str) -> bool:
+        """As git sees it: a file, a symlink or a submodule, and not behind a symlinked folder."""
+        place = self.root / path
+        if place.parent.resolve() != (self.root.resolve() / path).parent:
+            return False
+        return place.is_symlink() or place.is_file() or (place / ".git").exists()
+
+
+@contextmanager
+def open_workspace(folder: Path) -> Iterator[Workspace]:
+    repository = open_repository(folder)
+    with tempfile.TemporaryDirectory(prefix="decisis-") as temporary:
+        objects = Path(temporary, "objects")
+        (objects / "info").mkdir(parents=True)
+        (objects / "info" / "alternates").write_bytes(os.fsencode(repository.objects) + b"\n")
+        git = repository.git.with_env(GIT_OBJECT_DIRECTORY=str(objects))
+        yield Workspace(repository, Objects(git), Path(temporary))

@@ -1,0 +1,1 @@
+"""The review pipeline, with a file per stage."""
