@@ -1,0 +1,55 @@
+"""Which sentences of a document bind, and how strongly, going by their own words."""
+
+import re
+from collections.abc import Sequence
+
+from decisis._knowledge.document import Document
+from decisis._knowledge.outline import Block
+from decisis._knowledge.rules import Level
+
+_BACKGROUND = re.compile(
+    r"\b(?:context|background|problem statement|alternatives?|options?|pros|cons|consequences|rejected|history"
+    r"|changelog|references|links|related|status|drivers|prior art|motivation|open questions)\b|背景|代替案|選択肢|経緯",
+    re.I,
+)
+_ONLY_BACKGROUND = re.compile(r"\b(?:alternatives|options considered|considered options|rejected|changelog)\b", re.I)
+_DECISION = re.compile(r"^[\W\d]*(?:the )?decisions?\b(?! drivers)|^決定", re.I)
+_MUST = re.compile(
+    r"\b(?:must|shall|never|always|required?|requires|mandatory|forbidden|prohibited|banned|not allowed|only"
+    r"|do not|don['’]t|may not|cannot)\b|^\W*no\b|禁止|必須|必ず|ならない|ないこと",
+    re.I,
+)
+_SHOULD = re.compile(r"\b(?:should|prefer|preferred|preferably|avoid|recommended|discouraged)\b|推奨|べき|避け", re.I)
+_IDEAL = re.compile(r"\b(?:ideally|consider|optional|optionally|nice to have|try to)\b|望ましい|できれば", re.I)
+_DECIDES = re.compile(r"\bwe (?:will|use|decided?|have decided|chose|adopt)\b|^\W*(?:chosen option|use|keep)\b", re.I)
+
+
+def is_background(document: Document, headings: Sequence[str]) -> bool:
+    """Whether text under these headings only tells the story: context, options, consequences."""
+    sections = [heading for heading in headings if heading != document.page.title]
+    if not document.is_decision:
+        return any(_ONLY_BACKGROUND.search(heading) for heading in sections)
+    if sections and _DECISION.search(sections[0]):
+        return any(_BACKGROUND.match(heading) or _ONLY_BACKGROUND.search(heading) for heading in sections[1:])
+    return any(_BACKGROUND.search(heading) for heading in sections)
+
+
+def stated_level(text: str) -> Level | None:
+    """The strongest level that the words name. A plain "We use X" names none."""
+    hard = _MUST.search(re.sub(r"should (?:never|always|only)", "should", text, flags=re.I))
+    return Level.MUST if hard else Level.SHOULD if _SHOULD.search(text) else Level.IDEAL if _IDEAL.search(text) else None
+
+
+def binding_sentences(document: Document) -> list[Block]:
+    """What the document lays down, or else how its decision begins."""
+    prose = [
+        sentence
+        for sentence in document.page.sentences
+        if sentence.kind in ("paragraph", "item")
+        and 12 <= len(sentence.text) <= 500
+        and not sentence.text.rstrip("*_").endswith((":", "?"))
+        and not re.match(r"[*_]*(?:status|date|deciders?|tags|authors?)\b[*_]*:", sentence.text, re.I)
+        and not is_background(document, sentence.headings)
+    ]
+    binding = [sentence for sentence in prose if stated_level(sentence.text) or _DECIDES.search(sentence.text)]
+    return binding or (prose[:2] if document.is_decision else [])

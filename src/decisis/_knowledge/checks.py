@@ -1,0 +1,59 @@
+"""Running a rule's check on text."""
+
+import posixpath
+from functools import cache
+from typing import Any
+
+import re2
+
+from decisis._core.errors import InputError
+from decisis._knowledge.rules import Companion, Regex, Rule, Structural
+from decisis._repo.languages import is_written_in, language_of
+from decisis._repo.syntax import find_all
+
+
+@cache
+def _compiled(pattern: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(f"(?m){pattern}", options)
+    except re2.error as error:
+        detail = error.args[0].decode() if isinstance(error.args[0], bytes) else error
+        raise InputError(f"RE2 refuses it ({detail}); RE2 has no look-around and no back-references") from None
+
+
+def matches(check: Structural | Regex, text: str, path: str | None = None) -> list[tuple[int, int]]:
+    """The first and last line of each match. A check is silent on a file of another language."""
+    if path and check.language and not is_written_in(path, check.language):
+        return []
+    if isinstance(check, Structural):
+        is_tsx = path and language_of(path) == "tsx"
+        return find_all(text, "tsx" if is_tsx else check.language, check.config)
+    found, line, position = [], 1, 0
+    for match in _compiled(check.pattern).finditer(text):
+        # A pattern that opens with `^\s*` swallows the blank lines above the code that it means.
+        matched = match.group(0)
+        start = match.start() + (len(matched) - len(matched.lstrip()) if matched.strip() else 0)
+        line, position = line + text.count("\n", position, start), start
+        if start < len(text):
+            found.append((line, line + matched.strip().count("\n")))
+    return found
+
+
+def companion_of(check: Companion, path: str) -> str:
+    folder, name = posixpath.split(path)
+    stem, suffix = posixpath.splitext(name)
+    try:
+        return posixpath.normpath(check.template.format(dir=folder or ".", name=name, stem=stem, ext=suffix[1:]))
+    except (KeyError, IndexError, ValueError, AttributeError):
+        raise InputError("it may use {dir}, {name}, {stem} and {ext}, and no other braces") from None
+
+
+def self_test(rule: Rule) -> list[str]:
+    """How the rule's check fails its own examples."""
+    check = rule.check
+    if not isinstance(check, Structural | Regex):
+        return []
+    missed = [f"misses the bad example {example!r}" for example in rule.bad if not matches(check, example + "\n")]
+    return missed + [f"flags the good example {example!r}" for example in rule.good if matches(check, example + "\n")]

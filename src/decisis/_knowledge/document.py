@@ -1,0 +1,149 @@
+"""One source of knowledge."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote
+
+from decisis._core.globs import Globs
+from decisis._core.masking import Masker
+from decisis._core.text import clip, decode_prose, digest, squeeze
+from decisis._knowledge.frontmatter import split_front_matter, texts
+from decisis._knowledge.outline import Block, outline, sentences
+from decisis._knowledge.status import Link, Status, links_of, status_named, status_text
+
+LARGEST_DOCUMENT = 2 * 2**20
+_NUMBER = re.compile(r"(?:adr|decision|rfc)?[ _-]?(\d{1,5})(?!\d|-\d\d-\d\d)", re.I)
+_LINK = re.compile(r"\]\(<?([^)\s>#]{1,300})[^)\n]{0,300}\)|^\[[^\]\n]{1,200}\]:[ \t]+([^\s#]+)", re.MULTILINE)
+
+
+class Kind(StrEnum):
+    ADR = "adr"
+    INSTRUCTIONS = "instructions"
+    GUIDE = "guide"
+    CONVENTION = "convention"
+    DECISION = "decision"
+    RUNBOOK = "runbook"
+    FACT = "fact"
+    LESSON = "lesson"
+    WIKI = "wiki"
+
+
+@dataclass(frozen=True)
+class Area:
+    """A folder, or the files in it that match some globs."""
+
+    folder: str = ""
+    globs: Globs = field(default_factory=Globs)
+
+    def covers(self, path: str) -> bool:
+        if not self.folder:
+            return self.globs.admits(path)
+        # Tools differ on whether a nested file's globs start at its folder or at the root.
+        inner = path.removeprefix(f"{self.folder}/")
+        return inner != path and (self.globs.admits(inner) or self.globs.matches(path))
+
+    def __str__(self) -> str:
+        return (f"{self.folder}/" if self.folder else "") + ",".join(self.globs.patterns)
+
+
+@dataclass(frozen=True)
+class Page:
+    """A document's text, masked, and what can be read from the text alone."""
+
+    path: str
+    fields: Mapping[str, Any]
+    body: str
+    body_line: int
+    hash: str
+    """Of the body: what a rule file's `source_hash` holds."""
+    warning: str | None
+
+    @classmethod
+    def parse(cls, path: str, data: bytes, mask: Masker) -> "Page":
+        text = decode_prose(data)
+        front = split_front_matter(mask(text), path)
+        body = "\n".join(line.rstrip() for line in text.split("\n")[front.body_line - 1 :]).strip()
+        return cls(path, front.fields, front.body, front.body_line, digest(body), front.warning)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return outline(self.body, self.body_line, is_rst=self.path.lower().endswith(".rst"))
+
+    @cached_property
+    def sentences(self) -> list[Block]:
+        return [sentence for block in self.blocks for sentence in sentences(block)]
+
+    @cached_property
+    def title(self) -> str:
+        heading = next((block.text for block in self.blocks if block.kind == "heading"), "")
+        title = next(iter(texts(self.fields.get("title"))), heading)
+        return clip(squeeze(title), 200) or posixpath.basename(self.path)
+
+    @cached_property
+    def stated_status(self) -> str:
+        return status_text(self.fields, self.blocks)
+
+    @cached_property
+    def links(self) -> tuple[Link, ...]:
+        return links_of(self.fields, self.blocks, self.stated_status)
+
+    def linked_paths(self) -> Iterable[str]:
+        for match in _LINK.finditer(self.body):
+            if ":" not in (target := match[1] or match[2]):
+                yield resolve_path(self.path, target)
+
+
+@dataclass(frozen=True)
+class Document:
+    page: Page
+    kind: Kind
+    status: Status = Status.ACCEPTED
+    areas: tuple[Area, ...] = (Area(),)
+    successors: tuple[str, ...] = ()
+    mirrors: tuple[str, ...] = ()
+    """Other files with the same body."""
+    is_pinned: bool = False
+    """The config sets its status, whatever any document says."""
+
+    @property
+    def path(self) -> str:
+        return self.page.path
+
+    @property
+    def is_decision(self) -> bool:
+        return self.kind in (Kind.ADR, Kind.DECISION)
+
+    @property
+    def yields_rules(self) -> bool:
+        """A lesson that Decisis proposed binds nobody until a person has accepted it."""
+        return self.status.is_live and not (self.kind is Kind.LESSON and self.status is Status.PROPOSED)
+
+    @cached_property
+    def number(self) -> int | None:
+        match = self.kind is Kind.ADR and _NUMBER.match(name_of(self.path))
+        return int(match[1]) if match else None
+
+    def covers(self, path: str) -> bool:
+        return any(area.covers(path) for area in self.areas)
+
+
+def own_status(page: Page, kind: Kind) -> Status:
+    """A document with no status is in force. In a guide, "Status:" in the text is not about the guide."""
+    stated = page.stated_status if kind in (Kind.ADR, Kind.DECISION) else " ".join(texts(page.fields.get("status")))
+    return status_named(stated) or Status.ACCEPTED
+
+
+def name_of(path: str) -> str:
+    """The file's stem, or its folder's name where each decision has a folder."""
+    folder, name = posixpath.split(posixpath.splitext(path)[0])
+    return posixpath.basename(folder) if folder and name.lower() in ("readme", "index") else name
+
+
+def resolve_path(origin: str, target: str) -> str:
+    target = unquote(target)
+    return posixpath.normpath(target[1:] if target.startswith("/") else posixpath.join(posixpath.dirname(origin), target))

@@ -1,0 +1,70 @@
+"""A document's YAML front matter, read leniently."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from decisis._core.globs import split
+from decisis._core.yamlio import YamlError, is_null, load_mapping
+
+_OPENING = re.compile(r"\s*---[ \t]*\n")
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
+_KEY = re.compile(r"^(?=[\w-]+[ \t]*:)", re.MULTILINE)
+# `globs: **/*` is how most tools write it, though YAML reads `*` as an alias.
+_BARE_GLOB = re.compile(
+    r"""^((?:globs|applyTo|paths|fileMatchPattern):[ \t]+(?=[*{!"'\[])|[ \t]*-[ \t]+(?=[*!]))([^\n]*)$""", re.MULTILINE
+)
+_LARGEST = 64_000
+
+
+class FrontMatter(NamedTuple):
+    fields: dict[str, Any]
+    """Keys are in lower case, with `-` for `_`."""
+    body: str
+    body_line: int
+    warning: str | None = None
+
+
+def split_front_matter(text: str, path: str) -> FrontMatter:
+    opening = _OPENING.match(text)
+    if not opening:
+        return FrontMatter({}, text, 1)
+    first_line = opening[0].count("\n") + 1
+    closing = _CLOSING.search(text, opening.end(), opening.end() + _LARGEST)
+    if not closing:
+        looks_like_yaml = _KEY.match(text, opening.end())
+        warning = f"{path}:{first_line - 1}: the front matter is never closed" if looks_like_yaml else None
+        return FrontMatter({}, text, 1, warning)
+    source = text[opening.end() : closing.start()]
+    if not _KEY.search(source) and not source.lstrip().startswith("#"):
+        return FrontMatter({}, text, 1)
+    fields, warning = _load(_BARE_GLOB.sub(_quote_globs, source), path, first_line)
+    named = {str(key).lower().replace("_", "-"): value for key, value in fields.items()}
+    return FrontMatter(named, text[closing.end() :], text.count("\n", 0, closing.end()) + 1, warning)
+
+
+def _quote_globs(match: re.Match[str]) -> str:
+    value = re.sub(r"\s#.*", "", match[2]).strip()
+    if value.startswith("[") and not value.endswith("]"):
+        return match[0]
+    globs = split(value[1:-1] if value.startswith("[") else value)
+    return match[1] + json.dumps(",".join(globs), ensure_ascii=False)
+
+
+def _load(source: str, path: str, first_line: int) -> tuple[dict[str, Any], str | None]:
+    try:
+        return load_mapping(source, path, first_line), None
+    except YamlError as error:
+        # One bad line must not cost a document its status or its scope.
+        fields: dict[str, Any] = {}
+        for entry in _KEY.split(source):
+            with suppress(YamlError):
+                fields |= load_mapping(entry, path)
+        return fields, f"{error}; the rest of the document was used"
+
+
+def texts(value: object) -> list[str]:
+    """A front matter value as a list, whether it was written as one or not."""
+    values = value if isinstance(value, list) else [value]
+    return [each.strip() for each in values if isinstance(each, str) and not is_null(each.strip())]

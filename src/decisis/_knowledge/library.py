@@ -1,0 +1,194 @@
+"""The knowledge that a review may trust: the base's, and what the working tree adds to it.
+
+A change can add a rule, but it cannot weaken one. Whatever it edits, deletes or supersedes is
+judged as the base has it.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from decisis._core.config import STORES, Config, parse_config
+from decisis._core.errors import InputError
+from decisis._core.masking import Masker
+from decisis._knowledge.discover import Reader, discover
+from decisis._knowledge.document import LARGEST_DOCUMENT, Document, Kind, own_status
+from decisis._knowledge.references import References
+from decisis._knowledge.rulebook import Entry, State, check_unique_ids, entries_of
+from decisis._knowledge.rulefile import RuleFile, parse_rule_file
+from decisis._knowledge.rules import Rule
+from decisis._knowledge.sources import is_rule_file, may_be_knowledge
+from decisis._knowledge.supersession import apply_supersession, successions
+from decisis._repo.tree import Tree
+
+CONFIG_FILES = tuple(f"{store}/config.yaml" for store in STORES)
+
+
+@dataclass(frozen=True)
+class Library:
+    config: Config
+    documents: tuple[Document, ...]
+    entries: tuple[Entry, ...] = ()
+    drafts: Mapping[str, Document] = field(default_factory=dict)
+    """The working tree's version of an edited document. It can only add rules."""
+    replaced: Mapping[str, str] = field(default_factory=dict)
+    """Decisions that the change itself supersedes or amends, each with its successor."""
+    compiled: frozenset[str] = frozenset()
+    """Hashes of the texts that rule files cover whole."""
+    warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def by_path(self) -> dict[str, Document]:
+        return {path: document for document in self.documents for path in (*document.mirrors, document.path)}
+
+    @cached_property
+    def references(self) -> References:
+        return References(self.documents)
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [entry.rule for entry in self.entries if entry.state is State.ON]
+
+    def versions_of(self, document: Document) -> list[Document]:
+        return [document, *filter(None, [self.drafts.get(document.path)])]
+
+    def successors_of(self, document: Document) -> list[Document]:
+        """The live documents that replace or amend this one, however long the chain."""
+        seen, todo, live = {document.path}, list(document.successors), []
+        while todo:
+            if (path := todo.pop(0)) not in seen:
+                seen.add(path)
+                successor = self.by_path[path]
+                live += [successor] if successor.status.is_live else []
+                todo += () if successor.status.is_live else successor.successors
+        return live
+
+    def governs(self, path: str) -> bool:
+        """Whether a change to `path` changes what reviews go by."""
+        return path in self.by_path or path in CONFIG_FILES or is_rule_file(path) or path.endswith(".gitattributes")
+
+
+def load_library(base: Tree, head: Tree, mask: Masker, working: Tree | None = None) -> Library:
+    """`working` is given for local targets only: a patch or a range of commits adds nothing."""
+    reader = Reader(mask)
+    config = _config(base, head, reader)
+    if working:
+        config = config.with_sources_of(_config(working, working, reader))
+    documents = apply_supersession(discover(base, config, reader))
+    library = Library(config, tuple(documents))
+
+    ahead = discover(head, config, reader) if _documents_differ(base, head, config) else []
+    library = replace(library, replaced=_replaced_by_change(library, ahead, base, head))
+    if working and _documents_differ(base, working, config):
+        library = _with_additions(library, ahead if working.oid == head.oid else discover(working, config, reader))
+
+    files = _rule_files(base, head, reader)
+    trees = [base, working] if working else [base]
+    if working:
+        files += _added_rules(files, _rule_files(working, working, reader))
+    return replace(
+        library,
+        entries=tuple(
+            entry
+            for file in files
+            for entry in entries_of(file, lambda path: _source(library, path, trees, reader), config.disabled_rules)
+        ),
+        compiled=frozenset(file.source_hash for file in files if file.source_hash),
+        warnings=(*config.warnings, *reader.warnings),
+    )
+
+
+def _read(tree: Tree, path: str) -> bytes:
+    real = tree.follow(path) or ""
+    if real not in tree or not (found := tree.read_many([real], LARGEST_DOCUMENT)):
+        raise InputError(f"{path} leads out of the repository, or is larger than {LARGEST_DOCUMENT >> 20} MB")
+    return found[real]
+
+
+def _is_mended(path: str, error: InputError, base: Tree, head: Tree, reader: Reader) -> bool:
+    """A broken file stops every review but that of the change which mends it."""
+    if base.entries[path] == head.entries.get(path):
+        return False
+    reader.warn(f"{error} (in the base; this change touches the file, so it was left out)")
+    return True
+
+
+def _config(base: Tree, head: Tree, reader: Reader) -> Config:
+    if not (path := next((path for path in CONFIG_FILES if path in base), None)):
+        return Config()
+    try:
+        return parse_config(_read(base, path), path)
+    except InputError as error:
+        if not _is_mended(path, error, base, head, reader):
+            raise
+        return Config()
+
+
+def _rule_files(base: Tree, head: Tree, reader: Reader) -> list[RuleFile]:
+    paths = [path for path in base.entries if path.startswith(STORES) and is_rule_file(path)]
+    base.read_many(paths, LARGEST_DOCUMENT)
+    files = []
+    for path in paths:
+        try:
+            files.append(parse_rule_file(_read(base, path), path, reader.mask))
+        except InputError as error:
+            if not _is_mended(path, error, base, head, reader):
+                raise
+    if all(base.entries[path] == head.entries.get(path) for path in paths):
+        check_unique_ids(files)
+    for warning in (warning for file in files for warning in file.warnings):
+        reader.warn(warning)
+    return files
+
+
+def _added_rules(trusted: list[RuleFile], working: Iterable[RuleFile]) -> list[RuleFile]:
+    """The rules with new ids. Their `source_hash` is dropped: it could silence a document's other rules."""
+    known = {rule.id for file in trusted for rule in file.rules}
+    return [
+        replace(file, rules=tuple(rule for rule in file.rules if rule.id not in known), source_hash="")
+        for file in working
+    ]
+
+
+def _documents_differ(base: Tree, other: Tree, config: Config) -> bool:
+    if base.oid == other.oid:
+        return False
+    changed = (path for path, entry in other.entries.items() if base.entries.get(path) != entry)
+    return any(may_be_knowledge(path) or config.include.matches(path) for path in changed)
+
+
+def _replaced_by_change(library: Library, ahead: list[Document], base: Tree, head: Tree) -> dict[str, str]:
+    return {
+        older.path: link.newer.path
+        for link in successions(ahead)
+        if link.took_effect
+        and base.entries.get(link.newer.path) != head.entries[link.newer.path]
+        and (older := library.by_path.get(link.older.path))
+        and link.newer.path not in older.successors
+    }
+
+
+def _with_additions(library: Library, working: list[Document]) -> Library:
+    bodies = {document.page.hash for document in library.documents}
+    added, drafts = [], {}
+    for document in working:
+        trusted = library.by_path.get(document.path)
+        if document.page.hash in bodies:
+            continue
+        if trusted is None:
+            added.append(document)
+        elif trusted.path == document.path:
+            drafts[document.path] = replace(trusted, page=document.page)
+    return replace(library, documents=(*library.documents, *added), drafts=drafts)
+
+
+def _source(library: Library, path: str, trees: list[Tree], reader: Reader) -> list[Document]:
+    """A rule file may cite any file, also one that discovery would pass by."""
+    for tree in trees:
+        real = tree.follow(path) or ""
+        if document := library.by_path.get(real):
+            return library.versions_of(document)
+        if real in tree:
+            pages = [page for each in trees if real in each for page in reader.pages(each, [real]).values()]
+            return [Document(page, Kind.GUIDE, own_status(pages[0], Kind.ADR)) for page in pages]
+    return []

@@ -1,0 +1,58 @@
+"""Tying the rules of rule files to their sources, and telling which of them are on."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from decisis._core.errors import InputError
+from decisis._knowledge.document import Document
+from decisis._knowledge.quotes import Quoter
+from decisis._knowledge.rulefile import RuleFile
+from decisis._knowledge.rules import Rule
+
+
+class State(StrEnum):
+    ON = "on"
+    OFF = "off"
+    STALE = "stale"
+    DISABLED = "disabled"
+
+
+@dataclass(frozen=True)
+class Entry:
+    rule: Rule
+    file: str
+    state: State = State.ON
+    reason: str = ""
+
+
+def check_unique_ids(files: Iterable[RuleFile]) -> None:
+    seen: dict[str, str] = {}
+    for file in files:
+        for rule in file.rules:
+            if rule.id in seen:
+                raise InputError(f"{file.path}:{rule.line}: the id {rule.id} is already used in {seen[rule.id]}")
+            seen[rule.id] = file.path
+
+
+def entries_of(
+    file: RuleFile, versions_of: Callable[[str], list[Document]], disabled: Mapping[str, str]
+) -> Iterator[Entry]:
+    """`versions_of` gives a source's trusted versions: the base's, then the working tree's."""
+    versions = [(document, Quoter(document.page)) for document in versions_of(file.source)] if file.source else []
+    for rule in file.rules:
+        entry = _tie(rule, file, versions) if file.source else Entry(rule, file.path)
+        yield replace(entry, state=State.DISABLED, reason=disabled[rule.id]) if rule.id in disabled else entry
+
+
+def _tie(rule: Rule, file: RuleFile, versions: list[tuple[Document, Quoter]]) -> Entry:
+    rule = replace(rule, source=file.source)
+    if not versions:
+        return Entry(rule, file.path, State.STALE, f"its source, {file.source}, is gone")
+    if not versions[0][0].yields_rules:
+        return Entry(rule, file.path, State.OFF, f"its source, {file.source}, is {versions[0][0].status}")
+    for document, quoter in versions:
+        if passage := quoter.find(rule.quote):
+            tied = replace(rule, document=document, source=document.path, quote=passage.text, line=passage.line)
+            return Entry(tied, file.path)
+    return Entry(rule, file.path, State.STALE, f"its quote is no longer in {file.source}")

@@ -1,0 +1,118 @@
+"""Reading `<store>/rules/**/*.yaml`."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from decisis._core.errors import InputError
+from decisis._core.masking import Masker
+from decisis._core.text import decode_prose, squeeze
+from decisis._core.yamlio import Fields, load_mapping
+from decisis._knowledge.checks import companion_of, matches
+from decisis._knowledge.rules import RULE_ID, Check, Companion, Level, Regex, Rule, Structural
+from decisis._repo.languages import language_named
+
+_RULE_KEYS = "id summary level quote rationale violation fix paths check bad good waivable"
+_CHECK_KINDS = ("pattern", "rule", "regex", "companion")
+
+
+@dataclass(frozen=True)
+class RuleFile:
+    path: str
+    source: str
+    source_hash: str
+    rules: tuple[Rule, ...]
+    """Not yet tied to their source: each still cites the rule file."""
+    warnings: tuple[str, ...]
+
+
+def parse_rule_file(data: bytes, path: str, mask: Masker) -> RuleFile:
+    text = decode_prose(data)
+    top = Fields(load_mapping(text, path), f"{path}: ")
+    source = top.text("source") and posixpath.normpath(top.text("source").replace("\\", "/")).lstrip("/")
+    entries = top.data.get("rules")
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise top.error("rules", "must be a list of rules, each with an id, a summary and a level")
+    warnings = top.unknown(("source", "source_hash", "rules"))
+    rules = []
+    for number, entry in enumerate(entries, 1):
+        line = _line_of(text, entry.get("id"))
+        fields = Fields(entry, f"{path}:{line}: rule {number}: ")
+        warnings += fields.unknown(_RULE_KEYS.split())
+        rules.append(_rule(fields, path, line, mask, needs_quote=bool(source)))
+    source_hash = top.text("source_hash").lower().removeprefix("sha256:")
+    return RuleFile(path, source, source_hash, tuple(rules), tuple(warnings))
+
+
+def _line_of(text: str, rule_id: object) -> int:
+    found = isinstance(rule_id, str) and re.search(rf"""\bid["']?: *["']?{re.escape(rule_id)}(?![\w/-])""", text)
+    return text.count("\n", 0, found.start()) + 1 if found else 1
+
+
+def _rule(fields: Fields, path: str, line: int, mask: Masker, *, needs_quote: bool) -> Rule:
+    rule_id, level = fields.text("id", required=True), fields.text("level", required=True).upper()
+    if not RULE_ID.fullmatch(rule_id):
+        raise fields.error("id", f"{rule_id!r} must be at most 64 of a-z, 0-9, /, _ and -")
+    if level not in tuple(Level):
+        raise fields.error("level", f"must be MUST, SHOULD or IDEAL, not {level!r}")
+    summary = squeeze(mask(fields.text("summary", required=True)))
+    return Rule(
+        id=rule_id,
+        summary=summary,
+        level=Level(level),
+        source=path,
+        quote=mask(fields.text("quote", required=needs_quote)) or summary,
+        line=line,
+        rationale=mask(fields.text("rationale")),
+        violation=mask(fields.text("violation")),
+        fix=mask(fields.text("fix")),
+        paths=fields.globs("paths"),
+        check=_check(fields),
+        bad=tuple(map(mask, fields.texts("bad"))),
+        good=tuple(map(mask, fields.texts("good"))),
+        waivable=fields.flag("waivable", True),
+    )
+
+
+def _check(rule: Fields) -> Check | None:
+    fields = rule.section("check")
+    if not fields.data:
+        return None
+    if unknown := fields.unknown((*_CHECK_KINDS, "language", "constraints", "utils")):
+        raise InputError(unknown[0])
+    kinds = [kind for kind in _CHECK_KINDS if kind in fields.data]
+    if len(kinds) != 1:
+        raise rule.error("check", f"needs exactly one of: {', '.join(_CHECK_KINDS)}")
+    check = _build(fields, kinds[0])
+    try:
+        companion_of(check, "a/b.c") if isinstance(check, Companion) else matches(check, "")
+    except InputError as error:
+        raise fields.error(kinds[0], f"cannot be used: {error}") from None
+    return check
+
+
+def _build(fields: Fields, kind: str) -> Check:
+    if kind == "companion":
+        if not fields.text(kind):
+            raise fields.error(kind, "is empty")
+        return Companion(fields.text(kind))
+    language = language_named(fields.text("language", required=kind != "regex"))
+    if kind == "regex":
+        if not isinstance(pattern := fields.data[kind], str) or not pattern:
+            raise fields.error(kind, "must be text")
+        return Regex(pattern.rstrip("\n"), language)
+    config = {key: fields.section(key).data for key in ("constraints", "utils") if key in fields.data}
+    config["rule"] = fields.section(kind).data if kind == "rule" else {"pattern": fields.data[kind]}
+    return Structural(language, _typed(config))
+
+
+def _typed(value: Any, key: str = "") -> Any:
+    """Our YAML scalars are all text, and ast-grep wants these few as numbers or flags."""
+    if isinstance(value, dict):
+        return {name: _typed(each, name) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_typed(each) for each in value]
+    if key in ("nthChild", "position", "line", "column") and value.isdecimal():
+        return int(value)
+    return value.lower() == "true" if key == "reverse" else value

@@ -1,0 +1,89 @@
+"""A rule, whoever wrote it down: a person, a model, or a sentence that needed no help."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from decisis._core.finding import Citation, Severity
+from decisis._core.globs import Globs
+from decisis._core.text import digest
+from decisis._knowledge.document import Document, name_of
+from decisis._knowledge.quotes import plain
+from decisis._knowledge.status import Status
+
+RULE_ID = re.compile(r"[a-z0-9][a-z0-9/_-]{0,63}")
+
+
+class Level(StrEnum):
+    MUST = "MUST"
+    SHOULD = "SHOULD"
+    IDEAL = "IDEAL"
+
+    @property
+    def severity(self) -> Severity:
+        return {Level.MUST: Severity.MUST_FIX, Level.SHOULD: Severity.SHOULD_FIX, Level.IDEAL: Severity.NIT}[self]
+
+    def at_most(self, cap: "Level | None") -> "Level":
+        return cap if cap and self.severity.at_least(cap.severity) else self
+
+
+@dataclass(frozen=True)
+class Structural:
+    language: str
+    config: Mapping[str, Any]
+    """An ast-grep rule config."""
+
+
+@dataclass(frozen=True)
+class Regex:
+    pattern: str
+    language: str = ""
+
+
+@dataclass(frozen=True)
+class Companion:
+    template: str
+
+
+Check = Structural | Regex | Companion
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    summary: str
+    level: Level
+    source: str
+    quote: str
+    line: int
+    document: Document | None = None
+    """None where a rule file is its own source."""
+    rationale: str = ""
+    violation: str = ""
+    fix: str = ""
+    paths: Globs = field(default_factory=Globs)
+    check: Check | None = None
+    bad: tuple[str, ...] = ()
+    good: tuple[str, ...] = ()
+    waivable: bool = True
+
+    def covers(self, path: str) -> bool:
+        return self.paths.admits(path) and (self.document is None or self.document.covers(path))
+
+    @property
+    def ceiling(self) -> Severity:
+        """The most that a breach can weigh."""
+        is_proposed = self.document is not None and self.document.status is Status.PROPOSED
+        return Severity.NOTE if is_proposed else self.level.severity
+
+    @property
+    def citation(self) -> Citation:
+        return Citation(self.source, self.line, self.quote, self.level)
+
+
+def derive_id(source: str, quote: str) -> str:
+    """The same words in the same document get the same id, whoever extracts them and however often."""
+    slug = re.sub(r"[^a-z0-9]+", "-", name_of(source).lower()).strip("-")[:40].rstrip("-")
+    return f"{slug or 'rule'}/{digest(source, plain(quote))[:8]}"

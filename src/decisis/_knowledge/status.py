@@ -1,0 +1,183 @@
+"""What a document says about its own status, and about the decisions that it replaces."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from decisis._knowledge.frontmatter import texts
+from decisis._knowledge.outline import Block
+
+
+class Status(StrEnum):
+    ACCEPTED = "accepted"
+    AMENDED = "amended"
+    PROPOSED = "proposed"
+    SUPERSEDED = "superseded"
+    DEPRECATED = "deprecated"
+    REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"
+
+    @property
+    def in_force(self) -> bool:
+        return self in (Status.ACCEPTED, Status.AMENDED)
+
+    @property
+    def is_live(self) -> bool:
+        """In force or proposed: able to raise something."""
+        return self.in_force or self is Status.PROPOSED
+
+
+@dataclass(frozen=True)
+class Link:
+    """A statement that one decision replaces another, made on either side."""
+
+    reference: str
+    to_older: bool
+    whole: bool
+
+
+_PARTLY = r"(?:partly|partially|in part|provisionally|mostly|largely)"
+_REPLACED = r"(?:super[sc]ee?ded|replaced|obsoleted)"
+_WORDS = {
+    Status.AMENDED: rf"{_PARTLY}[ -]+(?:{_REPLACED}|deprecated)|{_REPLACED},? \(?{_PARTLY}|\bamended\b|一部",
+    Status.SUPERSEDED: rf"{_REPLACED}|置換|置き換え",
+    Status.DEPRECATED: r"\b(?:deprecated|obsolete|retired|archived|reverted|no longer)\b|廃止|非推奨",
+    Status.REJECTED: r"\b(?:rejected|declined|denied|not (?:accepted|adopted|approved))\b|却下|棄却|不採用",
+    Status.WITHDRAWN: r"\b(?:withdrawn|abandoned|cancell?ed|dropped)\b|取り?下げ|撤回",
+    Status.PROPOSED: r"\b(?:proposed|proposal|pending|draft|on hold|deferred|postponed|wip|not yet"
+    r"|(?:in|under) (?:review|discussion))\b|提案|検討中|下書き|保留",
+    Status.ACCEPTED: r"\b(?:accepted|approved|adopted|active|decided|implemented|final|agreed|provisional)\b|承認|採用|採択",
+}
+_STATUS_WORD = re.compile("|".join(f"(?P<{status.name}>{words})" for status, words in _WORDS.items()), re.I)
+_LABEL = r"(?:(?:adr |decision |current )?status|state|ステータス|状態)"
+_STATUS_HEADING = re.compile(rf"[\W\d]*{_LABEL}[*_\s]*(?:[:：](.*))?", re.I)
+_STATUS_LINE = re.compile(rf"(?:^|[|·] *)[*_:]*{_LABEL}[*_ \t]*[:：][*_ \t]*(.*)", re.I | re.MULTILINE)
+_STATUS_CELL = re.compile(rf"[*_ ]*{_LABEL}[*_: ]*", re.I)
+_DECISION_HEADING = re.compile(r"[\W\d]*(?:(?:the |architecture )?decisions?(?: outcome)?[*_ ]*(?::.*)?|決定(?:事項|内容)?)", re.I)
+
+REFERENCE = re.compile(
+    r"\[[^\]\n]{0,200}\]\([^)\s]{1,300}\)|:(?:doc|ref):`[^`\n]{1,200}`|\bADRs?[ #_-]{0,3}\d{1,8}\b"
+    r"|(?<![\w/.-])(?:[\w./-]{1,200}\.(?:md|rst)\b|0\d{2,4}(?:-[a-z][\w-]*)?\b)",
+    re.I,
+)
+_SUBJECT = r"(?:^|[(;,.]\s*|\band\s+|\b(?:this(?: adr| decision| record| document)?|it)\s+)"
+_OLDER = re.compile(
+    rf"{_SUBJECT}[*_]*(?P<partly>{_PARTLY}\s+)?(?:fully\s+)?(?P<verb>super[sc]edes|replaces|obsoletes|amends)\b", re.I | re.M
+)
+_NEWER = re.compile(rf"(?P<partly>{_PARTLY}\s+)?\b(?P<verb>{_REPLACED}|amended)[ -]+(?P<late>in part\s+)?by\b", re.I)
+_STATEMENT = re.compile(
+    rf"^[^\w\n]{{0,8}}_{{0,2}}(?:this(?: adr| decision| record| document)?\s+(?:is\s+|was\s+|has been\s+)?)?(?:{_PARTLY}\s+|fully\s+)?"
+    rf"(?:super[sc]edes|replaces|obsoletes|amends|(?:{_REPLACED}|amended)[ -]+(?:in part\s+)?by)\b",
+    re.I | re.MULTILINE,
+)
+_LIMITED = re.compile(rf"['’]s\b|[\s,(*]*(?:{_PARTLY}|partial|only|sections?|§|for\b|as to|regarding|where\b|on\b(?! \d))", re.I)
+_ABOUT_RECORD = re.compile(r"status|links|related|references|meta|more information", re.I)
+_FRONT_LINKS = {"supersedes": (True, True), "amends": (True, False), "replaces": (True, True)}
+_FRONT_LINKS |= {"superseded-by": (False, True), "amended-by": (False, False), "replaced-by": (False, True)}
+
+
+def status_named(text: str) -> Status | None:
+    """The first status word decides: "Proposed. Supersedes ADR-36" is proposed."""
+    current = re.split(r"→|->", re.sub(r"~~[^~]*~~|<!--.*?-->", "", text[:400]).split("\n\n")[0])[-1]
+    word = _STATUS_WORD.search(current.replace("_", " ")) or _STATUS_WORD.search(text[:400])
+    return Status[word.lastgroup] if word and word.lastgroup else None
+
+
+def status_text(fields: Mapping[str, Any], blocks: Sequence[Block]) -> str:
+    """All that the document says under "status", front matter first."""
+    return "\n\n".join([*texts(fields.get("status")), *_status_in_header(blocks), *_status_section(blocks)])
+
+
+def _status_in_header(blocks: Sequence[Block]) -> Iterator[str]:
+    """A label or a table cell ahead of the first section. Later ones speak of something else."""
+    for index, block in enumerate(blocks[:40]):
+        if len(block.headings) > 1 and not re.search(r"meta|info|header", block.headings[-1], re.I):
+            return
+        if block.kind == "row":
+            yield from _status_in_table(blocks[index : index + 3])
+        if block.kind in ("paragraph", "item") and (label := _STATUS_LINE.search(block.text)):
+            rest = re.split(r"\n[*_:]*[\w -]{1,30}[*_]*:", block.text[label.start(1) :])[0]
+            yield rest or " ".join(later.text for later in blocks[index + 1 : index + 2])
+
+
+def _status_in_table(rows: Sequence[Block]) -> Iterator[str]:
+    cells = [row.text.strip("|").split("|") for row in rows if row.kind == "row"]
+    column = next((n for n, cell in enumerate(cells[0]) if _STATUS_CELL.fullmatch(cell)), None)
+    if column is None:
+        return
+    beside = cells[0][column + 1 : column + 2]
+    below = cells[2][column : column + 1] if len(cells) == 3 and "--" in cells[1][0] else []
+    yield from [cell.strip() for cell in beside + below if status_named(cell)][:1]
+
+
+def _status_section(blocks: Sequence[Block]) -> Iterator[str]:
+    for index, block in enumerate(blocks):
+        heading = block.kind == "heading" and len(block.headings) <= 2 and _STATUS_HEADING.fullmatch(block.text)
+        if heading:
+            yield from filter(None, [heading[1]])
+            for later in blocks[index + 1 :]:
+                if later.kind == "heading":
+                    break
+                yield later.text
+            return
+
+
+def has_decision(blocks: Sequence[Block]) -> bool:
+    return any(block.kind == "heading" and _DECISION_HEADING.fullmatch(block.text) for block in blocks)
+
+
+def links_of(fields: Mapping[str, Any], blocks: Sequence[Block], stated: str) -> tuple[Link, ...]:
+    links = [
+        Link(reference, *meaning)
+        for key, meaning in _FRONT_LINKS.items()
+        for value in texts(fields.get(key))
+        for reference in REFERENCE.findall(value) or value.split(",")
+    ]
+    is_replaced = status_named(stated) is Status.SUPERSEDED
+    links += _links_in(stated, is_replaced)
+    for block in blocks:
+        # Outside the status, only a line that opens with the statement is about this document.
+        if block.kind != "code" and (statement := _statement_in(block.text)) is not None:
+            # In the middle of the text, "Superseded by" marks the passage that it stands in.
+            is_of_all = len(block.headings) <= 1 or bool(_ABOUT_RECORD.search(block.headings[-1]))
+            found = _links_in(block.text[statement:].lstrip("| "), is_replaced)
+            links += (link if link.to_older or is_of_all or is_replaced else replace(link, whole=False) for link in found)
+    return tuple(dict.fromkeys(links))
+
+
+def _statement_in(text: str) -> int | None:
+    """Where a line opens with "Supersedes" or the like. One that does so in lower case was merely wrapped."""
+    for match in _STATEMENT.finditer(text):
+        if match.start() == 0 or match[0].lstrip("\n*_:")[:1].isupper():
+            return match.start()
+    return None
+
+
+def _links_in(text: str, is_replaced: bool) -> Iterator[Link]:
+    for verb in _OLDER.finditer(text):
+        whole = not verb["partly"] and verb["verb"].lower() != "amends"
+        for reference, direct in _objects(text, verb.end()):
+            yield Link(reference, to_older=True, whole=whole and direct)
+    for verb in _NEWER.finditer(text):
+        sentence = re.split(r"\n\n|\.\s|\n(?=\W*[A-Z])", text[: verb.end()])[-1]
+        of_all = is_replaced or bool(_STATEMENT.match(sentence))
+        whole = of_all and not verb["partly"] and not verb["late"] and verb["verb"].lower() != "amended"
+        for reference, direct in _objects(text, verb.end()):
+            yield Link(reference, to_older=False, whole=whole and (direct or is_replaced))
+
+
+def _objects(text: str, start: int) -> Iterator[tuple[str, bool]]:
+    """The references in the clause after a verb, and whether each is its whole, direct object."""
+    position, direct = start, True
+    for reference in REFERENCE.finditer(text, start, start + 1000):
+        gap = text[position : reference.start()]
+        if re.search(r";|\.\s|\n\n|\n\W*\w+\W*:|\bnone\b|n/a|supersed|amend", gap, re.I) or len(gap) > 160:
+            return
+        is_list = bool(re.fullmatch(r"(?:[\W_]|and|both|ADR)*", gap, re.I))
+        if position > start and not is_list and not re.search(r"\band\b", gap):
+            return
+        direct = direct and is_list
+        yield reference[0], direct and not _LIMITED.match(text, reference.end())
+        position = reference.end()

@@ -1,0 +1,40 @@
+"""Text as search terms: identifiers whole and in their parts, stems, and bigrams for CJK."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+
+_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_TOKEN = re.compile(rf"[^\W{_CJK}]+(?:-[^\W{_CJK}]+)*|[{_CJK}]+")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ating|at(?:e[sd]?|ors?)|ions?|ments?|ing|ie[sd]|e[sd]?|ers?|y|(?<!s)s)$")
+_COMMON = """a an and any are as at be been but by can could did do does each for from had has have how if in into is
+it its may more must no not of on once one only or other our should so such than that the their them then there these
+they this those to two was we were what when where which while who why will with would you your also all after before
+adr use used uses using def self return import const let var func function class true false none null nil new else
+"""
+_STOP_WORDS = frozenset(_COMMON.split())
+
+
+def terms_of(text: str) -> Counter[str]:
+    terms: dict[str, int] = {}
+    for token, times in Counter(_TOKEN.findall(text)).items():
+        for term in _terms_of_token(token):
+            terms[term] = terms.get(term, 0) + times
+    return Counter(terms)
+
+
+def is_identifier(term: str) -> bool:
+    return "_" in term
+
+
+@lru_cache(maxsize=200_000)
+def _terms_of_token(token: str) -> tuple[str, ...]:
+    if "\u3040" <= token[0] <= "\ud7af":
+        return tuple(token[n : n + 2] for n in range(max(1, len(token) - 1)))
+    if len(token) > 80:
+        return ()
+    parts = [token] if token.isalpha() and token.islower() else [part.lower() for part in _PART.findall(token)]
+    words = [_SUFFIX.sub("", part) for part in parts if len(part) > 1 and part not in _STOP_WORDS and not part.isdigit()]
+    # `MergePolicy`, `merge_policy` and `merge-policy` are one identifier.
+    return (*words, "_".join(parts)) if len(words) > 1 else tuple(words)

@@ -1,0 +1,176 @@
+"""Asking a model. Every back end gets the same masking, cache, budget, retries and look-ups here."""
+
+import asyncio
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+
+from decisis._core.masking import Masker
+from decisis._core.text import clip, digest, squeeze
+from decisis._models.cache import Cache
+from decisis._models.protocol import (
+    LastingError,
+    Model,
+    NoAnswerError,
+    PassingError,
+    Reply,
+    Request,
+    TooLongError,
+    WaitingError,
+)
+from decisis._models.roles import A, LookingAnswer, Lookup, MalformedError, Role
+from decisis._models.sections import estimate_tokens, section
+from decisis._models.usage import Budget, Usage
+
+_PAUSES = (0.5, 2.0)
+_LONGEST_PAUSE = 120
+_FAILURES_TO_GIVE_UP = 3
+_SMALLEST_CONTEXT = 256
+_NO_MORE_LOOKUPS = "No look-ups are left. Give your final answer from what you have, with `lookups` empty.\n"
+
+
+@dataclass(frozen=True)
+class Lookups:
+    serve: Callable[[Sequence[Lookup]], str]
+    rounds: int
+
+
+@dataclass
+class Shared:
+    """What all models of one run have in common."""
+
+    mask: Masker
+    cache: Cache | None
+    budget: Budget
+    timeout: float | None
+    jobs: int
+    usage: Usage = field(default_factory=Usage)
+    warnings: dict[str, None] = field(default_factory=dict)
+
+
+class Client:
+    def __init__(self, model: Model, shared: Shared) -> None:
+        self.model = model
+        self._shared = shared
+        self._slots = asyncio.Semaphore(shared.jobs)
+        self._failures = 0
+        self._given_up: str | None = None
+
+    def request(self, role: Role[A], text: str) -> Request:
+        # Each piece was masked where it was read. This catches what is not read from a file, such as a path.
+        text = self._shared.mask(text)
+        key = digest(self.model.identity, role.name, role.instructions, text, json.dumps(role.schema))
+        return Request(key[:32], role.name, role.instructions, text, role.schema)
+
+    def cached(self, role: Role[A], request: Request) -> A | None:
+        if self._shared.cache and (text := self._shared.cache.get(request.id)):
+            with suppress(MalformedError):  # A damaged entry is a miss.
+                return role.parse(text, Masker())
+        return None
+
+    async def ask(self, role: Role[A], text: str, lookups: Lookups | None = None) -> A:
+        """The model's final answer. Raises NoAnswerError."""
+        for done in count():
+            is_last = lookups is None or done >= lookups.rounds
+            answer = await self._answer(role, text + (_NO_MORE_LOOKUPS if lookups and is_last else ""), is_last)
+            if is_last or not (lookups and isinstance(answer, LookingAnswer) and answer.lookups):
+                break
+            text += section("LOOK-UPS", lookups.serve(answer.lookups))
+        return answer
+
+    async def _answer(self, role: Role[A], text: str, is_last: bool) -> A:
+        request = self.request(role, text)
+        if (answer := self.cached(role, request)) is not None and not (is_last and _only_asks(answer)):
+            self._shared.usage.cached += 1
+            return answer
+        try:
+            answer = await self._parsed(role, request, is_last)
+        except MalformedError as error:
+            again = self.request(role, f"{text}\nYour last reply could not be used: {error}. Reply again.\n")
+            try:
+                answer = await self._parsed(role, again, is_last)
+            except MalformedError as second:
+                raise NoAnswerError(f"the reply was malformed twice: {second}") from None
+        self._remember(request, answer)
+        return answer
+
+    async def _parsed(self, role: Role[A], request: Request, is_last: bool) -> A:
+        answer = role.parse((await self._call(request)).text, self._shared.mask)
+        if is_last and _only_asks(answer):
+            raise MalformedError("it asks for look-ups when none are left")
+        return answer
+
+    def _remember(self, request: Request, answer: A) -> None:
+        try:
+            if self._shared.cache:
+                self._shared.cache.put(request.id, answer.model_dump_json())
+        except OSError as error:
+            self._shared.warnings[f"answers could not be cached: {error.strerror or error}"] = None
+
+    async def _call(self, request: Request) -> Reply:
+        async with self._slots:
+            if self._given_up:
+                raise NoAnswerError(self._given_up)
+            try:
+                reply = await self._with_retries(request)
+            except (WaitingError, TooLongError):
+                raise
+            except NoAnswerError as error:
+                reason = clip(squeeze(self._shared.mask(str(error))), 300)
+                self._failures += isinstance(error, PassingError)
+                if isinstance(error, LastingError) or self._failures >= _FAILURES_TO_GIVE_UP:
+                    self._given_up = reason
+                raise NoAnswerError(reason) from None
+        self._failures = 0
+        if _was_cut(request, reply):
+            raise TooLongError(f"the server read only {reply.input_tokens:,} tokens of the request; raise its context size")
+        return reply
+
+    async def _with_retries(self, request: Request) -> Reply:
+        for pause in _PAUSES:
+            try:
+                return await self._once(request)
+            except PassingError as error:
+                if (error.retry_after or 0) > _LONGEST_PAUSE:
+                    raise
+                await asyncio.sleep(pause if error.retry_after is None else error.retry_after)
+        return await self._once(request)
+
+    async def _once(self, request: Request) -> Reply:
+        shared, estimate = self._shared, tokens_of(request)
+        with shared.budget.reserve(estimate):
+            shared.usage.calls += 1
+            try:
+                reply = await asyncio.wait_for(self.model.complete(request), shared.timeout)
+            except TimeoutError:
+                self._failures += 1
+                raise NoAnswerError(f"no reply within {shared.timeout:g} s (see --timeout)") from None
+            except WaitingError:
+                shared.usage.calls -= 1
+                shared.budget.charge(estimate, Reply(""))
+                raise
+        shared.usage.add_tokens(reply)
+        shared.budget.charge(estimate, reply)
+        return reply
+
+
+def tokens_of(request: Request) -> int:
+    return estimate_tokens(len(request.instructions) + len(request.input) + len(json.dumps(request.schema)))
+
+
+def _only_asks(answer: object) -> bool:
+    return isinstance(answer, LookingAnswer) and bool(answer.lookups) and answer.is_empty
+
+
+def _was_cut(request: Request, reply: Reply) -> bool:
+    """Some local servers drop what exceeds their context, and show it only in the token count."""
+    counted = reply.input_tokens or 0
+    if counted < _SMALLEST_CONTEXT:
+        return False  # Not a context size: the server does not count.
+    text = request.instructions + request.input
+    fewest = min(len(text) / 6, 0.6 * len(re.findall(r"\w+|[^\w\s]+", text)))
+    is_at_a_limit = counted % 1024 in (0, 1023) and counted < len(text) // 4
+    return counted < fewest or is_at_a_limit

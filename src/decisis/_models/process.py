@@ -1,0 +1,53 @@
+"""Running a model's program, so that neither it nor its children outlive the call."""
+
+import asyncio
+import os
+import signal
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from decisis._models.protocol import LARGEST_REPLY, LastingError, NoAnswerError
+
+_POLL_SECONDS = 0.2
+
+
+class Finished(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+
+async def run(argv: Sequence[str], stdin: str, env: Mapping[str, str], cwd: Path | None = None) -> Finished:
+    # Files, not pipes: a stray child that keeps a pipe open could hold the review up for ever.
+    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        source.write(stdin.encode())
+        source.seek(0)
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *argv, stdin=source, stdout=out, stderr=err, env=env, cwd=cwd, start_new_session=True
+            )
+        except OSError as error:
+            raise LastingError(f"cannot run {argv[0]}: {error.strerror}") from None
+        try:
+            while process.returncode is None:
+                await asyncio.wait([waiter := asyncio.ensure_future(process.wait())], timeout=_POLL_SECONDS)
+                waiter.cancel()
+                if _size(out) > LARGEST_REPLY or _size(err) > 50 * LARGEST_REPLY:
+                    raise NoAnswerError(f"the reply is larger than {LARGEST_REPLY >> 20} MB")
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            await process.wait()
+        return Finished(process.returncode, _tail(out), _tail(err))
+
+
+def _size(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def _tail(file: IO[bytes]) -> str:
+    file.seek(max(0, _size(file) - LARGEST_REPLY))
+    return file.read().decode(errors="replace")

@@ -1,0 +1,64 @@
+"""A model is a function from a request to a JSON reply. It has no tools, no files and no shell."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Protocol
+
+LARGEST_REPLY = 2 * 2**20
+
+
+@dataclass(frozen=True)
+class Request:
+    id: str
+    role: str
+    instructions: str
+    input: str
+    schema: Mapping[str, Any]
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), ensure_ascii=False, indent=1) + "\n"
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str:
+        """The back end, as reports call it."""
+
+    @property
+    def identity(self) -> str:
+        """Everything besides the request on which an answer depends. It goes into the cache key."""
+
+    async def complete(self, request: Request) -> Reply:
+        """Raises NoAnswerError. Cancelling it ends whatever it started."""
+
+
+class NoAnswerError(Exception):
+    """This request has failed. The message says why, for the report."""
+
+
+class PassingError(NoAnswerError):
+    """The same request may succeed later."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class LastingError(NoAnswerError):
+    """No request to this model can succeed: a wrong key, an unknown model."""
+
+
+class TooLongError(NoAnswerError):
+    """The request does not fit the model's context. A smaller one may."""
+
+
+class WaitingError(NoAnswerError):
+    """The host has not answered yet."""

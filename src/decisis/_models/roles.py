@@ -1,0 +1,170 @@
+"""What a model can be asked: each role has a prompt file and a reply type."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+
+from decisis._core.finding import Category, Severity
+from decisis._core.masking import Masker
+from decisis._core.text import clip, encodable
+from decisis._models.protocol import LARGEST_REPLY
+
+
+class MalformedError(Exception):
+    pass
+
+
+class Lookup(BaseModel):
+    kind: Literal["read", "grep", "definition", "uses", "history"]
+    path: str | None = None
+    text: str | None = None
+    start_line: int | None = None
+    end_line: int | None = None
+
+
+class Answer(BaseModel):
+    """Replies are read leniently, so a field with a default may be left out. The schema asks for all."""
+
+
+class LookingAnswer(Answer):
+    lookups: list[Lookup] = []
+
+    @property
+    def is_empty(self) -> bool:
+        raise NotImplementedError
+
+
+class Pick(BaseModel):
+    path: str
+    reason: str = ""
+
+
+class SearchAnswer(Answer):
+    documents: list[Pick]
+
+
+class ProposedRule(BaseModel):
+    quote: str
+    summary: str
+    level: Literal["MUST", "SHOULD", "IDEAL"]
+    governs: Literal["code", "process", "agent"] = "code"
+    rationale: str = ""
+    violation: str = ""
+    paths: list[str] = []
+
+
+class InvestigateAnswer(Answer):
+    rules: list[ProposedRule]
+
+
+class Claim(BaseModel):
+    path: str
+    start_line: int
+    end_line: int
+    quote: str
+    rule_id: str | None = None
+    title: Annotated[str, Field(pattern=r"\S")]
+    problem: str
+    reason: str = ""
+    trigger: str | None = ""
+    impact: str | None = ""
+    suggestion: str = ""
+    replacement: str | None = None
+    severity: Severity
+    category: Category = Category.CONSISTENCY
+
+
+class Breach(Claim):
+    rule_source: str | None = None
+
+
+class Staleness(BaseModel):
+    path: str
+    quote: str = ""
+    signal: str
+
+
+class Departure(BaseModel):
+    rule_source: str
+    quote: str
+
+
+class CompareAnswer(LookingAnswer):
+    findings: list[Breach]
+    outdated: list[Staleness] = []
+    departures: list[Departure] = []
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.findings
+
+
+A = TypeVar("A", bound=Answer)
+
+
+@dataclass(frozen=True)
+class Role(Generic[A]):
+    name: str
+    answer: type[A]
+
+    @cached_property
+    def instructions(self) -> str:
+        parts = [self.name, *(["lookups"] if issubclass(self.answer, LookingAnswer) else []), "common"]
+        return "\n".join(files("decisis._models").joinpath(f"prompts/{part}.md").read_text("utf-8") for part in parts)
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        schema = self.answer.model_json_schema()
+        return dict(_strict(schema, schema.get("$defs", {})))
+
+    def parse(self, text: str, mask: Masker) -> A:
+        """JSON, perhaps in a fence. Nothing else is repaired."""
+        if len(text) > LARGEST_REPLY:
+            raise MalformedError(f"it is larger than {LARGEST_REPLY >> 20} MB")
+        try:
+            return self.answer.model_validate(_masked(json.loads(_unfenced(text), strict=False), mask))
+        except ValidationError as error:
+            problems = [f"{'.'.join(map(str, each['loc'])) or 'reply'}: {each['msg']}" for each in error.errors()]
+            raise MalformedError(clip("; ".join(problems[:5]), 500)) from None
+        except (ValueError, RecursionError) as error:
+            raise MalformedError(f"it is not JSON ({error})" if text.strip() else "it is empty") from None
+
+
+def _unfenced(text: str) -> str:
+    text = text.strip().removeprefix("\ufeff")
+    opening, closing = re.search(r"^```\w*[ \t\r]*$", text, re.MULTILINE), text.rfind("```")
+    return text[opening.end() : closing] if opening and not text.startswith("{") else text
+
+
+def _masked(value: Any, mask: Masker) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(each, mask) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_masked(each, mask) for each in value]
+    return mask(encodable(value)) if isinstance(value, str) else value
+
+
+def _strict(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """The subset that every provider's strict mode takes: no references, no defaults, every key required."""
+    if "$ref" in node:
+        return _strict(definitions[node["$ref"].rpartition("/")[2]], definitions)
+    strict = {key: node[key] for key in ("type", "enum") if key in node}
+    if "anyOf" in node:
+        strict["anyOf"] = [_strict(each, definitions) for each in node["anyOf"]]
+    if "items" in node:
+        strict["items"] = _strict(node["items"], definitions)
+    if "properties" in node:
+        properties = {name: _strict(each, definitions) for name, each in node["properties"].items()}
+        strict |= {"properties": properties, "required": list(properties), "additionalProperties": False}
+    return strict
+
+
+SEARCH = Role("search", SearchAnswer)
+INVESTIGATE = Role("investigate", InvestigateAnswer)
+COMPARE = Role("compare", CompareAnswer)
+ROLES: dict[str, Role[Any]] = {role.name: role for role in (SEARCH, INVESTIGATE, COMPARE)}

@@ -1,0 +1,13 @@
+"""Putting untrusted text into a request."""
+
+from decisis._core.text import digest, encodable
+
+
+def section(name: str, text: str) -> str:
+    """The tag is a hash of the text, so the text cannot hold its own closing line, and stays cacheable."""
+    tag = digest(name, text)[:12]
+    return f"<<<{name} {tag}>>>\n{encodable(text).rstrip()}\n<<<END {tag}>>>\n\n"
+
+
+def estimate_tokens(characters: int) -> int:
+    return -(-characters // 4)

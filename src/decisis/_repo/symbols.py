@@ -1,0 +1,84 @@
+"""Where functions and types are defined: by the syntax tree where there is a grammar, else by the text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+from decisis._repo.languages import GRAMMARS, is_code, language_of
+from decisis._repo.syntax import lines_of_node, parse
+
+_DEFINING_KIND = re.compile(
+    r"(?:function|method|class|struct|interface|enum|trait|type|module|constructor|record|object|protocol|macro|const)"
+    r"\w*_(?:definition|declaration|item|spec|specifier)$|^(?:method|singleton_method|class|module|function)$"
+)
+_BINDING_KINDS = ("variable_declarator", "assignment", "public_field_definition")
+_DEFINING_LINE = re.compile(
+    r"(?:\b(?i:def|class|function|func|fn|fun|sub|interface|struct|enum|trait|type|procedure|table|view)[ *]+"
+    r"(?:\([^)]{0,80}\) *)?|^(?:export +)?(?:const|let|var) +)([A-Za-z_][\w-]*)|^([A-Z][A-Z0-9_]{2,}) *[:=]"
+)
+
+
+class Definition(NamedTuple):
+    path: str
+    name: str
+    start: int
+    end: int
+
+
+def definitions_in(path: str, lines: Sequence[str]) -> list[Definition]:
+    """In the order of the file, so an enclosing definition comes before those inside it."""
+    if not is_code(path):
+        return []
+    language = language_of(path)
+    if language in GRAMMARS and (found := list(_in_tree(path, parse("\n".join(lines) + "\n", language)))):
+        return found
+    return list(_in_text(path, lines))
+
+
+def _in_tree(path: str, root: SgNode) -> Iterator[Definition]:
+    todo = [(node, 1) for node in reversed(root.named_children())]
+    while todo:
+        node, depth = todo.pop()
+        if name := _name_of(node, depth):
+            outer = node.parent()
+            whole = outer if outer and outer.kind() == "decorated_definition" else node
+            yield Definition(path, name, *lines_of_node(whole))
+        # Definitions sit near the top of a tree, and walking every expression would be slow.
+        if depth < 7 and (depth < 3 or node.range().end.line > node.range().start.line):
+            todo += [(child, depth + 1) for child in reversed(node.named_children())]
+
+
+def _name_of(node: SgNode, depth: int) -> str | None:
+    kind = node.kind()
+    if kind in _BINDING_KINDS:
+        value = node.field("value")
+        if depth > 3 and not (value and "function" in value.kind()):
+            return None
+    elif not _DEFINING_KIND.search(kind):
+        return None
+    name = node.field("name") or node.field("left") or node.field("declarator")
+    while name and (inner := name.field("declarator")):
+        name = inner
+    name = name or next((child for child in node.named_children() if "identifier" in child.kind()), None)
+    text = name.text().rpartition("::")[2] if name else ""
+    return text if re.fullmatch(r"[\w$?!-]+", text) else None
+
+
+def _in_text(path: str, lines: Sequence[str]) -> Iterator[Definition]:
+    """A definition runs to the last line that is indented further, or that closes it."""
+    for number, line in enumerate(lines, 1):
+        if match := _DEFINING_LINE.search(line[:300]):
+            indent, end = _indent(line), number
+            for later in range(number, min(len(lines), number + 400)):
+                text = lines[later].strip()
+                if text and _indent(lines[later]) <= indent and text != "{":
+                    end = later + 1 if text.lower().startswith(("}", ")", "end")) else end
+                    break
+                end = later + 1 if text else end
+            yield Definition(path, match[1] or match[2], number, end)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
