@@ -49,7 +49,8 @@ def split(text: str) -> list[str]:
 
 
 def _expand(pattern: str) -> list[str]:
-    done, todo = [], [pattern]
+    done: list[str] = []
+    todo = [pattern]
     while todo:
         if len(done) + len(todo) > _MOST_ALTERNATIVES:
             raise InputError(f"the glob {pattern!r} has more than {_MOST_ALTERNATIVES} alternatives")

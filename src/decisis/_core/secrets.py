@@ -16,7 +16,8 @@ import re2
 class Certainty(Enum):
     ISSUED = "has the exact shape that its issuer gives it"
     LIKELY = "is a random-looking literal where a credential goes"
-    SAMPLE = "looks made up; it is masked all the same"
+    SAMPLE = "has the shape of a credential, but looks made up"
+    WORDS = "is a literal where a credential goes"
 
 
 @dataclass(frozen=True)
@@ -134,11 +135,11 @@ def _could_be_credential(value: str, kind: str, quoted: bool) -> bool:
 
 def certainty_of(value: str, *, issued: bool) -> Certainty:
     in_sequence = sum(ord(b) - ord(a) in (0, 1) for a, b in pairwise(value))
-    if _MADE_UP.search(value.replace("_test_", "")[:60]) or in_sequence > len(value) / 2:
-        return Certainty.SAMPLE
+    if _MADE_UP.search(value.replace("k_test_", "")[:60]) or in_sequence > len(value) / 2:
+        return Certainty.SAMPLE if issued else Certainty.WORDS
     if issued:
         return Certainty.ISSUED
-    return Certainty.LIKELY if _looks_random(value) else Certainty.SAMPLE
+    return Certainty.LIKELY if _looks_random(value) else Certainty.WORDS
 
 
 def _looks_random(value: str) -> bool:

@@ -77,7 +77,7 @@ class Fields:
 
     def texts(self, key: str) -> tuple[str, ...]:
         value = self.data.get(key)
-        values = [] if is_null(value) else value if isinstance(value, list) else [value]
+        values: list[Any] = [] if is_null(value) else value if isinstance(value, list) else [value]
         if not all(isinstance(each, str) for each in values):
             raise self.error(key, "must be text, or a list of texts")
         return tuple(values)

@@ -9,7 +9,8 @@ from decisis._knowledge.rules import Level
 
 _BACKGROUND = re.compile(
     r"\b(?:context|background|problem statement|alternatives?|options?|pros|cons|consequences|rejected|history"
-    r"|changelog|references|links|related|status|drivers|prior art|motivation|open questions)\b|背景|代替案|選択肢|経緯",
+    r"|changelog|references|links|related|status|drivers|prior art|motivation|open questions)\b"
+    r"|背景|代替案|選択肢|経緯",
     re.I,
 )
 _ONLY_BACKGROUND = re.compile(r"\b(?:alternatives|options considered|considered options|rejected|changelog)\b", re.I)
@@ -37,7 +38,9 @@ def is_background(document: Document, headings: Sequence[str]) -> bool:
 def stated_level(text: str) -> Level | None:
     """The strongest level that the words name. A plain "We use X" names none."""
     hard = _MUST.search(re.sub(r"should (?:never|always|only)", "should", text, flags=re.I))
-    return Level.MUST if hard else Level.SHOULD if _SHOULD.search(text) else Level.IDEAL if _IDEAL.search(text) else None
+    return (
+        Level.MUST if hard else Level.SHOULD if _SHOULD.search(text) else Level.IDEAL if _IDEAL.search(text) else None
+    )
 
 
 def binding_sentences(document: Document) -> list[Block]:

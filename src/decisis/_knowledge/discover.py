@@ -89,7 +89,9 @@ def _names(tree: Tree) -> Iterator[tuple[str, str]]:
     """Every file, also under the name that it has through a symlinked folder."""
     for path, entry in tree.entries.items():
         yield path, path
-        is_plausible = entry.mode == SYMLINK and re.search(r"(?:^|/)\.\w+$|rules|steering|instructions|adr|decisions", path)
+        is_plausible = entry.mode == SYMLINK and re.search(
+            r"(?:^|/)\.\w+$|rules|steering|instructions|adr|decisions", path
+        )
         if is_plausible and (folder := tree.follow(path)) in tree.folders:
             inner = (each for each in tree.entries if each.startswith(f"{folder}/"))
             yield from ((path + each.removeprefix(folder), each) for each in inner)
@@ -156,7 +158,9 @@ def _join_mirrors(documents: list[Document]) -> list[Document]:
         key = keys.setdefault(document.path, digest(squeeze(document.page.body)) if can_mirror else document.path)
         if first := joined.get(key):
             mirrors = dict.fromkeys(path for path in (*first.mirrors, document.path) if path != first.path)
-            joined[key] = replace(first, areas=tuple(dict.fromkeys(first.areas + document.areas)), mirrors=tuple(mirrors))
+            joined[key] = replace(
+                first, areas=tuple(dict.fromkeys(first.areas + document.areas)), mirrors=tuple(mirrors)
+            )
         elif _says_something(document.page):
             joined[key] = document
     return sorted(joined.values(), key=lambda document: document.path)

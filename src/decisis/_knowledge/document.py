@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -47,8 +47,14 @@ class Area:
         inner = path.removeprefix(f"{self.folder}/")
         return inner != path and (self.globs.admits(inner) or self.globs.matches(path))
 
-    def __str__(self) -> str:
-        return (f"{self.folder}/" if self.folder else "") + ",".join(self.globs.patterns)
+    @property
+    def is_narrow(self) -> bool:
+        return bool(self.folder) or all(glob.strip("*/") for glob in self.globs.patterns or ("*",))
+
+    def describe(self, paths: Sequence[str]) -> str:
+        """The part of it that covers one of `paths`."""
+        globs = (glob for glob in self.globs.patterns if any(map(Area(self.folder, Globs((glob,))).covers, paths)))
+        return (f"{self.folder}/" if self.folder else "") + next(globs, "")
 
 
 @dataclass(frozen=True)
@@ -146,4 +152,6 @@ def name_of(path: str) -> str:
 
 def resolve_path(origin: str, target: str) -> str:
     target = unquote(target)
-    return posixpath.normpath(target[1:] if target.startswith("/") else posixpath.join(posixpath.dirname(origin), target))
+    return posixpath.normpath(
+        target[1:] if target.startswith("/") else posixpath.join(posixpath.dirname(origin), target)
+    )

@@ -1,4 +1,4 @@
-"""The commits, up to the base, that touched some files."""
+"""What the history up to the base can tell the ranker."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from decisis._repo.git import Git
 
 _WINDOW = 3000
 _MOST_PATHS = 200
+_RECENT = 500
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,11 @@ class Commit:
     """How many commits lie between it and the base."""
     message: str
     paths: frozenset[str]
+
+
+def recent_messages(git: Git, base: str) -> list[str]:
+    """The newest first."""
+    return git.names("log", "-z", "--format=%B", "--no-merges", f"--max-count={_RECENT}", base, "--")
 
 
 def commits_touching(git: Git, base: str, paths: Sequence[str]) -> list[Commit]:

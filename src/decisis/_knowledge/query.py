@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from decisis._core.secrets import is_secret_file
+from decisis._core.globs import Globs
 from decisis._core.masking import Masker
+from decisis._core.secrets import is_secret_file
 from decisis._core.text import decode
 from decisis._knowledge.terms import terms_of
 from decisis._repo.change import Change
+from decisis._repo.languages import language_of
 from decisis._repo.tree import Tree
 
 _MOST_FILES_READ = 50
@@ -20,6 +22,7 @@ class Query:
     paths: tuple[str, ...]
     changed: str
     """The added and removed lines."""
+    added: str = ""
     nearby: str = ""
     """The hunks, with their context."""
     files: str = ""
@@ -33,23 +36,26 @@ class Query:
         return cls(
             paths=tuple(dict.fromkeys(path for file in files + skipped for path in (file.path, file.old_path))),
             changed="\n".join(file.text_with("+-") for file in files),
+            added="\n".join(file.text_with("+") for file in files),
             nearby="\n".join(file.text_with("+- ") for file in files),
             files="\n".join(file.new_text[:_LARGEST_FILE] for file in files[:_MOST_FILES_READ]),
             description=change.description,
         )
 
     @classmethod
-    def of_paths(cls, tree: Tree, paths: Sequence[str], mask: Masker) -> "Query":
+    def of_paths(cls, tree: Tree, paths: Sequence[str], only: Globs, mask: Masker) -> "Query":
         """A folder stands for its files. A path that does not exist yet counts by its name."""
-        files = []
+        files: list[str] = []
         for path in paths:
             inside = [each for each in tree.entries if path == "." or each.startswith(f"{path}/")]
-            files += inside or [path]
+            files += filter(only.admits, inside or [path])
         readable = [path for path in files if path in tree and not is_secret_file(path)]
         contents = tree.read_many(readable[:_MOST_FILES_READ], _LARGEST_FILE).values()
         text = mask("\n".join(decode(data) for data in contents if b"\0" not in data))
-        return cls(tuple(dict.fromkeys(files)), text, text, text)
+        return cls(tuple(dict.fromkeys(files)), text, nearby=text, files=text)
 
     def terms(self) -> Counter[str]:
         names = "\n".join(self.paths)
-        return terms_of("\n".join([self.changed, self.nearby, self.description, self.description, *[names] * 3]))
+        languages = " ".join(filter(None, set(map(language_of, self.paths))))
+        weighted = [self.changed, self.nearby, *[self.description] * 2, *[names] * 3, *[languages] * 5]
+        return terms_of("\n".join(weighted))

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from decisis._knowledge.document import Page
 
-_MARKUP = re.compile(r"^[ \t>]*(?:(?:[-*+•]|\d{1,3}[.)]|#{1,6})[ \t]+(?:\[[ xX]\] )?)?|(?<=\])\([^)\s]*\)", re.MULTILINE)
+_MARKUP = re.compile(
+    r"^[ \t>]*(?:(?:[-*+•]|\d{1,3}[.)]|#{1,6})[ \t]+(?:\[[ xX]\] )?)?|(?<=\])\([^)\s]*\)", re.MULTILINE
+)
 _IGNORED = re.compile(r"[\s*_`\[\]|\\]+")
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
 _SHORTEST = 6

@@ -42,7 +42,7 @@ class References:
         for match in _MENTION.finditer(text):
             if match["number"]:
                 yield from self._by_number.get(int(match["number"]), [])
-            elif document := self._by_path.get(match["file"]):
+            elif "/" in match["file"] and (document := self._by_path.get(match["file"])):
                 yield document
             else:
                 yield from (each for each in self._by_name.get(name_of(match["file"]).lower(), []) if each.is_decision)

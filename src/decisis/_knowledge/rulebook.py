@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from decisis._core.errors import InputError
+from decisis._knowledge.checks import self_test
 from decisis._knowledge.document import Document
 from decisis._knowledge.quotes import Quoter
 from decisis._knowledge.rulefile import RuleFile
@@ -33,6 +34,10 @@ def check_unique_ids(files: Iterable[RuleFile]) -> None:
             if rule.id in seen:
                 raise InputError(f"{file.path}:{rule.line}: the id {rule.id} is already used in {seen[rule.id]}")
             seen[rule.id] = file.path
+
+
+def faults_of(entry: Entry) -> list[str]:
+    return self_test(entry.rule) + ([f"is stale: {entry.reason}"] if entry.state is State.STALE else [])
 
 
 def entries_of(

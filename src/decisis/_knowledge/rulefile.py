@@ -102,7 +102,7 @@ def _build(fields: Fields, kind: str) -> Check:
         if not isinstance(pattern := fields.data[kind], str) or not pattern:
             raise fields.error(kind, "must be text")
         return Regex(pattern.rstrip("\n"), language)
-    config = {key: fields.section(key).data for key in ("constraints", "utils") if key in fields.data}
+    config: dict[str, Any] = {key: fields.section(key).data for key in ("constraints", "utils") if key in fields.data}
     config["rule"] = fields.section(kind).data if kind == "rule" else {"pattern": fields.data[kind]}
     return Structural(language, _typed(config))
 

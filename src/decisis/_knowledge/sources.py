@@ -46,7 +46,9 @@ def is_rule_file(path: str) -> bool:
 
 def may_be_knowledge(path: str) -> bool:
     """A cheap test that says yes to everything that `source_of` could."""
-    return path.lower().endswith((*_DOCUMENT_SUFFIXES, ".mdc", ".txt", "rules")) or path.startswith((".decisis/", ".lorgen/"))
+    return path.lower().endswith((*_DOCUMENT_SUFFIXES, ".mdc", ".txt", "rules")) or path.startswith(
+        (".decisis/", ".lorgen/")
+    )
 
 
 def is_numbered(path: str) -> bool:

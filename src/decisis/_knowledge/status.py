@@ -48,14 +48,17 @@ _WORDS = {
     Status.WITHDRAWN: r"\b(?:withdrawn|abandoned|cancell?ed|dropped)\b|取り?下げ|撤回",
     Status.PROPOSED: r"\b(?:proposed|proposal|pending|draft|on hold|deferred|postponed|wip|not yet"
     r"|(?:in|under) (?:review|discussion))\b|提案|検討中|下書き|保留",
-    Status.ACCEPTED: r"\b(?:accepted|approved|adopted|active|decided|implemented|final|agreed|provisional)\b|承認|採用|採択",
+    Status.ACCEPTED: r"\b(?:accepted|approved|adopted|active|decided|implemented|final|agreed|provisional)\b"
+    r"|承認|採用|採択",
 }
 _STATUS_WORD = re.compile("|".join(f"(?P<{status.name}>{words})" for status, words in _WORDS.items()), re.I)
 _LABEL = r"(?:(?:adr |decision |current )?status|state|ステータス|状態)"
 _STATUS_HEADING = re.compile(rf"[\W\d]*{_LABEL}[*_\s]*(?:[:：](.*))?", re.I)
 _STATUS_LINE = re.compile(rf"(?:^|[|·] *)[*_:]*{_LABEL}[*_ \t]*[:：][*_ \t]*(.*)", re.I | re.MULTILINE)
 _STATUS_CELL = re.compile(rf"[*_ ]*{_LABEL}[*_: ]*", re.I)
-_DECISION_HEADING = re.compile(r"[\W\d]*(?:(?:the |architecture )?decisions?(?: outcome)?[*_ ]*(?::.*)?|決定(?:事項|内容)?)", re.I)
+_DECISION_HEADING = re.compile(
+    r"[\W\d]*(?:(?:the |architecture )?decisions?(?: outcome)?[*_ ]*(?::.*)?|決定(?:事項|内容)?)", re.I
+)
 
 REFERENCE = re.compile(
     r"\[[^\]\n]{0,200}\]\([^)\s]{1,300}\)|:(?:doc|ref):`[^`\n]{1,200}`|\bADRs?[ #_-]{0,3}\d{1,8}\b"
@@ -64,15 +67,19 @@ REFERENCE = re.compile(
 )
 _SUBJECT = r"(?:^|[(;,.]\s*|\band\s+|\b(?:this(?: adr| decision| record| document)?|it)\s+)"
 _OLDER = re.compile(
-    rf"{_SUBJECT}[*_]*(?P<partly>{_PARTLY}\s+)?(?:fully\s+)?(?P<verb>super[sc]edes|replaces|obsoletes|amends)\b", re.I | re.M
+    rf"{_SUBJECT}[*_]*(?P<partly>{_PARTLY}\s+)?(?:fully\s+)?(?P<verb>super[sc]edes|replaces|obsoletes|amends)\b",
+    re.I | re.M,
 )
 _NEWER = re.compile(rf"(?P<partly>{_PARTLY}\s+)?\b(?P<verb>{_REPLACED}|amended)[ -]+(?P<late>in part\s+)?by\b", re.I)
 _STATEMENT = re.compile(
-    rf"^[^\w\n]{{0,8}}_{{0,2}}(?:this(?: adr| decision| record| document)?\s+(?:is\s+|was\s+|has been\s+)?)?(?:{_PARTLY}\s+|fully\s+)?"
+    rf"^[^\w\n]{{0,8}}_{{0,2}}(?:this(?: adr| decision| record| document)?\s+(?:is\s+|was\s+|has been\s+)?)?"
+    rf"(?:{_PARTLY}\s+|fully\s+)?"
     rf"(?:super[sc]edes|replaces|obsoletes|amends|(?:{_REPLACED}|amended)[ -]+(?:in part\s+)?by)\b",
     re.I | re.MULTILINE,
 )
-_LIMITED = re.compile(rf"['’]s\b|[\s,(*]*(?:{_PARTLY}|partial|only|sections?|§|for\b|as to|regarding|where\b|on\b(?! \d))", re.I)
+_LIMITED = re.compile(
+    rf"['’]s\b|[\s,(*]*(?:{_PARTLY}|partial|only|sections?|§|for\b|as to|regarding|where\b|on\b(?! \d))", re.I
+)
 _ABOUT_RECORD = re.compile(r"status|links|related|references|meta|more information", re.I)
 _FRONT_LINKS = {"supersedes": (True, True), "amends": (True, False), "replaces": (True, True)}
 _FRONT_LINKS |= {"superseded-by": (False, True), "amended-by": (False, False), "replaced-by": (False, True)}
@@ -143,7 +150,9 @@ def links_of(fields: Mapping[str, Any], blocks: Sequence[Block], stated: str) ->
             # In the middle of the text, "Superseded by" marks the passage that it stands in.
             is_of_all = len(block.headings) <= 1 or bool(_ABOUT_RECORD.search(block.headings[-1]))
             found = _links_in(block.text[statement:].lstrip("| "), is_replaced)
-            links += (link if link.to_older or is_of_all or is_replaced else replace(link, whole=False) for link in found)
+            links += (
+                link if link.to_older or is_of_all or is_replaced else replace(link, whole=False) for link in found
+            )
     return tuple(dict.fromkeys(links))
 
 

@@ -2,7 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
+
+from decisis._core.text import clip
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _TOKEN = re.compile(rf"[^\W{_CJK}]+(?:-[^\W{_CJK}]+)*|[{_CJK}]+")
@@ -13,6 +16,7 @@ it its may more must no not of on once one only or other our should so such than
 they this those to two was we were what when where which while who why will with would you your also all after before
 adr use used uses using def self return import const let var func function class true false none null nil new else
 """
+_ONE_WORD = {"power_shell": "powershell", "type_script": "typescript", "java_script": "javascript"}
 _STOP_WORDS = frozenset(_COMMON.split())
 
 
@@ -22,6 +26,16 @@ def terms_of(text: str) -> Counter[str]:
         for term in _terms_of_token(token):
             terms[term] = terms.get(term, 0) + times
     return Counter(terms)
+
+
+def words_for(terms: Sequence[str], text: str) -> list[str]:
+    """The terms as `text` spells them, for showing to a person."""
+    spelled: dict[str, str] = {}
+    for token in _TOKEN.findall(text):
+        for term in _terms_of_token(token):
+            if len(token) < len(spelled.get(term, token + " ")):
+                spelled[term] = token
+    return list(dict.fromkeys(clip(spelled.get(term, term), 40) for term in terms))
 
 
 def is_identifier(term: str) -> bool:
@@ -35,6 +49,11 @@ def _terms_of_token(token: str) -> tuple[str, ...]:
     if len(token) > 80:
         return ()
     parts = [token] if token.isalpha() and token.islower() else [part.lower() for part in _PART.findall(token)]
-    words = [_SUFFIX.sub("", part) for part in parts if len(part) > 1 and part not in _STOP_WORDS and not part.isdigit()]
+    words = [
+        _SUFFIX.sub("", part) for part in parts if len(part) > 1 and part not in _STOP_WORDS and not part.isdigit()
+    ]
     # `MergePolicy`, `merge_policy` and `merge-policy` are one identifier.
-    return (*words, "_".join(parts)) if len(words) > 1 else tuple(words)
+    if len(words) < 2:
+        return tuple(words)
+    whole = "_".join(parts)
+    return (*words, _ONE_WORD.get(whole, whole))

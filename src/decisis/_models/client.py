@@ -126,7 +126,9 @@ class Client:
                 raise NoAnswerError(reason) from None
         self._failures = 0
         if _was_cut(request, reply):
-            raise TooLongError(f"the server read only {reply.input_tokens:,} tokens of the request; raise its context size")
+            raise TooLongError(
+                f"the server read only {reply.input_tokens:,} tokens of the request; raise its context size"
+            )
         return reply
 
     async def _with_retries(self, request: Request) -> Reply:

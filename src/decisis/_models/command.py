@@ -9,7 +9,9 @@ from decisis._core.errors import InputError
 from decisis._models.process import run
 from decisis._models.protocol import NoAnswerError, Reply, Request
 
-_FORGE_SECRET = re.compile(r"(?:^|_)(?:GH|GITHUB|GITEA|FORGEJO|GITLAB|GL|CI|ACTIONS|INPUT)_\w*(?:TOKEN|PAT\b|PASSWORD|JWT)")
+_FORGE_SECRET = re.compile(
+    r"(?:^|_)(?:GH|GITHUB|GITEA|FORGEJO|GITLAB|GL|CI|ACTIONS|INPUT)_\w*(?:TOKEN|PAT\b|PASSWORD|JWT)"
+)
 
 
 class CommandModel:

@@ -80,7 +80,9 @@ class ProviderModel:
             from pydantic_ai.models.anthropic import AnthropicModel
             from pydantic_ai.providers.anthropic import AnthropicProvider
 
-            return AnthropicModel(self._model_name, provider=AnthropicProvider(anthropic_client=AsyncAnthropic(**options)))
+            return AnthropicModel(
+                self._model_name, provider=AnthropicProvider(anthropic_client=AsyncAnthropic(**options))
+            )
 
         from openai import AsyncOpenAI
         from pydantic_ai.models.ollama import OllamaModel

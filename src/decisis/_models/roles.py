@@ -153,7 +153,7 @@ def _strict(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]
     """The subset that every provider's strict mode takes: no references, no defaults, every key required."""
     if "$ref" in node:
         return _strict(definitions[node["$ref"].rpartition("/")[2]], definitions)
-    strict = {key: node[key] for key in ("type", "enum") if key in node}
+    strict: dict[str, Any] = {key: node[key] for key in ("type", "enum") if key in node}
     if "anyOf" in node:
         strict["anyOf"] = [_strict(each, definitions) for each in node["anyOf"]]
     if "items" in node:

@@ -46,7 +46,9 @@ class Codebase:
         if not texts or (under and not self.tree.has(under)):
             return []
         options = ("-I", "-l", "-z", "-F", *(["-w"] if whole_words else []), "-f", "-", self.tree.oid)
-        found = self.git.names("grep", *options, "--", *filter(None, [under]), stdin="\n".join(texts).encode(), ok=(0, 1))
+        found = self.git.names(
+            "grep", *options, "--", *filter(None, [under]), stdin="\n".join(texts).encode(), ok=(0, 1)
+        )
         paths = (name.partition(":")[2] for name in found)
         return sorted(paths, key=lambda path: (not is_code(path), is_prose(path), is_test(path)))
 

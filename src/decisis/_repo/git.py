@@ -1,6 +1,7 @@
 """Running git: argument lists, pinned settings, and nothing of the repository's executed."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -33,8 +34,7 @@ _PINNED = (
 )
 
 # What a hook inherits, or what would change the output. The index and the git folder are found first.
-_DROPPED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF")
-_DROPPED += ("GIT_ATTR_SOURCE", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
+_DROPPED = re.compile(r"GIT_(?:DIR|WORK_TREE|INDEX_FILE|PREFIX|DIFF_OPTS|EXTERNAL_DIFF|ATTR_SOURCE|\w+_PATHSPECS)")
 
 
 class GitError(InputError):
@@ -55,7 +55,7 @@ class Git:
 
     def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), limit: int = -1) -> bytes:
         """Git's output. Past `limit` bytes git is stopped, and TooMuchOutputError is raised."""
-        env = {name: value for name, value in os.environ.items() if name not in _DROPPED}
+        env = {name: value for name, value in os.environ.items() if not _DROPPED.fullmatch(name)}
         env |= {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
         command = ["git", *(part for setting in _PINNED for part in ("-c", setting)), *args]
         with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:
@@ -63,7 +63,12 @@ class Git:
             source.seek(0)
             try:
                 process = subprocess.Popen(
-                    command, cwd=self.root, env=env | dict(self.env), stdin=source, stdout=subprocess.PIPE, stderr=errors
+                    command,
+                    cwd=self.root,
+                    env=env | dict(self.env),
+                    stdin=source,
+                    stdout=subprocess.PIPE,
+                    stderr=errors,
                 )
             except FileNotFoundError:
                 raise InputError("git is not installed, or not on PATH") from None

@@ -82,7 +82,10 @@ def _region_in_tree(node: SgNode, line: int, column: int) -> Region:
             region = "string"
         children = node.children()
         index = bisect_right(children, (line, column), key=lambda n: (n.range().start.line, n.range().start.column))
-        if not index or (line, column) >= (children[index - 1].range().end.line, children[index - 1].range().end.column):
+        if not index or (line, column) >= (
+            children[index - 1].range().end.line,
+            children[index - 1].range().end.column,
+        ):
             return region
         node = children[index - 1]
 
@@ -90,7 +93,7 @@ def _region_in_tree(node: SgNode, line: int, column: int) -> Region:
 def _lex(path: str, text: str) -> Iterator[_Span]:
     """Pygments knows the languages that ast-grep lacks, such as SQL and PowerShell."""
     from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
-    from pygments.token import Comment, String
+    from pygments.token import Comment, String, is_token_subtype
     from pygments.util import ClassNotFound
 
     try:
@@ -98,7 +101,7 @@ def _lex(path: str, text: str) -> Iterator[_Span]:
     except ClassNotFound:
         return
     for start, token, value in lexer.get_tokens_unprocessed(text):
-        if token in Comment and token not in Comment.Preproc:
+        if is_token_subtype(token, Comment) and not is_token_subtype(token, Comment.Preproc):
             yield _Span(start, start + len(value), "comment")
-        elif token in String:
+        elif is_token_subtype(token, String):
             yield _Span(start, start + len(value), "string")

@@ -1,0 +1,105 @@
+"""Options that several commands share."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from decisis._core.depth import Depth
+from decisis._core.errors import InputError
+
+if TYPE_CHECKING:
+    from decisis._repo.targets import Target
+
+F = TypeVar("F", bound=Callable[..., Any])
+SEVERITIES = ("must_fix", "should_fix", "minor", "nit", "note")
+
+
+def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def target_options(command: F) -> F:
+    return _together(
+        click.option("--staged", is_flag=True, help="What is staged; if nothing is, as --working."),
+        click.option("--working", is_flag=True, help="All that is uncommitted, untracked files too."),
+        click.option("--branch", is_flag=True, help="All since the merge base with the default branch."),
+        click.option("--range", "ranges", metavar="A..B", multiple=True, help="Commits, as A..B or A...B."),
+        click.option("--patch", "patches", metavar="FILE|-", multiple=True, help="A patch file, or stdin."),
+        click.option("--base", metavar="REV", help="What the patch applies to.  [default: HEAD]"),
+        click.option("--files", metavar="GLOB,GLOB", multiple=True, help="Only the paths that match."),
+        click.option(
+            "--depth",
+            type=click.Choice([depth.value for depth in Depth]),
+            help="At most 5, 12 or 25 documents.  [default: standard]",
+        ),
+    )(command)
+
+
+def report_options(command: F) -> F:
+    return _together(
+        click.option(
+            "--format",
+            "form",
+            type=click.Choice(["text", "markdown", "json"]),
+            help="[default: text on a terminal, else markdown]",
+        ),
+        click.option("-o", "--output", metavar="FILE", help="Write the report here, not to stdout."),
+    )(command)
+
+
+def fail_on_option(command: F) -> F:
+    choice = click.Choice([*SEVERITIES, "never"])
+    return click.option("--fail-on", type=choice, help="Exit 1 on a finding this severe.  [default: never]")(command)
+
+
+def target_from(
+    *,
+    staged: bool,
+    working: bool,
+    branch: bool,
+    ranges: tuple[str, ...],
+    patches: tuple[str, ...],
+    base: str | None,
+    files: tuple[str, ...],
+) -> "Target":
+    from decisis._core.globs import Globs
+    from decisis._repo.limits import MOST_BYTES
+    from decisis._repo.targets import Kind, Target
+
+    given = {
+        Kind.STAGED: staged,
+        Kind.WORKING: working,
+        Kind.BRANCH: branch,
+        Kind.RANGE: len(ranges),
+        Kind.PATCH: len(patches),
+    }
+    kinds = [kind for kind, times in given.items() for _ in range(times)]
+    if len(kinds) > 1:
+        raise click.UsageError(f"Give one target, not {' and '.join(f'--{kind}' for kind in kinds)}.")
+    if base is not None and not patches:
+        raise click.UsageError("--base goes with --patch; to compare with a commit, use --range REV...HEAD.")
+    patch = read_input(patches[0], "the patch", MOST_BYTES) if patches else b""
+    return Target(next(iter(kinds), Kind.AUTO), "".join(ranges), patch, base or "", Globs.of(files))
+
+
+def read_input(name: str, what: str, largest: int) -> bytes:
+    """A file, or stdin for `-`."""
+    try:
+        if name == "-":
+            data = sys.stdin.buffer.read(largest + 1)
+        else:
+            with Path(name).open("rb") as file:
+                data = file.read(largest + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {what} {name}: {error.strerror}") from None
+    if len(data) > largest:
+        raise InputError(f"{what} is larger than the limit of {largest >> 20} MB")
+    return data

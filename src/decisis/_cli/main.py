@@ -1,0 +1,60 @@
+"""The entry point, and the one place where an error becomes a message and an exit code."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from decisis import __version__
+from decisis._cli.answer import answer
+from decisis._cli.context import context
+from decisis._cli.output import say
+from decisis._cli.resume import resume
+from decisis._cli.review import review
+from decisis._cli.rules import rules
+from decisis._core.errors import Exit, InputError
+
+
+@click.group(
+    commands=[review, context, rules, answer, resume], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="decisis")
+def cli() -> None:
+    """Review a change against what the team has already decided."""
+
+
+def run(args: list[str]) -> int:
+    try:
+        return int(cli.main(args, prog_name="decisis", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.UsageError as error:
+        _complain(f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'decisis'} --help`.")
+    except InputError as error:
+        _complain(str(error))
+    except click.Abort:
+        _complain("interrupted; the review did not finish")
+        return Exit.INTERRUPTED
+    except Exception as error:
+        if os.environ.get("DECISIS_DEBUG"):
+            raise
+        hint = "" if isinstance(error, OSError) else "; this is a bug, and DECISIS_DEBUG=1 shows where"
+        _complain(f"INCOMPLETE: {type(error).__name__}: {error}{hint}")
+        return Exit.INCOMPLETE
+    return Exit.BAD_INPUT
+
+
+def _complain(message: str) -> None:
+    from decisis._core.masking import Masker
+
+    say(f"decisis: {Masker()(message)}")
+
+
+def main() -> NoReturn:
+    # Being terminated unwinds like Ctrl-C, which ends child processes and removes temporary files.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,81 @@
+"""The report goes to stdout or a file. Everything else goes to stderr."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from decisis._core.errors import InputError
+from decisis._report import inert
+
+if TYPE_CHECKING:
+    from decisis._review.result import Report
+
+_WIDEST = 120
+
+
+def say(message: str) -> None:
+    print(inert.line(message), file=sys.stderr, flush=True)
+
+
+def emit(text: str) -> None:
+    """Always UTF-8, whatever the locale. A reader that has gone, such as `head`, changes no exit code."""
+    try:
+        sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def check_destination(output: str | None) -> None:
+    """Before anything is paid for."""
+    if output and (Path(output).is_dir() or not Path(output).absolute().parent.is_dir()):
+        raise InputError(f"cannot write the report to {output}: it is a folder, or its folder does not exist")
+
+
+def deliver(report: "Report", form: str | None, output: str | None) -> None:
+    from decisis._core.files import replace_file
+
+    is_terminal = not output and sys.stdout.isatty()
+    text = _render(report, form or ("text" if is_terminal else "markdown"), is_terminal)
+    if not output:
+        emit(text)
+    elif Path(output).exists() and not Path(output).is_file():
+        Path(output).write_text(text, "utf-8")  # A device or a pipe cannot be replaced.
+    else:
+        replace_file(Path(output), text.encode("utf-8", "backslashreplace"), mode=0o644)
+
+
+def _render(report: "Report", form: str, is_terminal: bool) -> str:
+    if form == "json":
+        from decisis._report.jsonform import render_json
+
+        return render_json(report)
+    if form == "markdown":
+        from decisis._report.markdown import render_markdown
+
+        return render_markdown(report)
+    from decisis._report.text import render_text
+
+    width = min(shutil.get_terminal_size().columns, _WIDEST) if is_terminal else 100
+    return render_text(report, width=width, colour=is_terminal and _is_capable() and not os.environ.get("NO_COLOR"))
+
+
+def _is_capable() -> bool:
+    return os.environ.get("TERM") != "dumb"
+
+
+@contextmanager
+def progress(*, in_logs: bool) -> Iterator[Callable[[str], None]]:
+    """One live line on a terminal. Elsewhere a line per step, if the run is long enough to need them."""
+    if sys.stderr.isatty() and _is_capable():
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status("") as status:
+            yield lambda message: status.update(Text(message, "dim"))
+    else:
+        yield say if in_logs else lambda _: None

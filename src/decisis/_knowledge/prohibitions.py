@@ -1,0 +1,122 @@
+"""Sentences that forbid a piece of code by name, such as "never call `eval`"."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from decisis._core.text import clip
+from decisis._knowledge.binding import is_background, stated_level
+from decisis._knowledge.document import Document
+from decisis._knowledge.outline import Block
+from decisis._knowledge.rules import Level, Rule, derive_id
+
+_SPAN = re.compile(r"(`+)([^`]+)\1")
+_CODE = r"⟦\d+⟧"
+_LIST = rf"(?P<banned>{_CODE}(?:(?:,? (?:or|and|nor)|,| ?/) ?{_CODE})*)"
+_THE = r"(?:(?:the|a|an|any|raw|native|built-?in|global|direct|deprecated|legacy|\w+'s|(?P<bare>bare|plain)) ){0,3}"
+_NOUN = r"(?: (?:function|method|type|module|package|library|statement|keyword|call|import|class|macro|builtin)s?)?"
+_NOT = r"(?:never|do not|don't|(?:must|shall|should|will|may) (?:not|never)|mustn't|shouldn't|won't)"
+_FORMS = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        rf"\b{_NOT}(?: ever| directly)? (?P<verb>use|call|import|invoke|introduce|depend on) {_THE}{_LIST}{_NOUN}",
+        rf"\bavoid(?: (?P<verb>us|call|import)ing| the use of)? {_THE}{_LIST}{_NOUN}",
+        rf"^no(?: new| use of| (?P<verb>call)s to)? {_THE}{_LIST}{_NOUN}(?: allowed)?(?=$|[.;,]| in | [-—(])",
+        rf"\b(?P<verb>use|prefer|call|import) (?P<instead>[^.;⟦]{{0,30}}{_CODE}(?: or {_CODE})?){_NOUN}"
+        r"(?P<between>[^.;⟦]{0,60}?)"
+        rf"(?:,? (?:and |but )?\(?(?:not|never)| instead of| rather than| over) {_THE}{_LIST}{_NOUN}\)?",
+        rf"(?:\b(?:the )?use of |\b(?P<verb>us|call|import)ing |\bthe )?{_LIST}{_NOUN} "
+        r"(?:(?:is|are) (?:strictly )?(?:forbidden|banned|prohibited|disallowed|not (?:allowed|permitted))"
+        rf"|{_NOT} be (?:used|called|imported)|(?:must|should) be avoided)",
+        rf"{_LIST} ?(?:の使用)?[はを]?(?:使用)?"
+        r"(?:禁止|使わない|使用しない|使ってはならない|使ってはいけない|呼び出さない)\w*",
+    )
+]
+_LEAD = re.compile(
+    rf"\W*(?:(?:forbidden|banned|prohibited)(?: \w+)?"
+    rf"|(?:{_NOT} (?:use|call|import)|avoid)(?: these| the following)?)\W*",
+    re.I,
+)
+_ONLY_CODE = re.compile(rf"^{_LIST}{_NOUN}(?=$|[.:]| [-—(])")
+_ADVICE = re.compile(rf"\b(?:use|prefer|call) (?P<instead>[^.;⟦]{{0,30}}{_CODE})", re.I)
+# From here on a sentence gives its reason or its advice, and no longer limits the rule.
+_REST = re.compile(
+    r"[;:.。]|,? (?:because|since|as it|as they|so that|so |which|use |prefer )| [-—–] |—|\((?!except|unless|only)",
+    re.I,
+)
+_GENERAL = re.compile(
+    r"\b(?:we|you|our|all|any|the|this|that|new|code|codebase|code base|project|repo|repository|source|developers?|team"
+    r"|contributors?|always|please|must|should|shall|will|have|decided|anywhere|everywhere|at|ever|here|directly|in|to|and"
+    r"|under|circumstances|when adding|when writing|files?|strictly)\b|\W",
+    re.I,
+)
+_EXCEPTION = re.compile(
+    r"\b(?:except(?:ions?)?|unless|exempt\w*|(?:is|are) (?:fine|allowed|permitted|acceptable|ok(?:ay)?))\b", re.I
+)
+
+
+@dataclass(frozen=True)
+class Prohibition:
+    rule: Rule
+    code: str
+    verb: str
+    instead: str
+    condition: str
+    """The words that limit it, such as "in `src/billing`" or "unless it is a script". Empty if it is absolute."""
+    headings: tuple[str, ...]
+
+
+def code_named_in(document: Document) -> set[str]:
+    """A cheap superset of what the document can forbid."""
+    return {span.strip() for span in re.findall(r"(?=`([^`\n]{2,60})`)", document.page.body)}
+
+
+def prohibitions_in(document: Document) -> Iterator[Prohibition]:
+    sentences = document.page.sentences
+    for index, sentence in enumerate(sentences):
+        is_prose = sentence.kind in ("paragraph", "item", "heading") and len(sentence.text) < 600
+        if is_prose and "`" in sentence.text and not is_background(document, sentence.headings):
+            following = [each for each in sentences[index + 1 : index + 3] if each.headings == sentence.headings]
+            yield from _in_sentence(document, sentence, following)
+
+
+def _in_sentence(document: Document, sentence: Block, following: list[Block]) -> Iterator[Prohibition]:
+    spans: list[str] = []
+
+    def hide(match: re.Match[str]) -> str:
+        spans.append(match[2].strip())
+        return f"⟦{len(spans) - 1}⟧"
+
+    def show(text: str) -> str:
+        return re.sub(r"⟦(\d+)⟧", lambda match: f"`{spans[int(match[1])]}`", text)
+
+    text = re.sub(r"[*_]|^\W*?(?=[\w⟦])", "", _SPAN.sub(hide, sentence.text.replace("⟦", "["))).replace("’", "'")
+    forms = [_ONLY_CODE] if _LEAD.fullmatch(sentence.lead) and _ONLY_CODE.match(text) else _FORMS
+    for match in (match for form in forms for match in form.finditer(text)):
+        groups = match.groupdict()
+        advice = groups.get("instead") or next(
+            iter(_ADVICE.findall(f"{text[: match.start()]}.{text[match.end() :]}")), ""
+        )
+        condition = show(_condition(text, match))
+        if exception := next((each.text for each in following if _EXCEPTION.search(each.text)), None):
+            condition += f" except: {exception}"
+        for code in (spans[int(number)] for number in re.findall(r"\d+", match["banned"])):
+            # "A bare `except`" is one of its forms, where "a bare `except:`" spells that form out.
+            narrowed = f"{condition} only when bare" if groups.get("bare") and not code.endswith(":") else condition
+            verb = (groups.get("verb") or "").lower()
+            yield Prohibition(_rule(document, sentence), code, verb, show(advice), narrowed.strip(), sentence.headings)
+
+
+def _condition(text: str, match: re.Match[str]) -> str:
+    before = re.split(r"[;.]|:(?= )| [-—–] ", text[: match.start()])[-1]
+    before = re.sub(r"^(?:to|in order to) [^,]*,", "", before.strip(), flags=re.I)
+    after = text[match.end() :]
+    limit = after if _EXCEPTION.search(after) else _REST.split(after)[0]
+    parts = (before, match.groupdict().get("between") or "", limit)
+    return " ".join(part.strip(" ,.") for part in parts if _GENERAL.sub("", part))
+
+
+def _rule(document: Document, sentence: Block) -> Rule:
+    level = stated_level(f"{sentence.lead} {sentence.text}") or Level.SHOULD
+    rule_id = derive_id(document.path, sentence.text)
+    return Rule(rule_id, clip(sentence.text, 120), level, document.path, sentence.text, sentence.line, document)

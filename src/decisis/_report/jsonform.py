@@ -1,0 +1,69 @@
+"""The report as `decisis.report.v1`. Keys may be added; none is ever renamed or removed."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from decisis._core.finding import Finding
+from decisis._report import inert, wording
+from decisis._review.result import Report
+
+
+def render_json(report: Report) -> str:
+    planned = report.planned
+    return dumps(
+        {
+            "schema": "decisis.report.v1",
+            "run": report.run,
+            "status": report.status,
+            "headline": wording.headline(report),
+            "target": report.target,
+            "files": [asdict(file) for file in report.files],
+            "knowledge": [
+                asdict(each) | {"says": [excerpt._asdict() for excerpt in each.says]} for each in report.knowledge
+            ],
+            "findings": [_finding(finding) for finding in report.findings],
+            "rejected": [asdict(each) for each in report.rejected],
+            "outdated": [each._asdict() for each in report.outdated],
+            "older_outdated": report.older_outdated,
+            "waivers": [each._asdict() for each in report.waivers],
+            "touched": report.touched,
+            "coverage": asdict(report.coverage),
+            "failures": report.failures,
+            "warnings": report.warnings,
+            "pending": [each._asdict() for each in report.pending],
+            "planned": None if planned is None else [each._asdict() for each in planned],
+            "usage": asdict(report.usage),
+        }
+    )
+
+
+def dumps(value: object) -> str:
+    return inert.json_text(json.dumps(value, ensure_ascii=False, indent=2)) + "\n"
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    anchor, citation = finding.anchor, finding.citation
+    return {
+        "id": finding.id,
+        "severity": finding.severity,
+        "category": finding.category,
+        "path": anchor.path,
+        "start_line": anchor.start,
+        "end_line": anchor.end,
+        "title": finding.title,
+        "problem": finding.problem,
+        "reason": finding.reason,
+        "suggestion": finding.suggestion,
+        "evidence_level": finding.evidence,
+        "rule_id": finding.rule_id,
+        "rule_source": citation and citation.source,
+        "rule_line": citation and citation.line,
+        "rule_quote": citation and citation.quote,
+        "rule_level": citation and citation.level,
+        "quote": "\n".join(anchor.code),
+        "quote_is_removed": anchor.removed,
+        "replacement": finding.replacement,
+        "reported_severity": finding.reported_severity,
+        "found_by": finding.found_by,
+    }

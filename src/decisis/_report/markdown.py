@@ -1,0 +1,60 @@
+"""The report as Markdown, for a file, a pipe or a forge."""
+
+from collections.abc import Iterator
+
+from decisis._core.finding import Finding
+from decisis._report import wording
+from decisis._report.inert import fenced, markdown, span
+from decisis._review.result import Report
+
+
+def render_markdown(report: Report) -> str:
+    return "\n\n".join(filter(None, _blocks(report))) + "\n"
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    yield f"**{markdown(wording.headline(report))}**"
+    yield from _sections(wording.urgent_sections(report))
+    yield "## Findings" if report.findings else ""
+    for finding in report.findings[: wording.MOST_FINDINGS]:
+        yield from _finding(finding)
+    yield markdown(wording.more_findings(report))
+    yield "## Knowledge that bears on this" if report.knowledge else ""
+    yield "\n".join(_knowledge(report))
+    yield from _sections(wording.closing_sections(report))
+    yield markdown(wording.next_step(report))
+
+
+def _sections(sections: list[wording.Section]) -> Iterator[str]:
+    for section in sections:
+        yield f"## {section.title}"
+        yield "\n".join(f"- {markdown(item)}" for item in section.items)
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield f"### {wording.label(finding.severity).capitalize()}: {markdown(finding.title)}"
+    yield f"{span(str(finding.anchor))} · {markdown(wording.footnote(finding))}"
+    if rows := wording.code_rows(finding):
+        width = max(len(number) for number, _ in rows)
+        yield fenced([f"{number:>{width}} | {text}" for number, text in rows], "text")
+    yield markdown(f"{finding.problem} {finding.reason}")
+    if citation := finding.citation:
+        place = span(f"{citation.source}:{citation.line}")
+        yield f"> {markdown(wording.quoted(citation.quote))}\n>\n> {place} · {citation.level}"
+    yield f"**Fix:** {markdown(finding.suggestion)}"
+    if finding.replacement is not None:
+        changed = [f"-{text}" for text in finding.anchor.code] + [
+            f"+{text}" for text in finding.replacement.split("\n")
+        ]
+        yield fenced(changed, "diff")
+
+
+def _knowledge(report: Report) -> Iterator[str]:
+    quoted = wording.quoted_documents(report)
+    for document in report.knowledge:
+        name = f"{span(document.path)} {markdown(wording.standing(document))}".rstrip()
+        yield f"- **{document.relevance}** {name}: {markdown(document.reason)}"
+        if document.path in quoted:
+            yield from (f"  - Line {each.line}: “{markdown(wording.quoted(each.text))}”" for each in document.says)
+            if len(report.files) > 1:
+                yield f"  - It {markdown(wording.bears_on(document))}"

@@ -1,0 +1,230 @@
+"""The sentences that the text and Markdown reports share. Backticks mark code."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from decisis._core.finding import Finding, Severity
+from decisis._core.text import clip, count
+from decisis._review.result import Consulted, FileState, Report, RunStatus
+
+MOST_FINDINGS = 50
+MOST_QUOTED_DOCUMENTS = 5
+_MOST_CODE_LINES = 8
+_MOST_ITEMS = 15
+_MOST_NAMES = 8
+
+
+class Section(NamedTuple):
+    title: str
+    items: list[str]
+
+
+def label(severity: Severity) -> str:
+    return severity.replace("_", " ")
+
+
+def headline(report: Report) -> str:
+    """What did not finish comes first, and what was not judged is never left out."""
+    if not report.files:
+        return f"Nothing to review in {report.target}."
+    if report.command == "context":
+        shown = len(report.knowledge)
+        return (
+            f"{count(shown, 'document bears', 'documents bear')} on {report.target}."
+            if shown
+            else f"No document bears on {report.target}."
+        )
+    return " ".join(filter(None, [_state(report), _tally(report), *_caveats(report)]))
+
+
+def _state(report: Report) -> str:
+    if report.status is RunStatus.INCOMPLETE:
+        failed = sum(file.state is FileState.FAILED for file in report.files)
+        return f"INCOMPLETE: {count(failed, 'file was', 'files were')} not fully reviewed." if failed else "INCOMPLETE."
+    if report.status is RunStatus.WAITING:
+        return f"WAITING for {count(len(report.pending), 'answer')}; the review is not done."
+    if report.planned is not None:
+        return "Dry run: no model was called."
+    return "Checks only." if report.status is RunStatus.CHECKS_ONLY else ""
+
+
+def _tally(report: Report) -> str:
+    counts = report.counts
+    if counts:
+        tally = ", ".join(f"{counts[each]} {label(each)}" for each in Severity if counts[each])
+        return f"{count(len(report.findings), 'finding')} in {report.target}: {tally}."
+    if report.status is RunStatus.CHECKS_ONLY:
+        return f"The checks raised nothing in {report.target}."
+    if report.status is not RunStatus.COMPLETE:
+        return ""
+    judged = report.coverage.rules_judged
+    return (
+        f"No breach of the {count(judged, 'rule')} judged in {report.target}."
+        if judged
+        else f"No prose rule covers {report.target}, so the model did not read it."
+    )
+
+
+def _caveats(report: Report) -> Iterator[str]:
+    coverage = report.coverage
+    unjudged = [(coverage.documents - coverage.documents_judged, "document"), (coverage.rules_unjudged, "prose rule")]
+    if left := " and ".join(count(number, noun) for number, noun in unjudged if number):
+        yield f"Left unjudged: {left}."
+    if skipped := sum(file.state is FileState.SKIPPED for file in report.files):
+        yield f"{count(skipped, 'file')} skipped."
+    if added := list(dict.fromkeys(waiver.rule_id for waiver in report.waivers if waiver.is_new)):
+        yield f"The change waives {_names(added)}."
+
+
+def _names(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(f"`{name}`" for name in names[:_MOST_NAMES]) + more
+
+
+def code_rows(finding: Finding) -> list[tuple[str, str]]:
+    """Each line of a finding's code, after its number."""
+    anchor = finding.anchor
+    numbers = ["-" if anchor.removed else str(anchor.start + n) for n in range(len(anchor.code))]
+    rows = [(number, clip(text, 400)) for number, text in zip(numbers, anchor.code, strict=True)]
+    hidden = len(rows) - _MOST_CODE_LINES
+    return rows if hidden <= 1 else [*rows[:_MOST_CODE_LINES], ("", f"… {hidden} more lines")]
+
+
+def footnote(finding: Finding) -> str:
+    lowered = f"reported as {label(finding.reported_severity)}" if finding.reported_severity else ""
+    return " · ".join(filter(None, [finding.rule_id, finding.evidence.replace("_", " "), lowered]))
+
+
+def more_findings(report: Report) -> str:
+    hidden = len(report.findings) - MOST_FINDINGS
+    return (
+        f"{count(hidden, 'further finding')}, none more severe, can be seen with `--format json`." if hidden > 0 else ""
+    )
+
+
+def quoted(text: str) -> str:
+    """A document's words, without the emphasis and the link targets of its markup."""
+    bare = re.sub(
+        r"(`+)([^`]+)\1|\*\*|\[([^\]]{1,200})\]\([^)\s]{1,300}\)", lambda m: f"`{m[2]}`" if m[2] else m[3] or "", text
+    )
+    return clip(bare, 600)
+
+
+def bears_on(document: Consulted) -> str:
+    return f"bears on {_names(list(document.files))}"
+
+
+def standing(document: Consulted) -> str:
+    """A document's status, where that is news."""
+    by = f" by {_names(list(document.successors))}" if document.successors else ""
+    return "" if document.status == "accepted" else f"({document.status}{by})"
+
+
+def quoted_documents(report: Report) -> set[str]:
+    """Whose sentences to show: only what no model has judged, and no finding quotes already."""
+    if report.status is not RunStatus.CHECKS_ONLY or report.planned is not None:
+        return set()
+    cited = {finding.citation.source for finding in report.findings if finding.citation}
+    paths = [each.path for each in report.knowledge if each.says and each.path not in cited]
+    if report.command == "context":
+        return set(paths)
+    strong = [each.path for each in report.knowledge if each.path in paths and each.relevance != "LOW"]
+    return set((strong or paths[:2])[:MOST_QUOTED_DOCUMENTS])
+
+
+def urgent_sections(report: Report) -> list[Section]:
+    """These stand ahead of the findings."""
+    pending = [f"{each.role} `{each.id}`: `{each.file}`" for each in report.pending]
+    sections = [
+        Section("What failed", _capped(list(report.failures))),
+        Section("Requests to answer", pending),
+        Section("Requests", list(_planned(report))),
+    ]
+    return [section for section in sections if section.items]
+
+
+def _planned(report: Report) -> Iterator[str]:
+    if report.planned is None:
+        return
+    for each in report.planned:
+        guess = "" if each.is_exact else " (a guess, until the documents are read)"
+        yield f"{each.role}: {each.subject}, about {each.tokens:,} tokens{guess}"
+    requests, tokens = count(len(report.planned), "request"), sum(each.tokens for each in report.planned)
+    yield f"In all: {requests}, about {tokens:,} input tokens; {report.usage.cached} more are in the cache."
+
+
+def closing_sections(report: Report) -> list[Section]:
+    outdated = [f"`{each.path}{f':{each.line}' if each.line else ''}` {each.signal}" for each in report.outdated]
+    waivers = [
+        f"`{each.path}:{each.line}` waives `{each.rule_id}` "
+        f"({'added by this change' if each.is_new else 'already there'}): {each.reason}"
+        for each in report.waivers
+    ]
+    touched = [f"The base's version was used of {_names(list(report.touched))}."] if report.touched else []
+    sections = [
+        Section("Outdated", _capped(outdated)),
+        Section("Waivers", _capped(waivers)),
+        Section("The change edits the rules", touched),
+        Section(
+            "Rejected: claimed by a model, and not borne out",
+            _capped([f"{each.title}: {each.reason}" for each in report.rejected]),
+        ),
+        Section("Warnings", _capped(list(report.warnings))),
+        Section(
+            "What was and was not reviewed", [*_files(report), *_coverage(report)] if report.command == "review" else []
+        ),
+    ]
+    return [section for section in sections if section.items]
+
+
+def _capped(items: list[str]) -> list[str]:
+    hidden = len(items) - _MOST_ITEMS
+    return items if hidden <= 1 else [*items[:_MOST_ITEMS], f"{hidden:,} more can be seen with `--format json`."]
+
+
+def _files(report: Report) -> Iterator[str]:
+    for state in FileState:
+        groups: dict[str | None, list[str]] = {}
+        for file in report.files:
+            if file.state is state:
+                groups.setdefault(file.reason, []).append(file.path)
+        for reason, paths in groups.items():
+            # A file that failed is always named.
+            names = ", ".join(f"`{path}`" for path in paths) if state is FileState.FAILED else _names(paths)
+            yield f"{count(len(paths), 'file')} {state}{f' ({reason})' if reason else ''}: {names}"
+
+
+def _coverage(report: Report) -> Iterator[str]:
+    if not report.files:
+        return
+    coverage, usage = report.coverage, report.usage
+    checks = [count(coverage.rules_checked, "rule check")] if coverage.rules_checked else []
+    yield f"Checks run: {', '.join([*checks, 'plain prohibitions', 'secrets', 'outdated references'])}."
+    if report.older_outdated:
+        files = count(report.older_outdated, "file that was", "files that were")
+        yield f"These documents also name {files} gone before this change."
+    if report.status is not RunStatus.CHECKS_ONLY:
+        documents = f"{coverage.documents_judged} of {count(coverage.documents, 'document')}"
+        yield f"Judged by the model: {count(coverage.rules_judged, 'rule')}; read for rules: {documents}."
+        tokens = f"; {usage.input_tokens:,} tokens in, {usage.output_tokens or 0:,} out" if usage.input_tokens else ""
+        yield f"{count(usage.calls, 'call')}, {usage.cached} from the cache{tokens}."
+
+
+def next_step(report: Report) -> str:
+    if report.status is RunStatus.WAITING:
+        return (
+            "Each file holds `instructions`, `input` and the `schema` of its reply. Store each reply with "
+            f"`decisis answer ID FILE`, then run `decisis resume {report.run}`."
+        )
+    if report.status is RunStatus.INCOMPLETE:
+        return "Run it again: the answers that did arrive are cached."
+    if report.files and not report.knowledge:
+        return (
+            "No written decision bears on this. To record one, add an ADR under `docs/adr/`, or a line to `AGENTS.md`."
+        )
+    if report.status is RunStatus.CHECKS_ONLY and report.command == "review" and report.files and not report.planned:
+        return (
+            "To have the prose judged, name a model: `--model anthropic:NAME`, `openai:NAME`, `ollama:NAME` or `host`."
+        )
+    return ""

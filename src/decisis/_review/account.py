@@ -1,0 +1,61 @@
+"""Accounting for every file and every rule, so that nothing unread can pass as clear."""
+
+from decisis._core.text import count
+from decisis._knowledge.library import CONFIG_FILES
+from decisis._repo.change import ChangedFile
+from decisis._review.ground import Ground
+from decisis._review.outcome import Outcome
+from decisis._review.result import Coverage, FileResult, FileState, RunStatus
+
+
+def status_of(outcome: Outcome, *, has_model: bool) -> RunStatus:
+    if outcome.pending:
+        return RunStatus.WAITING
+    if outcome.failures:
+        return RunStatus.INCOMPLETE
+    return RunStatus.COMPLETE if has_model else RunStatus.CHECKS_ONLY
+
+
+def file_result(file: ChangedFile, outcome: Outcome, *, has_model: bool) -> FileResult:
+    state, reason = _state(file, outcome, has_model)
+    old_path = file.old_path if file.old_path != file.path else None
+    return FileResult(file.path, state, reason, file.status, old_path, len(file.added), len(file.removed))
+
+
+def _state(file: ChangedFile, outcome: Outcome, has_model: bool) -> tuple[FileState, str | None]:
+    if file.skipped:
+        return FileState.SKIPPED, file.skipped
+    if file.path in outcome.failed_paths:
+        return FileState.FAILED, outcome.failed_paths[file.path]
+    if outcome.pending and (file.path in outcome.waiting_paths or file.path not in outcome.reviewed_paths):
+        return FileState.CHECKED, "waiting for answers"
+    if file.path in outcome.reviewed_paths:
+        return FileState.REVIEWED, None
+    return FileState.CHECKED, "no prose rule that was judged covers it" if has_model else None
+
+
+def failures_of(outcome: Outcome) -> tuple[str, ...]:
+    def line(reason: str, tasks: list[str]) -> str:
+        others = f", and {count(len(tasks) - 1, 'other request')}" if len(tasks) > 1 else ""
+        return f"{min(tasks)}{others}: {reason}"
+
+    return tuple(line(*failure) for failure in sorted(outcome.failures.items()))
+
+
+def coverage_of(ground: Ground, outcome: Outcome) -> Coverage:
+    covering = [rule for rule in ground.library.rules if any(rule.covers(file.path) for file in ground.change.readable)]
+    prose = outcome.known_rules | {rule.id for rule in covering if not rule.check}
+    return Coverage(
+        documents=sum(each.document.yields_rules for each in ground.ranked),
+        documents_judged=len(outcome.judged_documents),
+        rules_checked=sum(1 for rule in covering if rule.check),
+        rules_judged=len(outcome.judged_rules),
+        rules_unjudged=len(prose - outcome.judged_rules),
+    )
+
+
+def touched_knowledge(ground: Ground) -> tuple[str, ...]:
+    """What the change edits or deletes of the files that reviews go by, and any config that it brings."""
+    library, change = ground.library, ground.change
+    edited = (path for path in change.all_paths if path in change.span.base or path in CONFIG_FILES)
+    return tuple(sorted(filter(library.governs, edited)))

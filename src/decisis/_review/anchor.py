@@ -1,0 +1,92 @@
+"""Holding a model's claim to the code: its path is in the change, and its quote is at its lines."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from decisis._core.finding import Anchor
+from decisis._core.masking import MARK
+from decisis._models.roles import Claim
+from decisis._repo.change import Change, ChangedFile
+
+_GUTTER = re.compile(r"^(?:\d+[+ ]|[+-])", re.MULTILINE)
+_WIDEST_RANGE = 40
+_MOST_OCCURRENCES = 1000
+
+
+class UnanchoredError(Exception):
+    """The message is the reason for rejecting the claim."""
+
+
+class Placed(NamedTuple):
+    file: ChangedFile
+    anchor: Anchor
+    replacement: str | None
+
+    @property
+    def is_changed_code(self) -> bool:
+        """On an added line, or right beside a removal."""
+        start, end = self.anchor.start, self.anchor.end
+        beside = any(line.tag == "-" and start <= line.new <= end + 1 for line in self.file.lines)
+        return self.anchor.removed or self.file.adds_to(start, end) or beside
+
+    @property
+    def is_in_hunk(self) -> bool:
+        lines = range(self.anchor.start, self.anchor.end + 1)
+        return self.anchor.removed or any(n in hunk.head_lines for hunk in self.file.hunks for n in lines)
+
+
+def place(claim: Claim, change: Change) -> Placed:
+    """A right quote with wrong numbers is moved to the quote. Raises UnanchoredError."""
+    file = change.by_path.get(claim.path) or change.by_path.get(re.sub(r"^(?:\./|[ab]/)", "", claim.path))
+    if file is None or file.skipped:
+        raise UnanchoredError(f"{claim.path} is not among the reviewed files of this change")
+    if not re.search(r"\w", claim.quote):
+        raise UnanchoredError("it quotes no code")
+    for quote in (claim.quote, _GUTTER.sub("", claim.quote)):
+        in_head = [_in_head(claim, quote, file, *span) for span in _occurrences(quote, file.new_lines)]
+        candidates = in_head + list(_in_removed(quote, file))
+        if candidates:
+            return min(candidates, key=lambda each: _misfit(each, claim))
+    raise UnanchoredError(f"its quote is not in {file.path}")
+
+
+def _misfit(placed: Placed, claim: Claim) -> tuple[bool, bool, int]:
+    distance = abs(placed.anchor.start - claim.start_line)
+    is_where_claimed = not distance and not placed.anchor.removed and placed.is_in_hunk
+    return not is_where_claimed, not placed.is_changed_code, distance
+
+
+def _bare(text: str) -> str:
+    return "".join(text.split())
+
+
+def _occurrences(quote: str, lines: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The first and last line of each, whatever the white space."""
+    bare = [_bare(line) for line in lines]
+    text, wanted, ends = "".join(bare), _bare(quote), list(accumulate(map(len, bare)))
+    position = -1
+    for _ in range(_MOST_OCCURRENCES):
+        if not wanted or (position := text.find(wanted, position + 1)) < 0:
+            return
+        yield bisect_right(ends, position) + 1, bisect_left(ends, position + len(wanted)) + 1
+
+
+def _in_head(claim: Claim, quote: str, file: ChangedFile, start: int, end: int) -> Placed:
+    is_plausible = claim.end_line <= len(file.new_lines) and claim.end_line - claim.start_line < _WIDEST_RANGE
+    if is_plausible and 1 <= claim.start_line <= start and end <= claim.end_line:
+        start, end = claim.start_line, claim.end_line
+    anchor = file.anchor(start, end)
+    # A replacement overwrites whole lines, so it is offered only if those are the very lines that were quoted.
+    is_safe = _bare(quote) == _bare("".join(anchor.code)) and MARK not in "".join(
+        [*anchor.code, claim.replacement or ""]
+    )
+    return Placed(file, anchor, claim.replacement.rstrip("\r\n") if is_safe and claim.replacement is not None else None)
+
+
+def _in_removed(quote: str, file: ChangedFile) -> Iterator[Placed]:
+    for start, end in _occurrences(quote, file.old_lines if file.removed else ()):
+        if lines := [line for line in file.lines if line.tag == "-" and start <= line.old <= end]:
+            yield Placed(file, file.anchor_of_removed(lines), None)

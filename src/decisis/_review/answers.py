@@ -1,0 +1,31 @@
+"""Taking the host's reply to a pending request."""
+
+import json
+import re
+
+from decisis._core.errors import InputError
+from decisis._core.files import store
+from decisis._core.masking import Masker
+from decisis._models.cache import Cache
+from decisis._models.host import reply_file, request_file
+from decisis._models.roles import ROLES, MalformedError
+from decisis._review.runs import load_run, runs_dir
+
+
+def store_answer(request_id: str, text: str) -> tuple[str, int]:
+    """Returns the latest run that asked, and how many of its requests still have no reply."""
+    is_id = re.fullmatch(r"[0-9a-f]{32}", request_id)
+    folders = [each for each in sorted(runs_dir().glob("*")) if is_id and request_file(each, request_id).exists()]
+    if not folders:
+        raise InputError(f"no run waits for a request {request_id!r}; the ids are listed under `pending`")
+    request = json.loads(request_file(folders[-1], request_id).read_bytes())
+    try:
+        answer = ROLES[request["role"]].parse(text, Masker(thorough=True))
+    except MalformedError as error:
+        raise InputError(f"the reply was not stored, because it does not fit the request's schema: {error}") from None
+    for folder in folders:
+        store(reply_file(folder, request_id), answer.model_dump_json())
+    if load_run(folders[-1].name).options.use_cache:
+        Cache().put(request_id, answer.model_dump_json())
+    asked = (path.stem for path in request_file(folders[-1], request_id).parent.glob("*.json"))
+    return folders[-1].name, sum(not reply_file(folders[-1], each).exists() for each in asked)

@@ -1,0 +1,54 @@
+"""Describing the chosen documents: what each lays down, and which files it bears on."""
+
+from collections.abc import Sequence, Set
+
+from decisis._knowledge.binding import binding_sentences, stated_level
+from decisis._knowledge.document import Document
+from decisis._knowledge.library import Library
+from decisis._knowledge.rank import Ranked
+from decisis._knowledge.rules import Level
+from decisis._knowledge.terms import terms_of
+from decisis._review.result import Consulted, Excerpt
+
+_MOST_EXCERPTS = 3
+_MOST_FILES = 3
+_MOST_FILES_WEIGHED = 200
+
+
+def describe(chosen: Sequence[Ranked], library: Library, texts: dict[str, str]) -> tuple[Consulted, ...]:
+    """`texts` holds what changed in each file."""
+    terms = {path: set(terms_of(f"{path}\n{text}")) for path, text in list(texts.items())[:_MOST_FILES_WEIGHED]}
+    asked = set().union(*terms.values())
+    described = []
+    for each in chosen:
+        document = each.document
+        says = _excerpts(library.versions_of(document), asked) if document.status.is_live else ()
+        topic = terms_of(" ".join([document.page.title, *(excerpt.text for excerpt in says)])).keys()
+        files = sorted(filter(document.covers, texts), key=lambda path: -len(topic & terms.get(path, set())))
+        described.append(
+            Consulted(
+                path=document.path,
+                kind=document.kind,
+                status=document.status,
+                relevance=each.relevance,
+                reason=each.reason,
+                title=document.page.title,
+                successors=tuple(successor.path for successor in library.successors_of(document)),
+                files=tuple(files[:_MOST_FILES]),
+                says=says,
+                source_hash=document.page.hash,
+            )
+        )
+    return tuple(described)
+
+
+def _excerpts(versions: list[Document], asked: Set[str]) -> tuple[Excerpt, ...]:
+    """The binding sentences that are closest to the change, in the document's order."""
+
+    def closeness(excerpt: Excerpt) -> float:
+        terms = terms_of(excerpt.text).keys()
+        return len(terms & asked) / (4 + len(terms)) + 0.1 * (stated_level(excerpt.text) is Level.MUST)
+
+    lines = {each.text: each.line for document in reversed(versions) for each in binding_sentences(document)}
+    excerpts = sorted(Excerpt(line, text) for text, line in lines.items())
+    return tuple(sorted(sorted(excerpts, key=closeness, reverse=True)[:_MOST_EXCERPTS]))

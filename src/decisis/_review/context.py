@@ -1,0 +1,67 @@
+"""The knowledge that bears on a change or on some paths, with nothing judged."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from decisis._core.depth import Depth
+from decisis._core.errors import InputError
+from decisis._core.masking import Masker
+from decisis._knowledge.library import Library, load_library
+from decisis._knowledge.query import Query
+from decisis._knowledge.rank import Ranked, rank, select
+from decisis._repo.targets import Target
+from decisis._repo.workspace import Workspace, open_workspace
+from decisis._review.consulted import describe
+from decisis._review.ground import ground, working_knowledge
+from decisis._review.outdated import stale_rules
+from decisis._review.result import Coverage, FileResult, FileState, Report, RunStatus
+from decisis._review.runs import Run
+
+
+def context_of_change(folder: Path, target: Target, depth: Depth) -> Report:
+    with open_workspace(folder) as workspace:
+        basis = ground(workspace, target, Masker())
+    texts = {file.path: file.text_with("+-") for file in basis.change.files}
+    return _report(basis.change.span.label, texts, basis.library, basis.ranked, depth)
+
+
+def context_of_paths(folder: Path, names: Sequence[str], target: Target, depth: Depth) -> Report:
+    with open_workspace(folder) as workspace:
+        paths = [_in_repository(workspace, folder / name) for name in names]
+        commit, mask = workspace.git.commit("HEAD"), Masker()
+        dirty = [path for path in workspace.dirty_paths() if path in paths]
+        query = Query.of_paths(workspace.working(dirty), paths, target.files, mask)
+        library = current_library(workspace, mask)
+        ranked = rank(library, query, workspace.git, commit)
+    texts = dict.fromkeys(query.paths, "") | dict.fromkeys(query.paths[:1], query.changed)
+    return _report(", ".join(paths), texts, library, ranked, depth)
+
+
+def current_library(workspace: Workspace, mask: Masker) -> Library:
+    """The knowledge that a review of the working tree would go by."""
+    working = working_knowledge(workspace)
+    return load_library(workspace.tree(workspace.git.commit("HEAD")), working, mask, working)
+
+
+def _in_repository(workspace: Workspace, place: Path) -> str:
+    place = Path(os.path.normpath(place))
+    root = workspace.root.resolve()
+    real = place.resolve() if place.is_dir() else place.parent.resolve() / place.name
+    if not real.is_relative_to(root):
+        raise InputError(f"{place} is outside this repository")
+    return real.relative_to(root).as_posix()
+
+
+def _report(label: str, texts: dict[str, str], library: Library, ranked: list[Ranked], depth: Depth) -> Report:
+    return Report(
+        run=Run.new().id,
+        status=RunStatus.CHECKS_ONLY,
+        target=label,
+        command="context",
+        files=tuple(FileResult(path, FileState.CHECKED, "used for ranking only") for path in texts),
+        knowledge=describe(select(ranked, depth.documents), library, texts),
+        outdated=tuple(stale_rules(library)),
+        coverage=Coverage(documents=sum(each.document.yields_rules for each in ranked)),
+        warnings=library.warnings,
+    )

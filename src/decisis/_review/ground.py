@@ -1,0 +1,45 @@
+"""Gathering what a review stands on: the change, the knowledge that it may trust, and their ranking."""
+
+from dataclasses import dataclass
+
+from decisis._core.masking import Masker
+from decisis._knowledge.library import Library, load_library
+from decisis._knowledge.query import Query
+from decisis._knowledge.rank import Ranked, rank
+from decisis._knowledge.sources import may_be_knowledge
+from decisis._repo.change import Change, load_change
+from decisis._repo.codebase import Codebase
+from decisis._repo.limits import MOST_FILES
+from decisis._repo.targets import Kind, Span, Target, resolve
+from decisis._repo.tree import Tree
+from decisis._repo.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Ground:
+    change: Change
+    library: Library
+    query: Query
+    ranked: list[Ranked]
+    code: Codebase
+    """The repository as the change leaves it."""
+
+
+def ground(workspace: Workspace, target: Target, mask: Masker) -> Ground:
+    span = resolve(workspace, target)
+    change = load_change(workspace, span, target.files, mask)
+    library = load_library(span.base, span.head, mask, _working_tree(workspace, span, target))
+    query = Query.of_change(change)
+    ranked = rank(library, query, workspace.git, span.base_commit)
+    return Ground(change, library, query, ranked, Codebase(workspace.without_checkout(), span.head, mask))
+
+
+def _working_tree(workspace: Workspace, span: Span, target: Target) -> Tree | None:
+    if not span.is_local:
+        return None
+    return working_knowledge(workspace) if span.kind is Kind.STAGED or target.files else span.head
+
+
+def working_knowledge(workspace: Workspace) -> Tree:
+    """The index, with every file that could be knowledge as it is on disk."""
+    return workspace.working([path for path in workspace.dirty_paths() if may_be_knowledge(path)][:MOST_FILES])

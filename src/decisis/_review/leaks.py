@@ -1,0 +1,45 @@
+"""An added secret is a finding."""
+
+from collections.abc import Collection, Iterator
+
+from decisis._core.finding import Anchor, Category, Evidence, Finding, Severity
+from decisis._core.masking import Leak
+from decisis._core.secrets import Certainty, is_secret_file
+from decisis._repo.change import Change, ChangedFile
+from decisis._repo.languages import is_prose, is_test
+
+
+def report_leaks(change: Change, disabled: Collection[str]) -> Iterator[Finding]:
+    for file in change.files:
+        for leak in file.leaks:
+            if f"secret/{leak.kind}" not in disabled and (severity := _severity(leak, file)):
+                yield _finding(leak, file, severity)
+
+
+def _severity(leak: Leak, file: ChangedFile) -> Severity | None:
+    """Masking errs on the side of hiding. A finding must be worth a person's time."""
+    if leak.certainty is Certainty.ISSUED:
+        return Severity.MUST_FIX
+    is_illustration = is_test(file.path) or is_prose(file.path)
+    if leak.certainty is Certainty.LIKELY:
+        return Severity.NOTE if is_illustration else Severity.SHOULD_FIX
+    if is_secret_file(file.path):
+        return Severity.SHOULD_FIX
+    return Severity.NOTE if leak.certainty is Certainty.SAMPLE and not is_illustration else None
+
+
+def _finding(leak: Leak, file: ChangedFile, severity: Severity) -> Finding:
+    return Finding(
+        anchor=file.anchor(leak.start, leak.end) if file.new_lines else Anchor(file.path, leak.start, leak.end),
+        severity=severity,
+        category=Category.SECURITY,
+        evidence=Evidence.VERIFIED if leak.certainty is Certainty.ISSUED else Evidence.CORROBORATED,
+        title=f"A secret is added: `{leak.kind}`"
+        if severity is not Severity.NOTE
+        else f"Possibly a secret: `{leak.kind}`",
+        problem=f"The value {leak.certainty.value}.",
+        reason="Whoever can read the repository or its history can use it.",
+        suggestion="Read it from the environment or a secret store. If it was ever pushed, revoke it.",
+        found_by=("secrets",),
+        rule_id=f"secret/{leak.kind}",
+    )

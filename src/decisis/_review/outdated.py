@@ -1,0 +1,111 @@
+"""Documents that this change leaves behind. They are reported, never repaired: a person knows which side is wrong."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+
+from decisis._knowledge.binding import is_background
+from decisis._knowledge.document import Document
+from decisis._knowledge.library import Library
+from decisis._knowledge.rulebook import State
+from decisis._repo.change import Change, ChangedFile
+from decisis._repo.codebase import Codebase
+from decisis._repo.languages import is_code, is_test
+from decisis._repo.symbols import definitions_in
+from decisis._repo.tree import Tree
+from decisis._review.result import Outdated
+
+_WORKFLOW = re.compile(r"\.(?:github|gitea|forgejo)/workflows/[^/]+|\.gitlab-ci\.yml|\.circleci/config\.yml")
+_NAMED_PATH = re.compile(r"`([\w.-]+(?:/[\w.@-]+)+\.\w{1,5})`")
+_DISTINCTIVE = re.compile(r"[a-z0-9][A-Z_]\w|[A-Z]_[A-Z]|[a-z]-[A-Z]|\w{8}")
+
+
+def stale_rules(library: Library) -> Iterator[Outdated]:
+    for entry in library.entries:
+        if entry.state is State.STALE:
+            yield Outdated(entry.file, f"the rule {entry.rule.id} raises nothing: {entry.reason}", entry.rule.line)
+
+
+def outdated_by(change: Change, library: Library, code: Codebase) -> Iterator[Outdated]:
+    documents = [document for document in library.documents if document.status.in_force]
+    events = dict(_file_events(change)) | dict(_symbol_events(change, documents, code))
+    for document in documents:
+        names = [name for name in events if name in document.page.body or name in str(document.page.fields)]
+        after = "\n".join(code.lines(document.path) or ()) if names and document.path in change.all_paths else None
+        reported = set()
+        for name in names:
+            is_mended = after is not None and (name not in after or "alters" in events[name])
+            if not is_mended and events[name] not in reported and (line := _line_naming(document, name)):
+                reported.add(events[name])
+                yield Outdated(document.path, f"names {events[name]}", line)
+
+
+def _file_events(change: Change) -> Iterator[tuple[str, str]]:
+    """Each name by which a document may know a file, with what happens to the file."""
+    base, head = change.span.base, change.span.head
+    gone = [file for file in change.files if file.old_path in base and file.old_path not in head]
+    left = {posixpath.basename(path) for path in head.entries} if gone else set()
+    for file in gone:
+        fate = "removes" if file.path == file.old_path else f"renames to `{file.path}`"
+        event = f"`{file.old_path}`, which this change {fate}"
+        name = posixpath.basename(file.old_path)
+        if name not in left and "." in name:
+            yield name, event
+        if name != file.old_path:
+            yield file.old_path, event
+    for file in change.readable:
+        if file.status == "modified" and _WORKFLOW.fullmatch(file.path) and _alters_behaviour(file.text_with("+-")):
+            yield file.path, f"the workflow `{file.path}`, which this change alters"
+            yield posixpath.basename(file.path), f"the workflow `{file.path}`, which this change alters"
+
+
+def _alters_behaviour(changed: str) -> bool:
+    """A new comment, or a new version of an action, makes no description of a workflow untrue."""
+    return any(not re.match(r"\s*(?:$|#|(?:- )?uses:)", line) for line in changed.split("\n"))
+
+
+def _symbol_events(change: Change, documents: list[Document], code: Codebase) -> Iterator[tuple[str, str]]:
+    files = [file for file in change.readable if file.removed and is_code(file.path) and not is_test(file.path)]
+    spans = " ".join(span for each in documents for span in re.findall(r"`[^`\n]+`", each.page.body)) if files else ""
+    named = set(re.findall(r"\w+(?:-[A-Z]\w+)?", spans))
+    removed: dict[str, ChangedFile] = {}
+    for file in files:
+        suspects = named.intersection(re.findall(r"\w+(?:-[A-Z]\w+)?", file.text_with("-")))
+        if suspects := {name for name in suspects if _DISTINCTIVE.search(name) and name not in file.new_text}:
+            removed |= {
+                each.name: file for each in definitions_in(file.old_path, file.old_lines) if each.name in suspects
+            }
+    defined = {each.name for each in code.definitions(removed)}
+    for name in removed.keys() - defined:
+        yield name, f"`{name}`, which this change removes from `{removed[name].old_path}`"
+
+
+def _line_naming(document: Document, name: str) -> int | None:
+    """An ADR's context and history may name what is gone: they tell how things were."""
+    is_path = "." in name or "/" in name
+    exactly = (
+        rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)"
+        if is_path
+        else rf"`[^`]*(?<![\w-]){re.escape(name)}(?![\w-])[^`]*`"
+    )
+    for sentence in document.page.sentences:
+        if (
+            name in sentence.text
+            and re.search(exactly, sentence.text)
+            and not is_background(document, sentence.headings)
+        ):
+            return sentence.line
+    return 1 if is_path and re.search(exactly, str(document.page.fields.get("sources", ""))) else None
+
+
+def count_older(documents: Iterable[Document], base: Tree) -> int:
+    """Files that these documents name, and that were gone before this change."""
+    return len(
+        {
+            (document.path, path)
+            for document in documents
+            if document.status.in_force
+            for path in _NAMED_PATH.findall(document.page.body)
+            if path.partition("/")[0] in base.folders and not base.has(path) and _line_naming(document, path)
+        }
+    )

@@ -1,0 +1,76 @@
+"""The diff as a model sees it, cut into parts that each fit one request."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from decisis._core.text import digest
+from decisis._repo.change import ChangedFile
+from decisis._repo.diff import Line
+
+PART_SIZE = 120_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some or all of one file's hunks."""
+
+    file: ChangedFile
+    lines: tuple[Line, ...]
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(self._rows())
+
+    def _rows(self) -> Iterator[str]:
+        file = self.file
+        origin = f" from {file.old_path}" if file.status == "renamed" else ""
+        is_partial = len(self.lines) < sum(len(hunk.lines) for hunk in file.hunks)
+        yield f"=== {file.path} ({file.status}{origin}{'; the rest is in another request' if is_partial else ''})"
+        last = self.lines[0].new if self.lines else 0
+        for line in self.lines:
+            if line.new > last + 1:
+                yield "..."
+            last = line.new - (line.tag == "-")
+            yield f"-{file.text_of(line)}" if line.tag == "-" else f"{line.new}{line.tag}{file.text_of(line)}"
+
+
+Part = tuple[Piece, ...]
+
+
+def pack(files: Sequence[ChangedFile], size: int = PART_SIZE) -> list[Part]:
+    return _fit(tuple(Piece(file, tuple(file.lines)) for file in files), size) if files else []
+
+
+def _fit(part: Part, size: int) -> list[Part]:
+    halves = halve(part) if size_of(part) > size else None
+    return [each for half in halves for each in _fit(half, size)] if halves else [part]
+
+
+def halve(part: Part) -> tuple[Part, Part] | None:
+    """Cut between folders if possible, and where the names alone decide.
+
+    An edit to one file then leaves the other parts as they were, and their answers in the cache.
+    """
+    if len(part) > 1:
+        cut = min(range(1, len(part)), key=lambda n: _closeness(part[n - 1].file.path, part[n].file.path))
+        return part[:cut], part[cut:]
+    piece = part[0]
+    if len(piece.lines) < 2:
+        return None
+    middle = len(piece.lines) // 2
+    gaps = [n for n in range(middle // 2 + 1, middle + middle // 2) if piece.lines[n].new > piece.lines[n - 1].new + 1]
+    cut = min(gaps, key=lambda n: abs(n - middle), default=middle)
+    return (Piece(piece.file, piece.lines[:cut]),), (Piece(piece.file, piece.lines[cut:]),)
+
+
+def _closeness(before: str, after: str) -> tuple[bool, str]:
+    return before.rpartition("/")[0] == after.rpartition("/")[0], digest(after)
+
+
+def size_of(part: Part) -> int:
+    return sum(len(piece.text) + 2 for piece in part)
+
+
+def text_of(part: Part) -> str:
+    return "\n\n".join(piece.text for piece in part)

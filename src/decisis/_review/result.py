@@ -1,0 +1,125 @@
+"""All that a run has to say. Every format is drawn from this."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from decisis._core.errors import Exit
+from decisis._core.finding import Finding, Rejected, Severity
+from decisis._models.host import Pending
+from decisis._models.usage import Usage
+
+
+class RunStatus(StrEnum):
+    COMPLETE = "complete"
+    CHECKS_ONLY = "checks_only"
+    INCOMPLETE = "incomplete"
+    WAITING = "waiting"
+
+
+class FileState(StrEnum):
+    REVIEWED = "reviewed"
+    CHECKED = "checked"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class FileResult:
+    path: str
+    state: FileState
+    reason: str | None = None
+    change: str | None = None
+    old_path: str | None = None
+    added: int = 0
+    removed: int = 0
+
+
+class Excerpt(NamedTuple):
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Consulted:
+    path: str
+    kind: str
+    status: str
+    relevance: str
+    reason: str
+    title: str
+    successors: tuple[str, ...]
+    files: tuple[str, ...]
+    """The changed files that it bears on most."""
+    says: tuple[Excerpt, ...]
+    source_hash: str
+
+
+class Outdated(NamedTuple):
+    path: str
+    signal: str
+    line: int | None = None
+
+
+class Waiver(NamedTuple):
+    path: str
+    line: int
+    rule_id: str
+    reason: str
+    is_new: bool
+    is_used: bool
+
+
+@dataclass(frozen=True)
+class Coverage:
+    documents: int = 0
+    """In force or proposed, and covering a changed file."""
+    documents_judged: int = 0
+    rules_checked: int = 0
+    rules_judged: int = 0
+    rules_unjudged: int = 0
+
+
+class PlannedRequest(NamedTuple):
+    role: str
+    subject: str
+    tokens: int
+    is_exact: bool
+    """False where it depends on answers that are not in yet."""
+
+
+@dataclass(frozen=True)
+class Report:
+    run: str
+    status: RunStatus
+    target: str
+    command: str = "review"
+    files: tuple[FileResult, ...] = ()
+    knowledge: tuple[Consulted, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    rejected: tuple[Rejected, ...] = ()
+    outdated: tuple[Outdated, ...] = ()
+    older_outdated: int = 0
+    waivers: tuple[Waiver, ...] = ()
+    touched: tuple[str, ...] = ()
+    """Knowledge and config that the change edits or deletes. The base's version was used."""
+    coverage: Coverage = field(default_factory=Coverage)
+    failures: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    pending: tuple[Pending, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    planned: tuple[PlannedRequest, ...] | None = None
+    """Only in a dry run."""
+
+    @property
+    def counts(self) -> Counter[Severity]:
+        return Counter(finding.severity for finding in self.findings)
+
+    def exit_code(self, fail_on: Severity | None) -> Exit:
+        if self.status is RunStatus.WAITING:
+            return Exit.WAITING
+        if self.status is RunStatus.INCOMPLETE:
+            return Exit.INCOMPLETE
+        fails = fail_on and any(finding.severity.at_least(fail_on) for finding in self.findings)
+        return Exit.FINDINGS if fails else Exit.DONE

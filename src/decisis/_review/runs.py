@@ -1,0 +1,113 @@
+"""Runs that wait for the host's answers, kept in the user's state folder."""
+
+import json
+import re
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from decisis._core.depth import Depth
+from decisis._core.errors import InputError
+from decisis._core.files import prune, replace_file, state_dir, store
+from decisis._core.globs import Globs
+from decisis._core.masking import MARK, Masker
+from decisis._core.secrets import is_secret_file
+from decisis._core.text import decode
+from decisis._repo.change import Change
+from decisis._repo.targets import Kind, Target
+from decisis._review.options import Options
+
+FORMAT = 1
+_RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
+
+
+def runs_dir() -> Path:
+    return state_dir() / "runs"
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    presentation: Mapping[str, str | None] = field(default_factory=dict)
+    """How the caller wants the report, for `resume` to give it the same way."""
+
+    @classmethod
+    def new(cls, **presentation: str | None) -> "Run":
+        return cls(f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}", presentation)
+
+    @property
+    def folder(self) -> Path:
+        return runs_dir() / self.id
+
+    def save(self, cwd: Path, options: Options, change: Change) -> None:
+        """Commits are pinned. The index and the working tree are read anew, so a report is never of an old state."""
+        span, target = change.span, options.target
+        record = {
+            "format": FORMAT,
+            "cwd": str(cwd),
+            "kind": span.kind,
+            "range": f"{span.base_commit}..{span.head_commit}" if span.kind is Kind.RANGE else "",
+            "base": span.base_commit or "" if span.kind is Kind.PATCH else "",
+            "files": target.files.patterns,
+            "depth": options.depth,
+            "model": options.model,
+            "force": options.force,
+            "use_cache": options.use_cache,
+            "max_tokens": options.max_tokens,
+            "presentation": dict(self.presentation),
+        }
+        store(self.folder / "run.json", json.dumps(record, indent=1))
+        if span.kind is Kind.PATCH and not _holds_secret(target.patch, change):
+            replace_file(self.folder / "change.patch", target.patch)
+        prune(runs_dir(), days=30, megabytes=500)
+
+
+def _holds_secret(patch: bytes, change: Change) -> bool:
+    """A hunk can show the middle of a key, which only the whole file gives away."""
+    texts = (text for file in change.readable for text in file.text_with("+- ").split("\n"))
+    return (
+        any(map(is_secret_file, change.all_paths))
+        or any(MARK in text for text in texts)
+        or bool(Masker(thorough=True).scan(decode(patch))[1])
+    )
+
+
+class Saved(NamedTuple):
+    run: Run
+    cwd: Path
+    options: Options
+    has_patch: bool
+
+
+def load_run(run_id: str) -> Saved:
+    path = runs_dir() / run_id / "run.json"
+    if not _RUN_ID.fullmatch(run_id) or not path.exists():
+        raise InputError(f"there is no run {run_id!r} to resume; runs are kept for 30 days")
+    try:
+        record = json.loads(path.read_bytes())
+        if record["format"] != FORMAT:
+            raise InputError(f"the run {run_id} was written by a newer Decisis; upgrade to resume it")
+        saved = Saved(Run(run_id, record["presentation"]), Path(record["cwd"]), _options(record), has_patch=False)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({error!r}); start the review again") from None
+    if not (patch := path.with_name("change.patch")).exists():
+        return saved
+    return saved._replace(options=with_patch(saved.options, patch.read_bytes()), has_patch=True)
+
+
+def with_patch(options: Options, patch: bytes) -> Options:
+    return replace(options, target=replace(options.target, patch=patch))
+
+
+def _options(record: dict[str, Any]) -> Options:
+    return Options(
+        target=Target(Kind(record["kind"]), record["range"], b"", record["base"], Globs.of(record["files"])),
+        depth=Depth(record["depth"]),
+        model=record["model"],
+        force=record["force"],
+        use_cache=record["use_cache"],
+        max_tokens=record["max_tokens"],
+    )

@@ -1,0 +1,58 @@
+"""`decisis: allow RULE_ID -- reason`, in a comment on a line or above it."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from decisis._core.finding import Finding
+from decisis._core.text import clip
+from decisis._repo.change import Change, ChangedFile
+from decisis._repo.languages import is_prose, language_of
+from decisis._repo.syntax import Source
+from decisis._review.result import Waiver
+
+_WAIVER = re.compile(r"decisis:\s*allow\s+([a-z0-9][a-z0-9/_-]*)(?:\s+--[ \t]+(.*))?")
+_COMMENT_END = re.compile(r"\s*(?:\*/|-->|#>)\W*$")
+
+
+def apply_waivers(
+    findings: Iterable[Finding], change: Change, unwaivable: Collection[str]
+) -> tuple[list[Finding], list[Waiver], list[str]]:
+    """The findings that are left; the waivers that were used or added; warnings."""
+    found = [waiver for file in change.readable for waiver in _waivers_in(file)]
+    warnings = [
+        f"{each.path}:{each.line}: the waiver of {each.rule_id} has no effect: "
+        + ("the rule is not waivable" if each.reason else "it needs `-- reason`")
+        for each in found
+        if each.is_new and (not each.reason or each.rule_id in unwaivable)
+    ]
+    valid = [each for each in found if each.reason and each.rule_id not in unwaivable]
+    kept, used = [], set()
+    for finding in findings:
+        if waiver := next((each for each in valid if _waives(each, finding, change.by_path[each.path])), None):
+            used.add(waiver)
+        else:
+            kept.append(finding)
+    return (kept, [each._replace(is_used=each in used) for each in valid if each.is_new or each in used], warnings)
+
+
+def _waivers_in(file: ChangedFile) -> Iterator[Waiver]:
+    source = Source(file.path, file.new_text)
+    for number, line in enumerate(file.new_lines, 1) if "decisis:" in file.new_text else ():
+        if (match := _WAIVER.search(line)) and _is_comment(source, number, line[: match.start()]):
+            reason = clip(_COMMENT_END.sub("", (match[2] or "")[:400]).strip(), 200)
+            yield Waiver(file.path, number, match[1], reason, is_new=number in file.added, is_used=False)
+
+
+def _is_comment(source: Source, number: int, before: str) -> bool:
+    if is_prose(source.path) or not language_of(source.path):
+        return before.rstrip().endswith(("<!--", "..") if is_prose(source.path) else ("#", "//", ";", "--", "/*"))
+    return source.region_at(number, len(before)) == "comment"
+
+
+def _waives(waiver: Waiver, finding: Finding, file: ChangedFile) -> bool:
+    anchor = finding.anchor
+    if (waiver.path, waiver.rule_id) != (anchor.path, finding.rule_id) or waiver.line > anchor.end:
+        return False
+    # A waiver above the code stands on a line of its own, perhaps with other waivers below it.
+    between = file.new_lines[waiver.line - 1 : anchor.start - 1]
+    return all(re.match(r"\W*decisis:", line) for line in between)
