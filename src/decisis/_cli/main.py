@@ -1,5 +1,6 @@
 """The entry point, and the one place where an error becomes a message and an exit code."""
 
+import gc
 import os
 import signal
 import sys
@@ -57,4 +58,5 @@ def main() -> NoReturn:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.set_threshold(100_000)  # A run makes many small objects and few cycles.
     sys.exit(run(sys.argv[1:]))

@@ -47,6 +47,8 @@ _NAME = (
 _ASSIGN = r"""["'\]]{0,2}\s*(?::\s*&?[\w\[\]]+\s*=|\s(?:string|str)\s*=|:=|=>|[:=])[ \t]*"""
 _QUOTED = r"""[bru]?(?:"([^"\n]{8,})"|'([^'\n]{8,})'|`([^`\s]{8,})`)"""
 
+_BARE = r"""([^\s"'`()\[\]{}<>,;&]{8,})"""
+
 _SHAPES = (
     _Shape("aws-access-key-id", ("akia", "asia", "abia", "acca"), r"\b(A(?:KIA|SIA|BIA|CCA)[A-Z0-9]{16})\b"),
     _Shape(
@@ -80,12 +82,7 @@ _SHAPES = (
     _Shape("password", _NAMES, _NAME + _ASSIGN + _QUOTED, issued=False),
     _Shape("password", _NAMES, _NAME + r"""["'],[ \t]*""" + _QUOTED + r"\s*\)", issued=False),
     # Unquoted, as in YAML, INI and shell. A digit is asked for later, to tell a value from a variable.
-    _Shape(
-        "password",
-        _NAMES,
-        r"(?m)" + _NAME + r"""[ \t]*[:=][ \t]*([^\s"'`()\[\]{}<>,;&]{8,})(?:[\s"'`;&]|$)""",
-        issued=False,
-    ),
+    _Shape("password", _NAMES, rf"(?m){_NAME}(?:[ \t]*[:=][ \t]*{_BARE}\s*(?:#|$)|={_BARE}[\s\"'`;&])", issued=False),
 )
 
 _KEY_BEGIN = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")

@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from decisis._core.masking import Masker
 from decisis._core.text import decode_prose
 from decisis._knowledge.document import LARGEST_DOCUMENT, Page
 from decisis._knowledge.sources import is_document, is_numbered, is_template_or_index
@@ -13,13 +12,14 @@ from decisis._knowledge.status import has_decision, status_named
 from decisis._repo.languages import is_code
 from decisis._repo.tree import Tree
 
-_DECISION_LINE = re.compile(r"^[#*_ \d.]*(?:[Tt]he |Architecture )?(?:Decision|DECISION|decision|決定)", re.MULTILINE)
+_DECISION_LINE = re.compile(r"\n[#*_ \d.]*(?:the |architecture )?(?:decisions?(?: outcome)?[*_ ]*(?::|\n)|決定)")
+_STATUS_WORD = re.compile("status|state|ステータス|状態")
 _ABOUT_DOCUMENTS = re.compile(
     r"\..*|.*(?:docs?|documentation|handbook|wiki|site|www)|adrs?|decisions?|architecture|records|design|rfcs?", re.I
 )
 
 
-def find_unnamed_adrs(tree: Tree, paths: Iterable[str], mask: Masker) -> list[str]:
+def find_unnamed_adrs(tree: Tree, paths: Iterable[str]) -> list[str]:
     """The ADRs among `paths`: those of a folder where most files have a status and a decision."""
     grouped = defaultdict(list)
     for path in paths:
@@ -28,15 +28,15 @@ def find_unnamed_adrs(tree: Tree, paths: Iterable[str], mask: Masker) -> list[st
     folders = [files for files in grouped.values() if len(files) > 1 or is_numbered(files[0])]
 
     # A repository can hold thousands of pages, so a folder is read whole only if samples speak for it.
-    hits = _adrs_among(tree, [path for files in folders for path in _sample(files, 3)], mask)
+    hits = _adrs_among(tree, [path for files in folders for path in _sample(files, 3)])
     folders = [files for files in folders if hits.intersection(files)]
-    hits = _adrs_among(tree, [path for files in folders for path in _sample(files, 15)], mask)
+    hits = _adrs_among(tree, [path for files in folders for path in _sample(files, 15)])
     folders = [files for files in folders if 2 * len(hits.intersection(files)) > len(_sample(files, 15))]
 
     found = []
     for files in folders:
         numbered = [path for path in files if is_numbered(path)]
-        found += numbered if 2 * len(numbered) > len(files) else sorted(_adrs_among(tree, files, mask))
+        found += numbered if 2 * len(numbered) > len(files) else sorted(_adrs_among(tree, files))
     return found
 
 
@@ -44,11 +44,12 @@ def _sample(files: list[str], size: int) -> list[str]:
     return files if len(files) <= size else [files[(2 * n + 1) * len(files) // (2 * size)] for n in range(size)]
 
 
-def _adrs_among(tree: Tree, paths: list[str], mask: Masker) -> set[str]:
+def _adrs_among(tree: Tree, paths: list[str]) -> set[str]:
     found = set()
     for path, data in tree.read_many(paths, LARGEST_DOCUMENT).items():
-        if _DECISION_LINE.search(decode_prose(data)):
-            page = Page.parse(path, data, mask)
+        text = decode_prose(data).lower()
+        if _DECISION_LINE.search(text) and _STATUS_WORD.search(text):
+            page = Page.parse(path, data, lambda unmasked: unmasked)  # Nothing of it is kept.
             if has_decision(page.blocks) and status_named(page.stated_status):
                 found.add(path)
     return found

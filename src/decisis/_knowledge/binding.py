@@ -22,6 +22,7 @@ _MUST = re.compile(
 )
 _SHOULD = re.compile(r"\b(?:should|prefer|preferred|preferably|avoid|recommended|discouraged)\b|推奨|べき|避け", re.I)
 _IDEAL = re.compile(r"\b(?:ideally|consider|optional|optionally|nice to have|try to)\b|望ましい|できれば", re.I)
+_NEGATION = re.compile(r"\b(?:not|never|avoid|forbidden|prohibited|banned|anti-?patterns?|out of scope)\b|n['’]t", re.I)
 _DECIDES = re.compile(r"\bwe (?:will|use|decided?|have decided|chose|adopt)\b|^\W*(?:chosen option|use|keep)\b", re.I)
 
 
@@ -43,10 +44,16 @@ def stated_level(text: str) -> Level | None:
     )
 
 
+def _with_lead(sentence: Block) -> Block:
+    """Under "Do not:", an item alone says the opposite of what it means."""
+    lead = sentence.lead.replace("*", "").strip().rpartition("\n")[2].rstrip(":")
+    return sentence._replace(text=f"{lead[-120:]}: {sentence.text}") if _NEGATION.search(lead) else sentence
+
+
 def binding_sentences(document: Document) -> list[Block]:
     """What the document lays down, or else how its decision begins."""
     prose = [
-        sentence
+        _with_lead(sentence)
         for sentence in document.page.sentences
         if sentence.kind in ("paragraph", "item")
         and 12 <= len(sentence.text) <= 500

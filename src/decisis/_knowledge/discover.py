@@ -64,7 +64,7 @@ def discover(tree: Tree, config: Config, reader: Reader) -> list[Document]:
     places = list(_named_places(tree, config))
     named = {place.path for place in places}
     others = [path for path in tree.entries if path not in named and not config.exclude.matches(path)]
-    places += [_Place(path, path, Source(Kind.ADR)) for path in find_unnamed_adrs(tree, others, reader.mask)]
+    places += [_Place(path, path, Source(Kind.ADR)) for path in find_unnamed_adrs(tree, others)]
 
     pages = reader.pages(tree, [place.path for place in places])
     governed = cache(partial(governed_folder, tree))

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -10,7 +10,6 @@ from typing import Any
 from urllib.parse import unquote
 
 from decisis._core.globs import Globs
-from decisis._core.masking import Masker
 from decisis._core.text import clip, decode_prose, digest, squeeze
 from decisis._knowledge.frontmatter import split_front_matter, texts
 from decisis._knowledge.outline import Block, outline, sentences
@@ -70,7 +69,7 @@ class Page:
     warning: str | None
 
     @classmethod
-    def parse(cls, path: str, data: bytes, mask: Masker) -> "Page":
+    def parse(cls, path: str, data: bytes, mask: Callable[[str], str]) -> "Page":
         text = decode_prose(data)
         front = split_front_matter(mask(text), path)
         body = "\n".join(line.rstrip() for line in text.split("\n")[front.body_line - 1 :]).strip()

@@ -1,13 +1,13 @@
 """Sentences that forbid a piece of code by name, such as "never call `eval`"."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from decisis._core.text import clip
 from decisis._knowledge.binding import is_background, stated_level
 from decisis._knowledge.document import Document
-from decisis._knowledge.outline import Block
+from decisis._knowledge.outline import Block, sentences
 from decisis._knowledge.rules import Level, Rule, derive_id
 
 _SPAN = re.compile(r"(`+)([^`]+)\1")
@@ -50,6 +50,9 @@ _GENERAL = re.compile(
     r"|under|circumstances|when adding|when writing|files?|strictly)\b|\W",
     re.I,
 )
+_PREPOSITION = re.compile(
+    r"(?:in|inside|within|under|for|when|if|outside|except|unless)\b|.*\b(?:must|should|shall)$", re.I
+)
 _EXCEPTION = re.compile(
     r"\b(?:except(?:ions?)?|unless|exempt\w*|(?:is|are) (?:fine|allowed|permitted|acceptable|ok(?:ay)?))\b", re.I
 )
@@ -66,18 +69,26 @@ class Prohibition:
     headings: tuple[str, ...]
 
 
-def code_named_in(document: Document) -> set[str]:
-    """A cheap superset of what the document can forbid."""
-    return {span.strip() for span in re.findall(r"(?=`([^`\n]{2,60})`)", document.page.body)}
-
-
-def prohibitions_in(document: Document) -> Iterator[Prohibition]:
-    sentences = document.page.sentences
-    for index, sentence in enumerate(sentences):
-        is_prose = sentence.kind in ("paragraph", "item", "heading") and len(sentence.text) < 600
-        if is_prose and "`" in sentence.text and not is_background(document, sentence.headings):
-            following = [each for each in sentences[index + 1 : index + 3] if each.headings == sentence.headings]
-            yield from _in_sentence(document, sentence, following)
+def prohibitions_in(document: Document, could_occur: Callable[[str], bool]) -> Iterator[Prohibition]:
+    """Only blocks that name code which `could_occur` are read closely; most documents have none."""
+    blocks = document.page.blocks
+    for index, block in enumerate(blocks):
+        if block.kind in ("code", "row") or "`" not in block.text or not _NEGATIVE.search(f"{block.lead} {block.text}"):
+            continue
+        if any(could_occur(span.strip()) for _, span in _SPAN.findall(block.text)) and not is_background(
+            document, block.headings
+        ):
+            own = list(sentences(block))
+            later = [
+                each
+                for after in blocks[index + 1 : index + 2]
+                if after.kind == "paragraph"
+                for each in sentences(after)
+            ]
+            for place, sentence in enumerate(own):
+                if len(sentence.text) < _LONGEST_SENTENCE:
+                    found = _in_sentence(document, sentence, (own + later)[place + 1 : place + 3])
+                    yield from (each for each in found if could_occur(each.code))
 
 
 def _in_sentence(document: Document, sentence: Block, following: list[Block]) -> Iterator[Prohibition]:
@@ -97,7 +108,12 @@ def _in_sentence(document: Document, sentence: Block, following: list[Block]) ->
         advice = groups.get("instead") or next(
             iter(_ADVICE.findall(f"{text[: match.start()]}.{text[match.end() :]}")), ""
         )
-        condition = show(_condition(text, match))
+        subject, condition = map(show, _limits(text, match))
+        if subject and re.match(r"do not|don't|never", match[0], re.I) and not _PREPOSITION.match(subject):
+            continue  # "Launchers do not use `cwd`" describes; it does not forbid.
+        condition = f"{subject} {condition}"
+        if not advice and following and (said := re.match(r"(?:Use|Prefer|Call) (`[^`]+`)", following[0].text)):
+            advice = said[1]
         if exception := next((each.text for each in following if _EXCEPTION.search(each.text)), None):
             condition += f" except: {exception}"
         for code in (spans[int(number)] for number in re.findall(r"\d+", match["banned"])):
@@ -107,13 +123,15 @@ def _in_sentence(document: Document, sentence: Block, following: list[Block]) ->
             yield Prohibition(_rule(document, sentence), code, verb, show(advice), narrowed.strip(), sentence.headings)
 
 
-def _condition(text: str, match: re.Match[str]) -> str:
+def _limits(text: str, match: re.Match[str]) -> tuple[str, str]:
+    """What stands before the prohibition and limits it, and what stands after."""
     before = re.split(r"[;.]|:(?= )| [-—–] ", text[: match.start()])[-1]
     before = re.sub(r"^(?:to|in order to) [^,]*,", "", before.strip(), flags=re.I)
     after = text[match.end() :]
     limit = after if _EXCEPTION.search(after) else _REST.split(after)[0]
     parts = (before, match.groupdict().get("between") or "", limit)
-    return " ".join(part.strip(" ,.") for part in parts if _GENERAL.sub("", part))
+    before, between, limit = (part.strip(" ,.") if _GENERAL.sub("", part) else "" for part in parts)
+    return before, f"{between} {limit}".strip()
 
 
 def _rule(document: Document, sentence: Block) -> Rule:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from decisis._knowledge.document import Document, name_of, resolve_path
 
-_MENTION = re.compile(
-    r"\b(?:ADR|adr|Adr)s?[ #/_-]{0,3}(?P<number>\d{1,5})(?!\d)|(?<![\w./-])(?P<file>[\w./-]{1,200}\.(?:mdc?|rst))\b"
-)
+_NUMBER = re.compile(r"(?:ADR|adr|Adr)(?<![A-Za-z]...)s?[ #/_-]{0,3}(\d{1,5})(?!\d)")
+_SUFFIX = re.compile(r"\.(?:mdc?|rst)\b")
+_BACKWARDS_PATH = re.compile(r"[\w./-]*")
 
 
 class References:
@@ -39,10 +39,13 @@ class References:
 
     def mentioned_in(self, text: str) -> Iterator[Document]:
         """Every document that free text, such as code or a commit message, may be citing."""
-        for match in _MENTION.finditer(text):
-            if match["number"]:
-                yield from self._by_number.get(int(match["number"]), [])
-            elif "/" in match["file"] and (document := self._by_path.get(match["file"])):
+        for number in _NUMBER.findall(text):
+            yield from self._by_number.get(int(number), [])
+        # Looking back from each suffix is many times faster than trying a path at every word.
+        for suffix in _SUFFIX.finditer(text):
+            before = _BACKWARDS_PATH.match(text[max(0, suffix.start() - 200) : suffix.start()][::-1])
+            path = (before[0][::-1] if before else "") + suffix[0]
+            if "/" in path and (document := self._by_path.get(path)):
                 yield document
             else:
-                yield from (each for each in self._by_name.get(name_of(match["file"]).lower(), []) if each.is_decision)
+                yield from (each for each in self._by_name.get(name_of(path).lower(), []) if each.is_decision)

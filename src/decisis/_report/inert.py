@@ -33,7 +33,7 @@ def code_spans(text: str) -> list[tuple[str, bool]]:
 def markdown(text: str) -> str:
     """One line of Markdown in which nothing is live. Code spans stay code spans."""
     escaped = "".join(span(piece) if is_code else _escape(piece) for piece, is_code in code_spans(text))
-    return re.sub(r"^(\d*)([#+=.)-])", r"\1\\\2", escaped)
+    return re.sub(r"^(\d+(?=[.)] )|)([#+=.)-])", r"\1\\\2", escaped)
 
 
 def _escape(text: str) -> str:

@@ -130,7 +130,7 @@ def quoted_documents(report: Report) -> set[str]:
     if report.command == "context":
         return set(paths)
     strong = [each.path for each in report.knowledge if each.path in paths and each.relevance != "LOW"]
-    return set((strong or paths[:2])[:MOST_QUOTED_DOCUMENTS])
+    return set((strong or paths[: 0 if cited else 2])[:MOST_QUOTED_DOCUMENTS])
 
 
 def urgent_sections(report: Report) -> list[Section]:

@@ -45,5 +45,6 @@ def _check_size(ground: Ground, options: Options) -> None:
     if size > limit * 1024 and not options.force and options.max_tokens is None:
         raise InputError(
             f"the diff is {-(-size // 1024):,} KB, about {estimate_tokens(size):,} tokens each time it is sent, "
-            f"and the limit is {limit:,} KB; narrow it with --files, or review it in parts with --force or --max-tokens N"
+            f"and the limit is {limit:,} KB; narrow it with --files, "
+            "or review it in parts with --force or --max-tokens N"
         )

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from decisis._knowledge.binding import is_background
 from decisis._knowledge.document import Document
@@ -26,21 +26,24 @@ def stale_rules(library: Library) -> Iterator[Outdated]:
             yield Outdated(entry.file, f"the rule {entry.rule.id} raises nothing: {entry.reason}", entry.rule.line)
 
 
-def outdated_by(change: Change, library: Library, code: Codebase) -> Iterator[Outdated]:
+def outdated_by(change: Change, library: Library, code: Codebase, relevant: Collection[str]) -> Iterator[Outdated]:
+    """What is removed counts for every document. Many name a workflow in passing, so that counts for few."""
     documents = [document for document in library.documents if document.status.in_force]
-    events = dict(_file_events(change)) | dict(_symbol_events(change, documents, code))
+    removals = dict(_removed_files(change)) | dict(_removed_symbols(change, documents, code))
+    workflows = dict(_altered_workflows(change))
     for document in documents:
+        events = removals | workflows if document.path in relevant else removals
         names = [name for name in events if name in document.page.body or name in str(document.page.fields)]
         after = "\n".join(code.lines(document.path) or ()) if names and document.path in change.all_paths else None
         reported = set()
         for name in names:
-            is_mended = after is not None and (name not in after or "alters" in events[name])
+            is_mended = after is not None and (name not in after or name in workflows)
             if not is_mended and events[name] not in reported and (line := _line_naming(document, name)):
                 reported.add(events[name])
                 yield Outdated(document.path, f"names {events[name]}", line)
 
 
-def _file_events(change: Change) -> Iterator[tuple[str, str]]:
+def _removed_files(change: Change) -> Iterator[tuple[str, str]]:
     """Each name by which a document may know a file, with what happens to the file."""
     base, head = change.span.base, change.span.head
     gone = [file for file in change.files if file.old_path in base and file.old_path not in head]
@@ -53,6 +56,9 @@ def _file_events(change: Change) -> Iterator[tuple[str, str]]:
             yield name, event
         if name != file.old_path:
             yield file.old_path, event
+
+
+def _altered_workflows(change: Change) -> Iterator[tuple[str, str]]:
     for file in change.readable:
         if file.status == "modified" and _WORKFLOW.fullmatch(file.path) and _alters_behaviour(file.text_with("+-")):
             yield file.path, f"the workflow `{file.path}`, which this change alters"
@@ -64,7 +70,7 @@ def _alters_behaviour(changed: str) -> bool:
     return any(not re.match(r"\s*(?:$|#|(?:- )?uses:)", line) for line in changed.split("\n"))
 
 
-def _symbol_events(change: Change, documents: list[Document], code: Codebase) -> Iterator[tuple[str, str]]:
+def _removed_symbols(change: Change, documents: list[Document], code: Codebase) -> Iterator[tuple[str, str]]:
     files = [file for file in change.readable if file.removed and is_code(file.path) and not is_test(file.path)]
     spans = " ".join(span for each in documents for span in re.findall(r"`[^`\n]+`", each.page.body)) if files else ""
     named = set(re.findall(r"\w+(?:-[A-Z]\w+)?", spans))

@@ -36,6 +36,7 @@ def review(folder: Path, options: Options, run: Run, progress: Progress) -> Repo
 
 def _report(run: Run, basis: Ground, outcome: Outcome, *, has_model: bool) -> Report:
     change, library = basis.change, basis.library
+    consulted = {each.document.path for each in outcome.consulted}
     relevant = {each.document.path for each in outcome.consulted if each.relevance is not Relevance.LOW}
     unwaivable = {rule.id for rule in library.rules if not rule.waivable}
 
@@ -58,7 +59,7 @@ def _report(run: Run, basis: Ground, outcome: Outcome, *, has_model: bool) -> Re
         findings=tuple(in_order(findings)),
         rejected=tuple(dict.fromkeys(outcome.rejected)),
         outdated=(
-            *outdated.outdated_by(change, library, basis.code),
+            *outdated.outdated_by(change, library, basis.code, consulted),
             *outcome.outdated,
             *outdated.stale_rules(library),
         ),

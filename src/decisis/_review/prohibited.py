@@ -12,7 +12,7 @@ from decisis._core.finding import Category, Evidence, Finding, Severity
 from decisis._core.globs import Globs
 from decisis._knowledge.document import Document, Kind
 from decisis._knowledge.library import Library
-from decisis._knowledge.prohibitions import Prohibition, code_named_in, prohibitions_in
+from decisis._knowledge.prohibitions import Prohibition, prohibitions_in
 from decisis._knowledge.quotes import overlap
 from decisis._knowledge.terms import terms_of
 from decisis._repo.change import Change, ChangedFile
@@ -65,6 +65,8 @@ def check_prohibitions(change: Change, library: Library, doubts_from: Collection
                 continue
             for line in added_uses(file, sources[file.path], ban.code, ban.verb):
                 applies = _applies(ban, file, line)
+                if applies and _is_revisited(ban, library):
+                    applies = None
                 is_worth_saying = applies or (applies is None and ban.rule.source in doubts_from)
                 # Two documents may forbid one thing, and a doubt needs raising only once in a file.
                 key = (file.path, name_in(ban.code), line if applies else None)
@@ -82,16 +84,11 @@ def _bans(library: Library, words: set[str]) -> Iterator[Prohibition]:
     for document in (
         version for each in library.documents if each.yields_rules for version in library.versions_of(each)
     ):
-        if not any(map(could_occur, code_named_in(document))):
-            continue
+        disabled = library.config.disabled_rules
         written = [entry.rule for entry in library.entries if entry.rule.source == document.path]
-        for ban in prohibitions_in(document):
-            is_taken = any(
-                overlap(rule.quote, ban.rule.quote)
-                for rule in written
-                if rule.check or rule.id in library.config.disabled_rules
-            )
-            if could_occur(ban.code) and not is_taken and ban.rule.id not in library.config.disabled_rules:
+        taken = [rule.quote for rule in written if rule.check or rule.id in disabled]
+        for ban in prohibitions_in(document, could_occur):
+            if ban.rule.id not in disabled and not any(overlap(quote, ban.rule.quote) for quote in taken):
                 yield ban
 
 
@@ -115,8 +112,6 @@ def _applies(ban: Prohibition, file: ChangedFile, line: int) -> bool | None:
     condition = ban.condition
     for word in _LANGUAGE_WORDS.values():
         condition = re.sub(rf"(?:\b[Ii]n )?(?:{word})(?: code| files| scripts)?", "", condition).strip(" ,")
-    if _has_amendment(ban):
-        return None
     if not condition:
         return True
     if _NOT_IN_TESTS.fullmatch(condition):
@@ -130,8 +125,9 @@ def _applies(ban: Prohibition, file: ChangedFile, line: int) -> bool | None:
     return _is_about_this(ban, condition, file, line) or None
 
 
-def _has_amendment(ban: Prohibition) -> bool:
-    return bool(_document(ban).successors)
+def _is_revisited(ban: Prohibition, library: Library) -> bool:
+    """A successor wins, and one that speaks of the same code may have allowed it."""
+    return any(name_in(ban.code) in successor.page.body for successor in library.successors_of(_document(ban)))
 
 
 def _is_in_named_place(condition: str, path: str) -> bool | None:
