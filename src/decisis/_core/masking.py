@@ -1,5 +1,6 @@
 """Replacing secrets with `[REDACTED:kind]`, keeping every line where it was."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -75,7 +76,7 @@ def _disjoint(secrets: list[Secret]) -> list[Secret]:
 def _scanner() -> "Scanner":
     from kingfisher_sdk import Rules, Scanner
 
-    return Scanner(Rules(cache_dir=cache_dir() / "secret-rules"))
+    return Scanner(Rules(cache_dir=os.environ.get("KF_RULE_CACHE_DIR") or cache_dir() / "secret-rules"))
 
 
 def _kingfisher_secrets(text: str) -> Iterator[Secret]:

@@ -11,6 +11,10 @@ from decisis._knowledge.outline import Block, sentences
 from decisis._knowledge.rules import Level, Rule, derive_id
 
 _SPAN = re.compile(r"(`+)([^`]+)\1")
+_NEGATIVE = re.compile(
+    r"n[o'’]t|no\b|never|avoid|instead|rather|over\b|forbid|banned|prohibit|disallow|禁止|ない", re.I
+)
+_LONGEST_SENTENCE = 600
 _CODE = r"⟦\d+⟧"
 _LIST = rf"(?P<banned>{_CODE}(?:(?:,? (?:or|and|nor)|,| ?/) ?{_CODE})*)"
 _THE = r"(?:(?:the|a|an|any|raw|native|built-?in|global|direct|deprecated|legacy|\w+'s|(?P<bare>bare|plain)) ){0,3}"
