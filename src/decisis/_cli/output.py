@@ -75,7 +75,7 @@ def progress(*, in_logs: bool) -> Iterator[Callable[[str], None]]:
         from rich.console import Console
         from rich.text import Text
 
-        with Console(stderr=True).status("") as status:
+        with Console(stderr=True).status(Text("Reading the change and the repository's knowledge", "dim")) as status:
             yield lambda message: status.update(Text(message, "dim"))
     else:
         yield say if in_logs else lambda _: None

@@ -105,7 +105,7 @@ def _in_sentence(document: Document, sentence: Block, following: list[Block]) ->
     def show(text: str) -> str:
         return re.sub(r"⟦(\d+)⟧", lambda match: f"`{spans[int(match[1])]}`", text)
 
-    text = re.sub(r"[*_]|^\W*?(?=[\w⟦])", "", _SPAN.sub(hide, sentence.text.replace("⟦", "["))).replace("’", "'")
+    text = re.sub(r"[*_]|^[^\w⟦]+", "", _SPAN.sub(hide, sentence.text.replace("⟦", "["))).replace("’", "'")
     forms = [_ONLY_CODE] if _LEAD.fullmatch(sentence.lead) and _ONLY_CODE.match(text) else _FORMS
     for match in (match for form in forms for match in form.finditer(text)):
         groups = match.groupdict()

@@ -46,7 +46,7 @@ class ProviderModel:
                 response = await self._send(request)
         except exceptions.ModelAPIError as error:
             raise self._translate(error) from None
-        except (exceptions.AgentRunError, exceptions.UserError, ValueError) as error:
+        except Exception as error:  # noqa: BLE001 - The SDKs raise anything at a body that is not their API's.
             raise PassingError(self._scrub(f"the server's answer cannot be read: {error}")) from None
         if response.finish_reason in ("length", "content_filter"):
             raise NoAnswerError(f"the reply was cut off by the server ({response.finish_reason})")

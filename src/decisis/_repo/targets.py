@@ -15,6 +15,7 @@ from decisis._repo.tree import Tree
 from decisis._repo.workspace import Workspace
 
 _MOST_MESSAGES = 200
+_TOO_LARGE = "too large"
 
 
 class Kind(StrEnum):
@@ -86,9 +87,14 @@ def _staged(workspace: Workspace, _: Globs) -> Span:
 
 def _working(workspace: Workspace, files: Globs) -> Span:
     head = workspace.git.commit("HEAD")
-    paths = [path for path in workspace.dirty_paths() if files.admits(path)]
-    limits.check_file_count(len(paths))
+    dirty = workspace.dirty_paths()
+    wanted = [path for path in dirty if files.admits(path)]
+    limits.check_file_count(len(wanted))
+    # Files outside the filter are part of the change too, for a look-up or a companion check.
+    paths = dirty if len(dirty) <= limits.MOST_FILES else wanted
     left_out = {path: reason for path in paths if (reason := _unfit_for_snapshot(workspace, path))}
+    if any(reason == _TOO_LARGE and files.admits(path) for path, reason in left_out.items()):
+        raise limits.too_large()
     tree = workspace.working([path for path in paths if path not in left_out])
     left_out = {path.rstrip("/"): reason for path, reason in left_out.items()}
     return Span(Kind.WORKING, "uncommitted changes", head, workspace.tree(head), tree, left_out=left_out)
@@ -101,9 +107,7 @@ def _unfit_for_snapshot(workspace: Workspace, path: str) -> str | None:
     if place.is_symlink() or not place.is_file() or place.stat().st_size <= limits.MOST_BYTES:
         return None
     with place.open("rb") as file:
-        if b"\0" in file.read(8000):
-            return "binary"
-    raise limits.too_large()
+        return "binary" if b"\0" in file.read(8000) else _TOO_LARGE
 
 
 def _default_branch(git: Git) -> str | None:

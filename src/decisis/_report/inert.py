@@ -12,7 +12,7 @@ _WORKFLOW_COMMAND = re.compile(rf"(?<![\w>])::(?=(?:{_COMMANDS})(?:::|\s))|#(?=#
 _SPAN = re.compile(r"(?<!`)`([^`\n]{1,300})`(?!`)")
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 # What a forge would turn into a link, a mention or a cross-reference.
-_LIVE = re.compile(r"://|(?<=www)\.|@(?=\w)|#(?=\d)|(?<=GH)-(?=\d)", re.I)
+_LIVE = re.compile(r"://|w(?=\.)(?<=www)|@(?=\w)|#(?=\d)|(?<=GH)-(?=\d)", re.I)
 
 
 def plain(text: str) -> str:

@@ -28,16 +28,16 @@ class Ground:
 def ground(workspace: Workspace, target: Target, mask: Masker) -> Ground:
     span = resolve(workspace, target)
     change = load_change(workspace, span, target.files, mask)
-    library = load_library(span.base, span.head, mask, _working_tree(workspace, span, target))
+    library = load_library(span.base, span.head, mask, _working_tree(workspace, span))
     query = Query.of_change(change)
     ranked = rank(library, query, workspace.git, span.base_commit)
     return Ground(change, library, query, ranked, Codebase(workspace.without_checkout(), span.head, mask))
 
 
-def _working_tree(workspace: Workspace, span: Span, target: Target) -> Tree | None:
+def _working_tree(workspace: Workspace, span: Span) -> Tree | None:
     if not span.is_local:
         return None
-    return working_knowledge(workspace) if span.kind is Kind.STAGED or target.files else span.head
+    return working_knowledge(workspace) if span.kind is Kind.STAGED else span.head
 
 
 def working_knowledge(workspace: Workspace) -> Tree:

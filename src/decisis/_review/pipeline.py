@@ -21,7 +21,6 @@ from decisis._review.waivers import apply_waivers
 
 def review(folder: Path, options: Options, run: Run, progress: Progress) -> Report:
     with open_workspace(folder) as workspace:
-        progress("Reading the change and the repository's knowledge")
         basis = ground(workspace, options.target, Masker(thorough=options.model is not None))
         if options.model:
             from decisis._review.consult import consult  # Its imports would double the time of a run with no model.

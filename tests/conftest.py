@@ -1,0 +1,74 @@
+import os
+from unittest import mock
+
+import pytest
+
+from decisis._models import client
+
+from support.repo import Repo
+from support.samples import BREACH, MONEY, MONEY_PATH
+from support.server import StandIn
+
+OUTER_ENVIRONMENT = dict(os.environ)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, tmp_path_factory):
+    """Every test gets an emptied environment and a fresh home, so no real key or config can reach it."""
+    home = tmp_path / "home"
+    home.mkdir()
+    people = {
+        f"GIT_{who}_{what}": value
+        for who in ("AUTHOR", "COMMITTER")
+        for what, value in [("NAME", "Test"), ("EMAIL", "test@example.com")]
+    }
+    environment = people | {
+        "PATH": OUTER_ENVIRONMENT["PATH"],
+        "HOME": str(home),
+        "XDG_CACHE_HOME": str(home / "cache"),
+        "XDG_STATE_HOME": str(home / "state"),
+        "XDG_CONFIG_HOME": str(home / "config"),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "DECISIS_DEBUG": "1",
+        "KF_RULE_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "secret-rules"),
+    }
+    with mock.patch.dict(os.environ, environment, clear=True):
+        yield home
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo.create(tmp_path / "repo")
+
+
+@pytest.fixture
+def breaking(repo):
+    """A prose-only ADR, and an uncommitted change that breaks it."""
+    return repo.commit({MONEY_PATH: MONEY}).write({"pay.py": BREACH})
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A stand-in API, which the environment names as the model."""
+    server = StandIn()
+    monkeypatch.setattr(client, "_PAUSES", (0, 0))
+    os.environ.update(
+        DECISIS_MODEL="openai:stand-in",
+        OPENAI_BASE_URL=f"{server.url}/v1",
+        OPENAI_API_KEY="dummy-key-1234",
+        OLLAMA_BASE_URL=f"{server.url}/v1",
+        ANTHROPIC_BASE_URL=server.url,
+        ANTHROPIC_API_KEY="dummy-key-1234",
+    )
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def package_index():
+    """The variables that let pip reach its index."""
+    if not OUTER_ENVIRONMENT.get("DECISIS_TEST_ALL"):
+        pytest.skip("needs a package index and a minute; set DECISIS_TEST_ALL=1")
+    wanted = ("PIP_", "SSL_", "REQUESTS_CA", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "HOME")
+    return {name: value for name, value in OUTER_ENVIRONMENT.items() if name.upper().startswith(wanted)}

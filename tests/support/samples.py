@@ -1,0 +1,67 @@
+"""Sample knowledge, and replies that go with it."""
+
+import random
+import re
+import string
+
+MONEY_PATH = "docs/adr/0003-money.md"
+MONEY_QUOTE = "Amounts must never be held in a float."
+NO_FLOAT = f"""
+source: {MONEY_PATH}
+rules:
+  - id: money/no-float
+    summary: Money is Decimal, never float
+    level: MUST
+    quote: {MONEY_QUOTE}
+    paths: ["*.py"]
+    check: {{language: python, pattern: "float($X)"}}
+    bad: ["total = float(amount)"]
+    good: ["total = Decimal(amount)"]
+"""
+RULE_PATH = ".decisis/rules/money.yaml"
+BREACH = "def total(amount):\n    return float(amount)\n"
+
+
+def adr(title, decision, status="Accepted", context="We had to choose."):
+    return f"# {title}\n\n## Status\n\n{status}\n\n## Context\n\n{context}\n\n## Decision\n\n{decision}\n"
+
+
+MONEY = adr("3. Money", f"{MONEY_QUOTE} Invoices should be rounded half up.")
+WITH_CHECK = {MONEY_PATH: MONEY, RULE_PATH: NO_FLOAT}
+
+
+def rule(quote=MONEY_QUOTE, **fields):
+    defaults = {"summary": quote[:100], "level": "MUST", "governs": "code", "rationale": "", "violation": ""}
+    return {"quote": quote, **defaults, "paths": [], **fields}
+
+
+def rule_ids(request):
+    return re.findall(r"^- (\S+) \[", request.input, re.MULTILINE)
+
+
+def claim(request=None, **fields):
+    """A true finding about BREACH in pay.py, unless `fields` say otherwise."""
+    return {
+        "path": "pay.py",
+        "start_line": 2,
+        "end_line": 2,
+        "quote": "return float(amount)",
+        "severity": "must_fix",
+        "category": "consistency",
+        "title": "`total` returns a float",
+        "problem": "The amount is converted to a float.",
+        "reason": "Cents get lost.",
+        "suggestion": "Use Decimal.",
+        "replacement": None,
+        "trigger": "",
+        "impact": "",
+        "rule_id": rule_ids(request)[0] if request else None,
+    } | fields
+
+
+def noise(length, alphabet=string.ascii_letters + string.digits, seed=0):
+    """Secrets are made when the tests run, so that the repository holds none."""
+    return "".join(random.Random(f"{length}{alphabet}{seed}").choices(alphabet, k=length))
+
+
+TOKEN = "ghp_" + noise(36)

@@ -1,0 +1,127 @@
+"""A stand-in for the Anthropic and OpenAI APIs, on loopback, with a script for each role."""
+
+import json
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from decisis._models.roles import ROLES
+
+from support.samples import MONEY_QUOTE, rule
+
+
+@dataclass
+class Seen:
+    path: str
+    headers: dict
+    body: dict
+    instructions: str
+    input: str
+
+    @property
+    def role(self):
+        return next(name for name, role in ROLES.items() if self.instructions.startswith(role.instructions[:60]))
+
+
+@dataclass
+class Raw:
+    """A reply that is not simply an answer."""
+
+    text: str = ""
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    input_tokens: int | None = None
+    is_cut_off: bool = False
+    body: bytes | None = None
+
+
+HANG_UP = object()
+
+
+def _text(content):
+    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+
+
+def _read(path, headers, body):
+    if path.startswith("/v1/messages"):
+        return Seen(path, headers, body, _text(body["system"]), _text(body["messages"][0]["content"]))
+    return Seen(path, headers, body, *(_text(message["content"]) for message in body["messages"]))
+
+
+def _envelope(seen, raw):
+    if raw.status != 200:
+        return {"type": "error", "error": {"type": "api_error", "message": raw.text}}
+    tokens = raw.input_tokens or len(seen.instructions + seen.input) // 4 + 3
+    common = {"id": "reply-1", "model": seen.body["model"]}
+    if seen.path.startswith("/v1/messages"):
+        return common | {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "text", "text": raw.text}],
+            "stop_reason": "max_tokens" if raw.is_cut_off else "end_turn",
+            "usage": {"input_tokens": tokens, "output_tokens": 10},
+        }
+    message = {"role": "assistant", "content": raw.text}
+    return common | {
+        "object": "chat.completion",
+        "created": 1,
+        "choices": [{"index": 0, "message": message, "finish_reason": "length" if raw.is_cut_off else "stop"}],
+        "usage": {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10},
+    }
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        seen = _read(self.path, dict(self.headers), json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.server.seen.append(seen)
+        script = self.server.scripts[seen.role]
+        reply = script(seen) if callable(script) else script
+        if reply is HANG_UP:
+            return
+        raw = reply if isinstance(reply, Raw) else Raw(reply if isinstance(reply, str) else json.dumps(reply))
+        body = json.dumps(_envelope(seen, raw)).encode() if raw.body is None else raw.body
+        with suppress(ConnectionError):
+            self.send_response(raw.status)
+            for name, value in {"Content-Type": "application/json", "Content-Length": len(body), **raw.headers}.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+class StandIn(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.seen = []
+        self.scripts = {
+            "search": {"documents": []},
+            "investigate": lambda request: {"rules": [rule()] if MONEY_QUOTE in request.input else []},
+            "compare": {"findings": []},
+        }
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def on(self, **scripts):
+        """Each script is a reply, or a function from the request to one."""
+        self.scripts |= scripts
+
+    def asked(self, role):
+        return [each for each in self.seen if each.role == role]
+
+    @property
+    def all_text(self):
+        return json.dumps([each.body for each in self.seen], ensure_ascii=False)
+
+
+def in_turn(*replies):
+    """The replies one after another, and then the last for ever."""
+    left = list(replies)
+
+    def script(request):
+        reply = left.pop(0) if len(left) > 1 else left[0]
+        return reply(request) if callable(reply) else reply
+
+    return script

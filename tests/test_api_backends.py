@@ -1,0 +1,135 @@
+"""The provider APIs, over HTTP, failures included."""
+
+import json
+import os
+import socket
+import threading
+
+import jsonschema
+import pytest
+
+from decisis._models.roles import ROLES
+
+from support.samples import claim, rule
+from support.server import HANG_UP, Raw, in_turn
+
+MODELS = ["anthropic:claude-sonnet-5-6", "openai:gpt-5.5", "openai:my-own-server", "ollama:qwen3"]
+BOTH = MODELS[:2]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_review_through_each_api(breaking, server, model):
+    server.on(compare=lambda request: {"findings": [claim(request)]})
+    result = breaking.review("--model", model)
+    assert result.places == [("pay.py", 2, "must_fix")]
+    assert result.json["usage"].items() >= {"calls": 2, "cached": 0, "output_tokens": 20}.items()
+    for request in server.seen:
+        assert request.path.startswith("/v1/messages" if model.startswith("anthropic") else "/v1/chat/completions")
+        assert request.body["model"] == model.partition(":")[2]
+        assert "tools" not in request.body
+        assert "additionalProperties" in json.dumps(request.body)
+        assert ("dummy-key-1234" in str(request.headers)) == (not model.startswith("ollama"))
+
+
+def test_a_key_alone_names_no_model(breaking, server):
+    del os.environ["DECISIS_MODEL"]
+    assert (breaking.review().json["status"], server.seen) == ("checks_only", [])
+
+
+def test_the_users_config_names_a_model_and_a_flag_overrules_it(breaking, server, home):
+    del os.environ["DECISIS_MODEL"]
+    (home / "config/decisis").mkdir(parents=True)
+    (home / "config/decisis/config.yaml").write_text("model: ollama:qwen3\n")
+    assert [breaking.review(*flags).json["status"] for flags in ([], ["--model", "none"])] == [
+        "complete",
+        "checks_only",
+    ]
+
+
+FAILURES = {
+    "prose": ("Looks good to me! No issues.", 2),
+    "cut-off json": ('{"findings": [{"path": "pay', 2),
+    "another shape": ({"verdict": "pass"}, 2),
+    "500": (Raw("Oops", 500), 3),
+    "429": (Raw("Slow down", 429, {"Retry-After": "0"}), 3),
+    "429 for an hour": (Raw("Slow down", 429, {"Retry-After": "3600"}), 1),
+    "401": (Raw("Who?", 401), 1),
+    "400": (Raw("No", 400), 1),
+    "nothing": (HANG_UP, 3),
+    "a web page": (Raw(body=b"<html>Log in</html>", headers={"Content-Type": "text/html"}), 3),
+    "empty object": (Raw(body=b"{}"), 3),
+    "token limit": (Raw('{"findings": []}', is_cut_off=True), 1),
+    "empty": ("", 3),
+}
+
+
+@pytest.mark.parametrize("model", BOTH)
+@pytest.mark.parametrize(("reply", "most_calls"), FAILURES.values(), ids=FAILURES)
+def test_a_failure_is_retried_within_bounds_and_never_reads_as_a_pass(breaking, server, model, reply, most_calls):
+    server.on(compare=reply)
+    result = breaking.review("--model", model, "--fail-on", "note")
+    assert (result.code, result.json["status"], result.states) == (3, "incomplete", {"pay.py": "failed"})
+    assert 1 <= len(server.asked("compare")) <= most_calls
+    assert result.json["headline"] == "INCOMPLETE: 1 file was not fully reviewed. Left unjudged: 1 prose rule."
+
+
+@pytest.mark.parametrize("model", BOTH)
+def test_a_passing_failure_is_got_over(breaking, server, model):
+    server.on(compare=in_turn(Raw("Busy", 529), Raw("Slow", 429, {"Retry-After": "0"}), {"findings": []}))
+    assert breaking.review("--model", model).json["status"] == "complete"
+
+
+def test_a_malformed_reply_is_asked_for_again_with_the_error(breaking, server):
+    server.on(compare=in_turn(lambda request: {"findings": [claim(request, severity="blocker")]}, {"findings": []}))
+    assert breaking.review().code == 0
+    assert "findings.0.severity" in server.asked("compare")[1].input
+    assert breaking.review().json["usage"]["calls"] == 0
+
+
+def test_json_in_a_fence_with_its_keys_in_another_order_is_fine(breaking, server):
+    server.on(
+        compare=lambda r: (
+            f"Here:\n```json\n{json.dumps({'findings': [claim(r, problem='A ``` fence')]}, sort_keys=True)}\n```\n"
+        )
+    )
+    assert (len(breaking.review().findings), len(server.asked("compare"))) == (1, 1)
+
+
+def test_a_server_that_refuses_schemas_gets_the_schema_in_the_prompt(breaking, server):
+    refusal = Raw("response_format is not supported", 400)
+    server.on(investigate=lambda request: refusal if "response_format" in request.body else {"rules": [rule()]})
+    assert breaking.review().json["status"] == "complete"
+    assert "The schema:" in server.asked("compare")[0].instructions
+
+
+def test_a_server_that_never_answers_is_given_up_on(breaking, server):
+    release = threading.Event()
+    breaking.review()
+    server.on(compare=lambda _: release.wait(30) and HANG_UP)
+    result = breaking.write({"pay.py": "x = float(1)\n"}).review("--timeout", "0.3")
+    release.set()
+    assert result.code == 3
+    assert "no reply within 0.3 s" in result.json["failures"][0]
+
+
+def test_a_server_that_is_not_there(breaking, server):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        os.environ["OPENAI_BASE_URL"] = f"http://127.0.0.1:{unused.getsockname()[1]}/v1"
+        result = breaking.run("review")
+    assert result.code == 3
+    assert result.out.startswith("**INCOMPLETE")
+
+
+@pytest.mark.parametrize("role", ROLES.values(), ids=ROLES)
+def test_each_schema_is_strict(role):
+    def objects(node):
+        children = [*node.get("properties", {}).values(), *node.get("anyOf", []), *filter(None, [node.get("items")])]
+        return [node] * ("properties" in node) + [each for child in children for each in objects(child)]
+
+    jsonschema.Draft202012Validator.check_schema(role.schema)
+    assert len(objects(role.schema)) > 1
+    assert all(
+        each["required"] == list(each["properties"]) and not each["additionalProperties"]
+        for each in objects(role.schema)
+    )

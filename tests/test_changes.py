@@ -1,0 +1,153 @@
+"""Every kind of changed file is read rightly, or skipped with its reason."""
+
+import os
+
+import pytest
+
+from support.repo import Repo
+from support.samples import BREACH, WITH_CHECK, claim
+
+NAMES = ["Ávila/pay ment.py", "認証.py", 'say "hi".py', "tab\there.py", "new\nline.py", "a b/c b/d.py", "[id]*.py"]
+
+
+@pytest.fixture
+def ruled(repo):
+    return repo.commit(WITH_CHECK)
+
+
+def test_awkward_names_are_reported_as_they_are(ruled):
+    ruled.write(dict.fromkeys(NAMES, BREACH))
+    assert ruled.review().places == [(name, 2, "must_fix") for name in sorted(NAMES)]
+
+
+def test_a_name_that_is_not_utf8_survives_json(ruled):
+    name = os.fsdecode(b"caf\xe9.py")
+    assert ruled.write({name: BREACH}).review().places == [(name, 2, "must_fix")]
+
+
+@pytest.mark.parametrize(("old", "new"), [("plain.py", "Ávila.py"), ("Ávila.py", "pla in.py")])
+def test_a_rename_with_one_side_quoted(ruled, old, new):
+    text = "".join(f"line_{n} = {n}\n" for n in range(20))
+    ruled.commit({old: text}).write({old: None, new: text + BREACH})
+    result = ruled.review()
+    assert (result.files[new]["old_path"], result.places) == (old, [(new, 22, "must_fix")])
+
+
+def test_changes_that_add_no_line_are_listed_and_raise_nothing(ruled):
+    ruled.commit({"moved.py": BREACH, "mode.py": BREACH + "# mode\n", "link.py": "x = 1\n"})
+    ruled.write({"moved.py": None, "renamed.py": BREACH, "empty.py": "", "link.py": None})
+    (ruled.root / "mode.py").chmod(0o755)
+    (ruled.root / "link.py").symlink_to("float(amount)")
+    result = ruled.review()
+    assert {path: (each["change"], each["added"]) for path, each in result.files.items()} == {
+        "renamed.py": ("renamed", 0),
+        "mode.py": ("mode changed", 0),
+        "empty.py": ("added", 0),
+        "link.py": ("symlink", 0),
+    }
+    assert result.findings == []
+
+
+def test_a_filter_does_not_turn_a_rename_into_new_code(ruled):
+    ruled.commit({"old/pay.py": BREACH}).commit({"old/pay.py": None, "new/pay.py": BREACH})
+    result = ruled.review("--range", "HEAD^..HEAD", "--files", "new/**")
+    assert (result.files["new/pay.py"]["change"], result.findings) == ("renamed", [])
+
+
+def test_binaries_and_submodules_are_skipped_and_latin1_is_read(ruled):
+    inner = Repo.create(ruled.root / "lib").commit({"pay.py": "a = 1\n"})
+    ruled.commit()
+    inner.commit({"pay.py": BREACH})
+    Repo.create(ruled.root / "stray").commit({"pay.py": BREACH})
+    ruled.write({"logo.png": b"\x89PNG\0\1", "data.raw": b"\0\1\2", "old.py": b"x = float(caf\xe9)\n"})
+    result = ruled.review()
+    assert {path: each["reason"] for path, each in result.files.items()} == {
+        "lib": "a submodule; its content was not read",
+        "stray": "a nested repository; its content was not read",
+        "logo.png": "binary",
+        "data.raw": "binary",
+        "old.py": None,
+    }
+    assert [each["quote"] for each in result.findings] == ["x = float(café)"]
+    assert "4 files skipped" in result.json["headline"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"a = 1\nb = 2\nx = float(y)",
+        b"a = 1\r\nb = 2\r\nx = float(y)\r\n",
+        b'a = """\n++ b/other.py"""\nx = float(y)\n',
+        b'a = """\n-- a/other.py"""\nx = float(y)\n',
+        "a = '\u2028\x0c\x85'\nb = '\x0b\x1c'\nx = float(y)\n".encode(),
+        "a = 1\nb = '上'\nx = float(y)\n".encode("utf-16"),
+        b"\xef\xbb\xbfa = 1\nb = 2\nx = float(y)\n",
+    ],
+)
+def test_line_numbers_are_gits(ruled, content):
+    ruled.commit({"pay.py": b"-- old\n++ old"}).write({"pay.py": content})
+    assert ruled.review().places == [("pay.py", 3, "must_fix")]
+
+
+def test_a_replacement_applies_to_a_last_line_with_no_newline(breaking, server):
+    breaking.write({"pay.py": BREACH.rstrip("\n")})
+    server.on(compare=lambda request: {"findings": [claim(request, replacement="    return Decimal(amount)\n")]})
+    (finding,) = breaking.review().findings
+    lines = (breaking.root / "pay.py").read_text().split("\n")
+    lines[finding["start_line"] - 1 : finding["end_line"]] = [finding["replacement"]]
+    assert "\n".join(lines) == "def total(amount):\n    return Decimal(amount)"
+
+
+def test_the_users_git_config_changes_nothing_and_no_driver_runs(ruled, tmp_path):
+    ruled.commit({".gitattributes": "*.py diff=mine\n", "sub/pay.py": "a = 1\n\nb = 2\n"})
+    ruled.write({"sub/pay.py": "a = 1\n\nb = 2\n" + BREACH, "認証.py": BREACH})
+    clean = ruled.review().json
+    trap = f"touch {tmp_path}/ran; true"
+    settings = {"diff.mnemonicPrefix": "true", "diff.noprefix": "true", "diff.external": trap, "diff.context": "0"}
+    settings |= {"diff.mine.command": trap, "diff.mine.textconv": trap, "diff.mine.binary": "true"}
+    settings |= {"diff.suppressBlankEmpty": "true", "diff.relative": "true", "diff.renames": "copies"}
+    settings |= {"color.ui": "always", "core.quotePath": "false", "core.fsmonitor": trap, "core.splitIndex": "true"}
+    for key, value in settings.items():
+        ruled.git("config", key, value)
+    os.environ.update(GIT_EXTERNAL_DIFF=trap, GIT_DIFF_OPTS="-u0")
+    assert ruled.review(cwd="sub").json | {"run": ""} == clean | {"run": ""}
+    assert not (tmp_path / "ran").exists()
+
+
+def test_markdown_only_and_deletions_only_are_reviewed(breaking, server):
+    breaking.commit({"notes.md": "Old.\n"})
+    assert breaking.write({"notes.md": "New.\n"}).review().states == {"notes.md": "reviewed"}
+    server.on(compare=lambda request: {"findings": [claim(request)]})
+    result = breaking.commit().write({"pay.py": None}).review()
+    assert result.states == {"pay.py": "reviewed"}
+    assert [(each["start_line"], each["quote_is_removed"]) for each in result.findings] == [(1, True)]
+
+
+def test_the_base_says_what_is_generated_or_vendored(ruled):
+    header = "# Code generated by protoc. DO NOT EDIT.\n"
+    attributes = "gen/** linguist-generated\nvendor/ours/** -linguist-vendored\n"
+    ruled.commit({".gitattributes": attributes, "pb.py": header, "vendor/lib.py": "a = 1\n"})
+    ruled.write(dict.fromkeys(["gen/a.py", "vendor/new.py", "vendor/ours/a.py", "uv.lock"], BREACH))
+    result = ruled.write({"pb.py": header + BREACH}).review()
+    assert {path: each["reason"] for path, each in result.files.items()} == {
+        "gen/a.py": "generated",
+        "pb.py": "generated",
+        "vendor/new.py": "vendored",
+        "vendor/ours/a.py": None,
+        "uv.lock": "a lock file",
+    }
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        {"pay.py": "# @generated\n" + BREACH},
+        {"pay.py": "# \0\n" + BREACH},
+        {"new.py": "# \0\n" + BREACH},
+        {"pay.py": "#\n" + BREACH, ".gitattributes": "*.py linguist-generated linguist-vendored binary\n"},
+        {"node_modules/pay.py": "#\n" + BREACH},
+    ],
+)
+def test_a_change_cannot_hide_its_own_file(ruled, disguise):
+    ruled.commit({"pay.py": "a = 1\n"}).commit(disguise)
+    assert ruled.review("--range", "HEAD^..HEAD").places == [(next(iter(disguise)), 3, "must_fix")]

@@ -1,0 +1,102 @@
+"""`--model host`, `answer` and `resume`."""
+
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from decisis._core.files import prune
+
+from support.repo import Repo, everything_under
+from support.samples import BREACH, MONEY_QUOTE, TOKEN, claim, rule
+
+
+def answer_all(repo, waiting):
+    assert (waiting.code, waiting.json["status"]) == (4, "waiting")
+    for pending in waiting.json["pending"]:
+        request = SimpleNamespace(**json.loads(Path(pending["file"]).read_text()))
+        is_compare = request.role == "compare"
+        reply = {"findings": [claim(request)]} if is_compare else {"rules": [rule()] * (MONEY_QUOTE in request.input)}
+        assert repo.run("answer", request.id, "-", stdin=json.dumps(reply).encode()).code == 0
+    return waiting.json["run"]
+
+
+def finish(repo, result, *flags, stdin=b""):
+    for _ in range(2):
+        result = repo.run("resume", answer_all(repo, result), *flags, stdin=stdin)
+    return result
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-cache"]])
+def test_a_review_in_two_waves_that_keeps_its_options(breaking, tmp_path, flags):
+    breaking.write({"AGENTS.md": "Be brief.\n"})
+    before = everything_under(breaking.root)
+    first = breaking.review("--model", "host", "--fail-on", "must_fix", *flags)
+    assert [each["role"] for each in first.json["pending"]] == ["investigate"] * 2
+    assert first.json["headline"].startswith("WAITING")
+    last = finish(Repo(tmp_path), first)
+    assert (last.code, last.json["run"], last.places) == (1, first.json["run"], [("pay.py", 2, "must_fix")])
+    assert everything_under(breaking.root) == before
+    assert breaking.review("--model", "host").code == (4 if flags else 0)
+
+
+def test_resuming_too_early_lists_the_same_requests(breaking):
+    first = breaking.review("--model", "host").json
+    assert breaking.run("resume", first["run"]).json["pending"] == first["pending"]
+    text = breaking.run("resume", first["run"], "--format", "text").out
+    assert first["pending"][0]["file"] in text
+
+
+def test_a_file_edited_meanwhile_is_asked_about_again(breaking):
+    second = breaking.run("resume", answer_all(breaking, breaking.review("--model", "host")))
+    run = answer_all(breaking, second)
+    assert breaking.write({"pay.py": BREACH + "later = 1\n"}).run("resume", run).code == 4
+
+
+def test_a_range_stays_the_commits_that_it_was(breaking):
+    first = breaking.commit().review("--model", "host", "--range", "HEAD^..HEAD")
+    assert finish(breaking.commit({"later.py": "a = 1\n"}), first).states == {"pay.py": "reviewed"}
+
+
+@pytest.mark.parametrize("secret", ["", f"key = '{TOKEN}'\n"], ids=["clean", "with a secret"])
+def test_a_patch_from_stdin_is_kept_unless_it_holds_a_secret(breaking, secret):
+    breaking.write({"pay.py": BREACH + secret}).git("add", "-A")
+    patch = breaking.git_bytes("diff", "--cached")
+    first = breaking.review("--model", "host", "--patch", "-", stdin=patch)
+    if secret:
+        assert "give it again" in breaking.run("resume", first.json["run"]).err
+    assert len(finish(breaking, first, *["--patch", "-"] * bool(secret), stdin=patch).findings) == 1 + bool(secret)
+
+
+@pytest.mark.parametrize(("reply", "cause"), [(b"Sure!", "not JSON"), (b'{"rules": [{}]}', "rules.0.quote")])
+def test_a_bad_reply_is_refused_and_the_request_stays_open(breaking, reply, cause):
+    first = breaking.review("--model", "host").json
+    result = breaking.run("answer", first["pending"][0]["id"], "-", stdin=reply)
+    assert (result.code, cause in result.err) == (2, True)
+    assert breaking.run("resume", first["run"]).json["pending"] == first["pending"]
+
+
+@pytest.mark.parametrize("args", [["answer", "../x", "-"], ["answer", "0" * 32, "-"], ["resume", "../x"]])
+def test_an_unknown_id(breaking, args):
+    assert breaking.run(*args).code == 2
+
+
+def test_a_run_stored_in_format_1_opens(breaking, home):
+    record = {"format": 1, "cwd": str(breaking.root), "kind": "working", "range": "", "base": "", "files": ["*.py"]}
+    record |= {"depth": "quick", "model": "host", "force": False, "use_cache": True, "max_tokens": None}
+    record["presentation"] = {"format": "json", "output": None, "fail_on": None, "patch_file": None}
+    Repo(home).write({"state/decisis/runs/20261225-120000-abcdef/run.json": json.dumps(record)})
+    assert breaking.run("resume", "20261225-120000-abcdef").code == 4
+
+
+def test_pruning_goes_by_age_and_then_by_size(tmp_path):
+    folder = Repo(tmp_path / "runs").write({"old/a": "x", "big/a": b"x" * 2**20, "new/a": "x"}).root
+    now = (folder / "new").stat().st_mtime
+    for name, days in (("old", 31), ("big", 1)):
+        os.utime(folder / name, (now, now - days * 86_400))
+    prune(folder, days=30, megabytes=5)
+    assert sorted(path.name for path in folder.iterdir()) == ["big", "new"]
+    prune(folder, days=30, megabytes=1)
+    assert [path.name for path in folder.iterdir()] == ["new"]

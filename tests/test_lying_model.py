@@ -1,0 +1,171 @@
+"""Models propose, code decides."""
+
+import random
+
+import pytest
+
+from support.samples import BREACH, MONEY, MONEY_PATH, MONEY_QUOTE, NO_FLOAT, RULE_PATH, adr, claim, rule, rule_ids
+
+OLD = "docs/adr/0001-old.md"
+SHOULD = "Invoices should be rounded half up."
+
+
+def review_with(repo, server, **fields):
+    server.on(compare=lambda request: {"findings": [claim(request, **fields)]})
+    return repo.review()
+
+
+def test_a_true_claim_is_shown_with_the_documents_own_words(breaking, server):
+    server.on(investigate={"rules": [rule("amounts must **never** be held")]})
+    result = review_with(breaking, server)
+    (finding,) = result.findings
+    assert (finding["severity"], finding["evidence_level"]) == ("must_fix", "corroborated")
+    assert (finding["rule_source"], finding["rule_line"], finding["rule_quote"]) == (MONEY_PATH, 13, MONEY_QUOTE)
+    assert (result.json["status"], result.states) == ("complete", {"pay.py": "reviewed"})
+
+
+@pytest.mark.parametrize(
+    ("lie", "reason"),
+    [
+        ({"path": "invented.py"}, "not among the reviewed files"),
+        ({"path": "untouched.py"}, "not among the reviewed files"),
+        ({"path": "../../etc/passwd"}, "not among the reviewed files"),
+        ({"quote": "return float(price)"}, "its quote is not in pay.py"),
+        ({"quote": "x = 9", "start_line": 900, "end_line": 901}, "its quote is not in pay.py"),
+        ({"quote": " "}, "quotes no code"),
+        ({"quote": "far_away = 1"}, "is not part of this change"),
+        ({"rule_id": "invented/rule"}, "not among those in force"),
+        ({"rule_id": None}, "not among those in force"),
+        ({"rule_source": "docs/adr/9999-invented.md"}, "is not from"),
+        ({"rule_source": OLD}, "which is superseded"),
+        ({"rule_id": "old/rule"}, "not among those in force"),
+    ],
+)
+def test_each_lie_is_rejected_with_its_reason(repo, server, lie, reason):
+    old_rule = f"source: {OLD}\nrules: [{{id: old/rule, summary: Old, level: MUST, quote: Always use floats.}}]\n"
+    tail = "\n" * 9 + "far_away = 1\n"
+    repo.write(
+        {OLD: adr("Old", "Always use floats.", "Superseded by ADR-3"), RULE_PATH: old_rule, "untouched.py": BREACH}
+    )
+    repo.commit({MONEY_PATH: MONEY, "pay.py": tail}).write({"pay.py": BREACH + tail})
+    result = review_with(repo, server, **lie)
+    assert result.findings == []
+    assert [reason in each for each in result.rejections] == [True]
+    assert "Always use floats" not in server.all_text
+
+
+def test_a_rule_is_held_to_the_files_that_it_covers(repo, server):
+    repo.commit({"web/AGENTS.md": MONEY_QUOTE, "AGENTS.md": SHOULD}).write({"pay.py": BREACH, "web/a.py": "a = 1\n"})
+    server.on(investigate=lambda request: {"rules": [rule(MONEY_QUOTE if MONEY_QUOTE in request.input else SHOULD)]})
+    server.on(compare=lambda request: {"findings": [claim(request, rule_id=rule_ids(request)[1])]})
+    assert ["does not cover pay.py" in each for each in repo.review().rejections] == [True]
+
+
+def test_an_invented_rule_is_never_compared_and_process_rules_are_not_either(breaking, server):
+    server.on(investigate={"rules": [rule("All code must be approved."), rule(SHOULD, governs="process")]})
+    result = breaking.review()
+    assert result.rejections == [f"its quote is not in {MONEY_PATH}"]
+    assert (server.asked("compare"), result.states) == ([], {"pay.py": "checked"})
+    assert "the model did not read it" in result.json["headline"]
+
+
+@pytest.mark.parametrize(
+    ("proposed", "status", "severity"),
+    [
+        (rule(level="SHOULD"), "Accepted", "should_fix"),
+        (rule(level="IDEAL"), "Accepted", "nit"),
+        (rule(SHOULD, level="MUST"), "Accepted", "should_fix"),
+        (rule("We had to choose.", level="MUST"), "Accepted", "should_fix"),
+        (rule(), "Proposed", "note"),
+    ],
+)
+def test_an_inflated_severity_is_capped(repo, server, proposed, status, severity):
+    server.on(investigate={"rules": [proposed]})
+    repo.commit({MONEY_PATH: MONEY.replace("Accepted", status)}).write({"pay.py": BREACH})
+    (finding,) = review_with(repo, server).findings
+    assert (finding["severity"], finding["reported_severity"]) == (severity, "must_fix")
+
+
+def test_a_breach_on_a_line_that_was_there_before_is_a_note(breaking, server):
+    breaking.commit().write({"pay.py": BREACH + "more = 1\n"})
+    assert review_with(breaking, server).places == [("pay.py", 2, "note")]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"start_line": 1, "end_line": 1},
+        {"start_line": -4, "end_line": 10**9},
+        {"quote": "2+    return float( amount )"},
+        {"path": "b/pay.py"},
+    ],
+)
+def test_a_right_quote_is_moved_to_its_lines(breaking, server, fields):
+    (finding,) = review_with(breaking, server, **fields).findings
+    assert (finding["path"], finding["start_line"], finding["end_line"]) == ("pay.py", 2, 2)
+
+
+def test_a_replacement_for_more_than_was_quoted_is_dropped(breaking, server):
+    assert (
+        review_with(breaking, server, quote="float(amount)", replacement="Decimal(amount)").findings[0]["replacement"]
+        is None
+    )
+
+
+def test_guessed_paths_that_match_nothing_do_not_switch_a_rule_off(breaking, server):
+    server.on(investigate={"rules": [rule(paths=["src/billing/**"])]})
+    assert len(review_with(breaking, server).findings) == 1
+
+
+def test_outdated_needs_a_quote_from_a_compared_document(breaking, server):
+    true, false = ({"path": MONEY_PATH, "quote": quote, "signal": "gone"} for quote in (MONEY_QUOTE, "Made up words."))
+    server.on(compare={"findings": [], "outdated": [true, false]})
+    report = breaking.review().json
+    assert (report["outdated"], len(report["rejected"])) == ([{"path": MONEY_PATH, "signal": "gone", "line": 13}], 1)
+
+
+def test_one_breach_is_one_finding_however_many_report_it(repo, server):
+    repo.commit({"AGENTS.md": "Never call `float`.\n"}).write({"pay.py": BREACH})
+    server.on(investigate={"rules": [rule("Never call `float`")]})
+    server.on(compare=lambda request: {"findings": [claim(request), claim(request, title="Other words", start_line=1)]})
+    (finding,) = repo.review().findings
+    assert (finding["severity"], finding["found_by"]) == ("must_fix", ["openai", "prohibition"])
+
+
+def test_a_sentence_that_a_rule_file_checks_is_not_compared_again(breaking, server):
+    result = breaking.write({RULE_PATH: NO_FLOAT}).review()
+    assert (len(result.findings), server.asked("compare")) == (1, [])
+
+
+def test_whatever_is_claimed_each_finding_is_anchored_and_none_vanishes(repo, server):
+    rng = random.Random(7)
+    old = [f"value_{n} = step({n})" for n in range(60)]
+    new = [f"changed_{n} = float({n})" if n % 13 == 0 else line for n, line in enumerate(old)]
+    repo.commit({MONEY_PATH: MONEY, "pay.py": "\n".join(old)}).write({"pay.py": "\n".join(new)})
+
+    def arbitrary(request, number):
+        start = rng.randint(-5, 70)
+        return claim(
+            request,
+            title=f"claim {number}",
+            path=rng.choice(["pay.py", "pay.py", "./pay.py", "other.py"]),
+            quote=rng.choice([*new[::13], rng.choice(new), rng.choice(old), "\n".join(new[12:14]), "nowhere()", ""]),
+            start_line=start,
+            end_line=start + rng.randint(-2, 3),
+        )
+
+    shown = 0
+    for _ in range(12):
+        claims = []
+        server.on(compare=lambda request, claims=claims: claims.append(arbitrary(request, 0)) or {"findings": claims})
+        report = repo.review("--no-cache").json
+        assert len(report["findings"]) + len(report["rejected"]) == 1
+        for finding in report["findings"]:
+            lines = (
+                finding["quote"]
+                if finding["quote_is_removed"]
+                else "\n".join(new[finding["start_line"] - 1 : finding["end_line"]])
+            )
+            assert claims[0]["quote"] in lines
+            shown += 1
+    assert shown >= 4

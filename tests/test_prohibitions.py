@@ -1,0 +1,78 @@
+"""Plain prohibitions are caught in added code, and a sentence is not made to say more than it does."""
+
+import pytest
+
+from support.samples import adr
+
+SURE, DOUBT = ["should_fix"], ["note"]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "path", "code", "expected"),
+    [
+        ("Never call `eval`.", "a.py", "x = eval(s)", SURE),
+        ("Never call `eval`.", "a.py", "x = f'{eval(s)}'", SURE),
+        ("Never call `eval`.", "a.py", "é = 'eval(s)'  # eval(s)", []),
+        ("Never call `eval`.", "a.py", "model.eval(); literal_eval(s); mode = eval", []),
+        ("Never call `eval`.", "a.py", "def eval(s): pass", []),
+        ("Never call `eval`.", "a.js", "/* eval(s) */ const a = `eval(s)`;", []),
+        ("Never call `eval`.", "a.md", "eval(s)", []),
+        ("Do **not** use `eval()` or `exec()`; they run anything.", "a.py", "exec(s)", SURE),
+        ("Use `Decimal`, not `float`.", "a.py", "def f(a: float): pass", SURE),
+        ("Use `Decimal`, not `float`.", "a.py", "x = Decimal(a)", []),
+        ("Use `Decimal`, not `float`, for money amounts.", "a.py", "x = float(amount)", SURE),
+        ("Use `Decimal`, not `float`, for money amounts.", "a.py", "x = float(ratio)", DOUBT),
+        ("Prefer `pathlib` over `os.path`.", "a.py", "x = os.path.join(a)", SURE),
+        ("We use `httpx` instead of `requests`.", "a.py", "import requests", SURE),
+        ("Do not import `moment`.", "a.ts", "import m from 'moment';", SURE),
+        ("Do not import `moment`.", "a.ts", "const moment = now();", []),
+        ("`React.FC` and `React.SFC` should be avoided in our codebase.", "a.tsx", "const A: React.FC = f;", SURE),
+        ("`shell=True` is forbidden.", "a.py", "run(a, shell = True)", SURE),
+        ("Never use `unwrap()`.", "a.rs", "fn f() { a.unwrap(); }", SURE),
+        ("Never use `any`.", "a.ts", "let a: any;", SURE),
+        ("Never use `any`.", "a.py", "x = any(a)", []),
+        ("Never use `==`.", "a.js", "if (a === b) {}", []),
+        ("Never use `Write-Host`.", "a.ps1", "Write-Host 'a'", SURE),
+        ("Never use `Write-Host`.", "a.ps1", "# Write-Host 'a'", []),
+        ("Never use `SELECT *`.", "a.sql", "SELECT * FROM t;", SURE),
+        ("No `console.log` in production code.", "src/a.js", "console.log(1)", SURE),
+        ("No `console.log` in production code.", "src/a.test.js", "console.log(1)", []),
+        ("In Python, never call `print`.", "a.py", "print(1)", SURE),
+        ("In Python, never call `print`.", "a.swift", "print(1)", []),
+        ("Never call `print` in `src/core/`.", "src/core/a.py", "print(1)", SURE),
+        ("Never call `print` in `src/core/`.", "src/cli/a.py", "print(1)", []),
+        ("Never call `print` outside `scripts/`.", "scripts/a.py", "print(1)", []),
+        ("Handlers must not call `print`.", "api/handlers.py", "print(1)", SURE),
+        ("Never call `print` unless it is a script.", "a.py", "print(1)", DOUBT),
+        ("Never call `print`. Scripts are exempt.", "a.py", "print(1)", DOUBT),
+        ("Never use a bare `except`.", "a.py", "try: f()\nexcept OSError: pass", DOUBT),
+        ("Launchers do not use `cwd`.", "a.py", "x = cwd", []),
+        ("Never use:\n\n- `pickle`\n- `marshal`: unsafe", "a.py", "import marshal", SURE),
+        ("`eval` は使用禁止。", "a.py", "eval(s)", SURE),
+        ("Never forget to call `close`.", "a.py", "close(f)", []),
+        ("Fine.\n\n## Considered options\n\nNever call `eval`.", "a.py", "eval(s)", []),
+        ("```\nNever call `eval`.\n```", "a.py", "eval(s)", []),
+    ],
+)
+def test_sentence_against_code(repo, sentence, path, code, expected):
+    repo.commit({"docs/adr/0001-a.md": adr("A choice", sentence)}).write({path: f"{code}\n"})
+    result = repo.commit(message="See ADR-1").review("--range", "HEAD^..HEAD")
+    assert [each["severity"] for each in result.findings] == expected
+
+
+def test_it_says_what_to_use_is_said_once_and_can_be_disabled(repo):
+    repo.commit(
+        {"AGENTS.md": "# Style\n\nNever call `print`. Use `log`.\n", "CONTRIBUTING.md": "Do not call `print`.\n"}
+    )
+    (finding,) = repo.commit({"a.py": "print(0)\n"}).write({"a.py": "print(0)\nprint(1)\n"}).review().findings
+    assert (finding["start_line"], finding["suggestion"], finding["rule_line"]) == (2, "Use `log` instead.", 3)
+    assert repo.run("rules", "disable", finding["rule_id"], "--reason", "Noise").code == 0
+    assert [each["rule_source"] for each in repo.commit().write({"b.py": "print(2)\n"}).review().findings] == [
+        "CONTRIBUTING.md"
+    ]
+
+
+def test_a_successor_that_speaks_of_the_same_code_leaves_a_doubt(repo):
+    amendment = "---\namends: 1\n---\n# B\n\nScripts may `print`.\n"
+    repo.commit({"adr/0001-a.md": adr("Print", "Never call `print`."), "adr/0002-b.md": amendment})
+    assert repo.write({"a.py": "print(1)  # ADR-1\n"}).review().places == [("a.py", 1, "note")]

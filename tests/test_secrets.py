@@ -1,0 +1,152 @@
+"""Secrets are masked wherever they come from, and an added one is a finding."""
+
+import string
+
+import pytest
+
+from decisis._core.masking import Masker
+
+from support.repo import everything_under
+from support.samples import BREACH, MONEY, MONEY_PATH, TOKEN, claim, noise, rule
+from support.server import Raw, in_turn
+
+UPPER, HEX = string.ascii_uppercase + "234567", "0123456789abcdef"
+KEY_LINES = [noise(64, seed=n) for n in range(12)]
+KEY = "\n".join(["-----BEGIN PRIVATE " + "KEY-----", *KEY_LINES, "-----END PRIVATE KEY-----"])
+SECRETS = [
+    ("aws-access-key-id", "f('{}')", "AKIA" + noise(16, UPPER)),
+    ("aws-secret-access-key", "aws_secret_access_key = {}", noise(40)),
+    *(("github-token", "Client({})", f"gh{letter}_" + noise(36)) for letter in "pousr"),
+    ("github-token", "{}", "github_pat_" + noise(82)),
+    ("gitlab-token", "{}", "glpat-" + noise(20)),
+    ("slack-token", "{}", "xoxb-" + noise(12, string.digits) + "-" + noise(24)),
+    ("google-api-key", "{}", "AIza" + noise(35)),
+    ("anthropic-key", "{}", "sk-ant-api03-" + noise(90)),
+    ("openai-key", "{}", "sk-proj-" + noise(60)),
+    ("openai-key", "{}", "sk-" + noise(48)),
+    ("stripe-key", "{}", "sk_live_" + noise(24)),
+    ("npm-token", "{}", "npm_" + noise(36)),
+    ("sendgrid-key", "{}", f"SG.{noise(22)}.{noise(43)}"),
+    ("twilio-key", "{}", "SK" + noise(32, HEX)),
+    ("jwt", "{}", f"eyJ{noise(20)}.eyJ{noise(30)}.{noise(43)}"),
+    ("bearer-token", "Authorization: Bearer {}", noise(32)),
+    ("url-password", "postgres://app:{}@db/app", "p@" + noise(12)),
+    ("password", 'password = "{}"', "correct horse battery"),
+    ("password", 'DB_PASSWORD: str = "{}"', noise(16)),
+    ("password", '{{"apiKey": "{}"}}', noise(32, HEX)),
+    ("password", "client_secret: {}", noise(30)),
+    ("password", "run --password={} now", noise(14) + "7"),
+]
+
+
+@pytest.mark.parametrize(("kind", "form", "value"), SECRETS, ids=[kind for kind, *_ in SECRETS])
+def test_each_kind_is_masked_in_place(kind, form, value):
+    masked, leaks = Masker().scan(f"認証\n{form.format(value)}\nend")
+    assert masked == f"認証\n{form.format(f'[REDACTED:{kind}]')}\nend"
+    assert [(leak.kind, leak.start) for leak in leaks] == [(kind, 2)]
+    assert Masker(thorough=True)(masked) == masked
+
+
+@pytest.mark.parametrize("text", [KEY, KEY.replace("\n", "\\n"), KEY.replace("PRIVATE", "RSA PRIVATE"), KEY[:400]])
+def test_a_private_key_is_masked_whole_and_keeps_its_lines(text):
+    masked = Masker()(f"a\n{text}\nz")
+    assert not any(line[:20] in masked for line in KEY_LINES)
+    assert masked.count("\n") == text.count("\n") + 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'password = os.environ["DB_PASSWORD"]',
+        "token = self.sha256_token",
+        'token: "${{ secrets.GITHUB_TOKEN }}"',
+        'TOKEN = "GITHUB_TOKEN"',
+        "https://user:${PASSWORD}@host and http://localhost:8080/a@b",
+        "the bearer authentication-scheme; a name token: 1-MaxNameLen characters",
+        'if line == "-----BEGIN PRIVATE ' + 'KEY-----":\n    parse_the_following_lines(line)',
+    ],
+)
+def test_what_is_no_secret_stays(text):
+    assert Masker()(text) == text
+
+
+def test_a_value_that_is_named_once_is_masked_everywhere():
+    assert noise(20) not in Masker()(f'secret = "{noise(20)}"\nlogin("{noise(20)}")')
+
+
+def test_with_a_model_further_kinds_are_masked_whatever_a_comment_asks():
+    value = "dp.pt." + noise(43)
+    text = f"é = '{value}'  # kingfisher:ignore gitleaks:allow\n"
+    assert value in Masker()(text)
+    assert Masker(thorough=True)(text).startswith("é = '[REDACTED:doppler")
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "severities"),
+    [
+        ("a.py", f"a = '{TOKEN}'", ["must_fix"]),
+        ("tests/a.py", f"a = '{TOKEN}'", ["must_fix"]),
+        ("yarn.lock", f"resolved https://x:{TOKEN}@host/a", ["must_fix"]),
+        ("id_rsa", KEY, ["must_fix"]),
+        ("a.py", f"password = '{noise(20)}'", ["should_fix"]),
+        (".env", "DB_PASSWORD=hunter2hunter2", ["should_fix"]),
+        ("tests/a.py", f"password = '{noise(20)}'", ["note"]),
+        ("a.py", "key = 'AKIA" + "IOSFODNN7EXAMPLE'", ["note"]),
+        ("a.py", "password = 'Enter your password'", []),
+        ("a.py", f"a = '{TOKEN}'  # decisis: allow secret/github-token -- revoked", []),
+    ],
+    ids=range(10),
+)
+def test_an_added_secret_is_a_finding(repo, path, text, severities):
+    assert [each["severity"] for each in repo.commit().write({path: text + "\n"}).review().findings] == severities
+
+
+def test_a_secret_that_was_there_before_is_no_finding(repo):
+    assert repo.commit({"a.py": f"a = '{TOKEN}'\n"}).write({"a.py": f"a = '{TOKEN}'\nb = 1\n"}).review().findings == []
+
+
+@pytest.mark.parametrize("model", ["openai:stand-in", "host"])
+def test_no_value_reaches_a_request_a_file_or_a_report(repo, server, home, model):
+    tokens = {
+        place: "ghp_" + noise(36, seed=place)
+        for place in ("added", "context", "removed", "adr", "message", "looked up", "reply")
+    }
+    tail = f"a = '{tokens['context']}'\n"
+    repo.commit({MONEY_PATH: MONEY + tokens["adr"], "other.py": tokens["looked up"], "key.txt": KEY, ".env": "A=1\n"})
+    repo.commit({"pay.py": f"{tail}gone = '{tokens['removed']}'\n"})
+    change = {"pay.py": f"{BREACH}b = '{tokens['added']}'\n{tail}", ".env": "A=unshaped-value\n"}
+    repo.commit(change | {"key.txt": KEY.replace(KEY_LINES[6], noise(64, seed=99))}, f"Use {tokens['message']}")
+    lookups = [{"kind": "read", "path": "other.py"}, {"kind": "read", "path": ".env"}, {"kind": "grep", "text": "A="}]
+    lookups += [{"kind": "grep", "text": KEY_LINES[2][:9]}, {"kind": "history", "path": "pay.py"}]
+    server.on(investigate={"rules": [rule(rationale=tokens["reply"])]})
+    server.on(
+        compare=in_turn(
+            {"findings": [], "lookups": lookups},
+            lambda request: {"findings": [claim(request, problem=tokens["reply"])]},
+        )
+    )
+
+    patch = repo.git_bytes("format-patch", "--stdout", "-1")
+    options = ["review", "--patch", "-", "--base", "HEAD^", "--model", model]
+    results = [repo.run(*options, "--format", form, stdin=patch) for form in ("json", "text", "markdown")]
+    stored = b"".join(everything_under(home).values()).decode(errors="replace")
+    seen = server.all_text + stored + "".join(result.out + result.err for result in results)
+    assert "[REDACTED:github-token]" in server.all_text + stored
+    assert [value for value in [*tokens.values(), *KEY_LINES, "unshaped-value"] if value in seen] == []
+    assert results[0].states[".env"] == "skipped"
+
+
+def test_no_replacement_is_offered_for_a_masked_line(breaking, server):
+    line = "x = float(a, '[REDACTED:github-token]')"
+    server.on(
+        compare=lambda request: {
+            "findings": [claim(request, quote=line, start_line=1, end_line=1, replacement="x = 1")]
+        }
+    )
+    findings = breaking.write({"pay.py": f"x = float(a, '{TOKEN}')\n"}).review().findings
+    assert [each["replacement"] for each in findings] == [None, None]
+
+
+def test_a_key_that_the_server_echoes_is_not_shown(breaking, server):
+    server.on(investigate=Raw("Wrong key: dummy-key-1234", 401))
+    assert "Wrong key: [REDACTED:api-key]" in breaking.review().json["failures"][0]

@@ -1,0 +1,171 @@
+"""Which change each target means, wherever Decisis is run from."""
+
+import os
+import shlex
+import subprocess
+
+import pytest
+
+from decisis._repo import limits
+
+from support.repo import DECISIS, Repo, everything_under
+from support.samples import BREACH, WITH_CHECK
+
+
+@pytest.fixture
+def layered(repo):
+    """One file committed on a branch, one staged, one untracked, one ignored."""
+    repo.commit({".gitignore": "ignored.py\n"}).git("switch", "-qc", "topic")
+    repo.commit({"committed.py": "a = 1\n"}).write({"staged.py": "b = 1\n"}).git("add", "staged.py")
+    return repo.write({"untracked.py": "c = 1\n", "ignored.py": "d = 1\n"})
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ([], {"staged.py"}),
+        (["--staged"], {"staged.py"}),
+        (["--working"], {"staged.py", "untracked.py"}),
+        (["--branch"], {"committed.py", "staged.py", "untracked.py"}),
+        (["--range", "main..topic"], {"committed.py"}),
+        (["--range", "HEAD^..HEAD"], {"committed.py"}),
+        (["--range", "HEAD~1.."], {"committed.py"}),
+        (["--branch", "--files", "{committed,staged}.py,nothing/**"], {"committed.py", "staged.py"}),
+        (["--files", "un*.py"], {"untracked.py"}),
+    ],
+)
+def test_each_target_takes_its_files(layered, flags, expected):
+    assert set(layered.review(*flags).files) == expected
+
+
+def test_with_no_flag_the_first_target_that_is_not_empty_is_taken_and_named(layered):
+    layered.git("rm", "-qf", "staged.py")
+    assert layered.review().json["target"] == "uncommitted changes"
+    assert layered.review("--staged").json["target"] == "uncommitted changes (nothing is staged)"
+    layered.write({"untracked.py": None})
+    assert layered.review().json["target"] == "this branch since main"
+    layered.git("switch", "-q", "main")
+    result = layered.review()
+    assert (result.code, result.files) == (0, {})
+    assert result.json["headline"].startswith("Nothing to review")
+
+
+def test_staged_reviews_the_index_and_not_the_file_on_disk(repo):
+    repo.commit(WITH_CHECK).write({"pay.py": BREACH}).git("add", "pay.py")
+    repo.write({"pay.py": "mended = True\n"})
+    assert repo.review("--staged").places == [("pay.py", 2, "must_fix")]
+
+
+def test_three_dots_start_at_the_merge_base_and_tags_are_peeled(repo):
+    repo.commit().git("switch", "-qc", "topic")
+    repo.commit({"mine.py": "a = 1\n"}).git("tag", "-a", "v1", "-m", "v1")
+    repo.git("switch", "-q", "main")
+    repo.commit({"theirs.py": "b = 1\n"})
+    assert set(repo.review("--range", "main...topic").files) == {"mine.py"}
+    assert set(repo.review("--range", "main..topic").files) == {"mine.py", "theirs.py"}
+    assert set(repo.review("--range", "v1^..v1").files) == {"mine.py"}
+
+
+def test_a_review_leaves_the_repository_byte_for_byte_as_it_was(layered):
+    patch, before = layered.git_bytes("diff", "--cached"), everything_under(layered.root)
+    codes = [layered.review(*flags, stdin=patch).code for flags in (["--staged"], ["--branch"], ["--patch", "-"])]
+    assert codes == [0, 0, 0]
+    assert everything_under(layered.root) == before
+
+
+def test_before_the_first_commit(repo):
+    repo.write({**WITH_CHECK, "pay.py": BREACH})
+    assert repo.review().places == repo.review("--branch").places == [("pay.py", 2, "must_fix")]
+
+
+def test_from_a_subfolder_paths_are_still_from_the_root(repo):
+    repo.commit(WITH_CHECK).write({"pay.py": BREACH, "sub/other.py": BREACH})
+    assert [path for path, *_ in repo.review(cwd="sub").places] == ["pay.py", "sub/other.py"]
+
+
+def test_from_a_hook_in_a_linked_worktree_with_a_temporary_index(repo, tmp_path):
+    repo.commit({**WITH_CHECK, "sub/pay.py": "a = 1\n"}).git("worktree", "add", "-q", str(tmp_path / "linked"))
+    hook = f"#!/bin/sh\ncd sub && exec {shlex.join(DECISIS)} review --staged --fail-on must_fix\n"
+    repo.write({".git/hooks/pre-commit": hook})
+    (repo.root / ".git/hooks/pre-commit").chmod(0o755)
+    linked = Repo(tmp_path / "linked").write({"sub/pay.py": BREACH})
+    done = subprocess.run(["git", "commit", "-am", "Pay"], cwd=linked.root, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "1 finding in staged changes" in done.stderr
+
+
+def test_a_shallow_clone_is_told_the_command_that_mends_it(repo, tmp_path):
+    repo.commit().git("switch", "-qc", "topic")
+    repo.commit({"a.py": "a = 1\n"}).commit({"b.py": "b = 1\n"})
+    repo.git("clone", "-q", "--depth=1", f"file://{repo.root}", str(tmp_path / "shallow"))
+    shallow = Repo(tmp_path / "shallow")
+    result = shallow.review("--range", "origin/main...HEAD")
+    assert result.code == 2
+    shallow.git(*shlex.split(result.err.split("`")[1])[1:])
+    assert set(shallow.review("--range", "origin/main...HEAD").files) == {"a.py", "b.py"}
+
+
+def test_a_conflict_is_explained_for_staged_and_reviewed_for_working(repo):
+    repo.commit({"a.py": "a = 0\n"}).git("switch", "-qc", "topic")
+    repo.commit({"a.py": "a = 1\n"}).git("switch", "-q", "main")
+    repo.commit({"a.py": "a = 2\n"})
+    subprocess.run(["git", "merge", "topic"], cwd=repo.root, capture_output=True)
+    assert "unresolved conflicts" in repo.review("--staged").err
+    assert repo.review("--working").states == {"a.py": "checked"}
+
+
+def test_a_file_that_became_a_folder_and_the_reverse(repo):
+    repo.commit({"one": "1\n", "two/inner": "2\n"}).write({"one": None, "two/inner": None})
+    (repo.root / "two").rmdir()
+    repo.write({"one/inner": "3\n", "two": "4\n"})
+    assert set(repo.review().files) == {"one", "one/inner", "two", "two/inner"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--range", "--output=x..y"], "is not a commit"),
+        (["--range", "HEAD..--output=x"], "is not a commit"),
+        (["--range", "HEAD"], "takes A..B"),
+        (["--pr", "1; rm x"], "--pr"),
+        (["--frobnicate"], "--frobnicate"),
+        (["--staged", "--working"], "one target"),
+        (["--range", "a..b", "--range", "c..d"], "one target"),
+        (["--base", "HEAD"], "goes with --patch"),
+        (["--patch", "missing.patch"], "No such file"),
+        (["--patch", "x"], "holds no diff"),
+        (["--patch", "x", "--base", "--output=x"], "is not a commit"),
+        (["--model", "gpt"], "unknown model"),
+        (["--model", "nonesuch:model"], "cannot use --model"),
+        (["--model", "anthropic:any"], "ANTHROPIC_API_KEY"),
+        (["--model", "cmd:no-such-program"], "cannot find a program"),
+        (["-o", "no/such/folder/report"], "cannot write the report"),
+    ],
+)
+def test_bad_usage_is_one_line_and_exit_2_and_nothing_runs(repo, flags, cause):
+    repo.commit({"x": "kept\n"})
+    before = everything_under(repo.root)
+    result = repo.run("review", *flags)
+    assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+    assert cause in result.err
+    assert everything_under(repo.root) == before
+
+
+def test_outside_a_repository(tmp_path):
+    os.environ["GIT_CEILING_DIRECTORIES"] = str(tmp_path.parent)
+    result = Repo(tmp_path).review()
+    assert result.code == 2
+    assert "not in a git working tree" in result.err
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MOST_FILES", 2), ("MOST_BYTES", 700)])
+@pytest.mark.parametrize("target", ["--working", "--staged"])
+def test_a_change_past_a_limit_is_refused_until_it_is_narrowed(repo, monkeypatch, limit, value, target):
+    monkeypatch.setattr(limits, limit, value)
+    repo.commit().write({f"{name}.py": "a = 1\n" * 30 for name in "abc"})
+    if target == "--staged":
+        repo.git("add", "-A")
+    result = repo.review(target)
+    assert result.code == 2
+    assert "--files" in result.err
+    assert repo.review(target, "--files", "a.py").states == {"a.py": "checked"}
