@@ -60,7 +60,7 @@ print(json.dumps({{"findings": [{claim()!r} | {{"rule_id": ids[0]}}]}} if ids el
     )
     assert breaking.review("--model", model).places == [("pay.py", 2, "must_fix")]
     keys, variables, argument = json.loads((tmp_path / "seen").read_text())
-    assert (keys, argument) == (["id", "role", "instructions", "input", "schema"], "$HOME")
+    assert (keys, argument) == (["id", "role", "instructions", "input", "schema", "effort"], "$HOME")
     assert set(variables) & {*tokens, "MY_MODEL_KEY"} == {"MY_MODEL_KEY"}
 
 

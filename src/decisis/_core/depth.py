@@ -3,6 +3,14 @@
 from enum import StrEnum
 
 
+class Effort(StrEnum):
+    """How hard a model should think, where its back end has such a setting."""
+
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+
 class Depth(StrEnum):
     QUICK = "quick"
     STANDARD = "standard"
@@ -15,6 +23,10 @@ class Depth(StrEnum):
     @property
     def rules(self) -> int:
         return {Depth.QUICK: 50, Depth.STANDARD: 100, Depth.DEEP: 250}[self]
+
+    @property
+    def effort(self) -> Effort:
+        return {Depth.QUICK: Effort.LOW, Depth.STANDARD: Effort.MEDIUM, Depth.DEEP: Effort.HIGH}[self]
 
     @property
     def lookup_rounds(self) -> int:

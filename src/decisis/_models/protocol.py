@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
+from decisis._core.depth import Effort
+
 LARGEST_REPLY = 2 * 2**20
 
 
@@ -15,6 +17,7 @@ class Request:
     instructions: str
     input: str
     schema: Mapping[str, Any]
+    effort: Effort = Effort.MEDIUM
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), ensure_ascii=False, indent=1) + "\n"
