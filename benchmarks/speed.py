@@ -29,7 +29,8 @@ def made_up_adr(number):
         return "\n\n".join(" ".join(words(60)).capitalize() + "." for _ in range(count))
 
     decision = f"Never call `{rng.choice(WORDS)}`.\n\n{paragraphs(4)}"
-    return f"# {number}. {' '.join(words(4))}\n\nStatus: accepted\n\n## Context\n\n{paragraphs(7)}\n\n## Decision\n\n{decision}\n"
+    title = f"# {number}. {' '.join(words(4))}"
+    return f"{title}\n\nStatus: accepted\n\n## Context\n\n{paragraphs(7)}\n\n## Decision\n\n{decision}\n"
 
 
 def code(lines):
@@ -38,7 +39,7 @@ def code(lines):
 
 def build(root, adrs):
     rules = "".join(
-        f"  - {{id: r{n}, summary: Rule {n}, level: MUST, check: {{language: python, pattern: '{WORDS[50 + n]}($$$)'}}}}\n"
+        f"  - {{id: r{n}, summary: Rule {n}, level: MUST, check: {{language: py, pattern: '{WORDS[n]}($$$)'}}}}\n"
         for n in range(5)
     )
     files = {f"docs/adr/{n:04}-decision.md": text for n, text in enumerate(adrs, 1)}

@@ -1,6 +1,7 @@
 """At depth `deep`, a model may move documents up. It chooses among the indexed ones only."""
 
 from decisis._core.text import clip, squeeze
+from decisis._knowledge.binding import binding_sentences
 from decisis._knowledge.document import Kind
 from decisis._knowledge.frontmatter import texts
 from decisis._knowledge.query import Query
@@ -27,7 +28,8 @@ def rerank_request(ranked: list[Ranked], query: Query, cap: int) -> str | None:
             for key in ("summary", "description", "trigger", "tags")
             for text in texts(document.page.fields.get(key))
         ]
-        rows.append(clip(squeeze(" | ".join([document.path, document.page.title, *labels])), 400))
+        gist = labels or [sentence.text for sentence in binding_sentences(document)[:1]]
+        rows.append(clip(squeeze(" | ".join([document.path, document.page.title, *gist])), 300))
     outline = ["Files:", *query.paths[:_MOST_PATHS], "", query.description, "", "A sample of the changed lines:"]
     return section("INDEX", "\n".join(rows)) + section(
         "CHANGE", "\n".join([*outline, clip(query.changed, _LONGEST_SAMPLE)])
@@ -35,7 +37,7 @@ def rerank_request(ranked: list[Ranked], query: Query, cap: int) -> str | None:
 
 
 def reranked(ranked: list[Ranked], answer: SearchAnswer, cap: int) -> list[Ranked]:
-    """The picks share the first half of the places with nobody; what the words found keeps the rest."""
+    """The picks take up to half of the places; what the words found keeps the rest."""
     by_path = {each.document.path: each for each in ranked if each.document.yields_rules}
     picks = list({pick.path: pick for pick in answer.documents if pick.path in by_path}.values())[: cap // 2]
     floor = ranked[cap // 2].score
