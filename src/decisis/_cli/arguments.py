@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from decisis._repo.targets import Target
 
 F = TypeVar("F", bound=Callable[..., Any])
+_FOR_PROGRAMS = ("json", "sarif", "rdjson", "gitlab", "github")
 SEVERITIES = ("must_fix", "should_fix", "minor", "nit", "note")
 
 
@@ -48,7 +49,7 @@ def report_options(command: F) -> F:
         click.option(
             "--format",
             "form",
-            type=click.Choice(["text", "markdown", "json"]),
+            type=click.Choice(["text", "markdown", *_FOR_PROGRAMS]),
             help="[default: text on a terminal, else markdown]",
         ),
         click.option("-o", "--output", metavar="FILE", help="Write the report here, not to stdout."),
@@ -60,34 +61,25 @@ def fail_on_option(command: F) -> F:
     return click.option("--fail-on", type=choice, help="Exit 1 on a finding this severe.  [default: never]")(command)
 
 
-def target_from(
-    *,
-    staged: bool,
-    working: bool,
-    branch: bool,
-    ranges: tuple[str, ...],
-    patches: tuple[str, ...],
-    base: str | None,
-    files: tuple[str, ...],
-) -> "Target":
+def target_from(flags: Mapping[str, Any]) -> "Target":
     from decisis._core.globs import Globs
     from decisis._repo.limits import MOST_BYTES
     from decisis._repo.targets import Kind, Target
 
-    given = {
-        Kind.STAGED: staged,
-        Kind.WORKING: working,
-        Kind.BRANCH: branch,
-        Kind.RANGE: len(ranges),
-        Kind.PATCH: len(patches),
-    }
-    kinds = [kind for kind, times in given.items() for _ in range(times)]
+    ranges, patches, base = flags["ranges"], flags["patches"], flags["base"]
+    kinds = [kind for kind in (Kind.STAGED, Kind.WORKING, Kind.BRANCH) if flags[kind]]
+    kinds += [Kind.RANGE] * len(ranges) + [Kind.PATCH] * len(patches)
     if len(kinds) > 1:
         raise click.UsageError(f"Give one target, not {' and '.join(f'--{kind}' for kind in kinds)}.")
     if base is not None and not patches:
         raise click.UsageError("--base goes with --patch; to compare with a commit, use --range REV...HEAD.")
     patch = read_input(patches[0], "the patch", MOST_BYTES) if patches else b""
-    return Target(next(iter(kinds), Kind.AUTO), "".join(ranges), patch, base or "", Globs.of(files))
+    return Target(next(iter(kinds), Kind.AUTO), "".join(ranges), patch, base or "", Globs.of(flags["files"]))
+
+
+def absolute(name: str | None) -> str | None:
+    """`resume` may be run from anywhere."""
+    return str(Path(name).absolute()) if name else None
 
 
 def read_input(name: str, what: str, largest: int) -> bytes:

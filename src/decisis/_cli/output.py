@@ -38,9 +38,12 @@ def check_destination(output: str | None) -> None:
 
 def deliver(report: "Report", form: str | None, output: str | None) -> None:
     from decisis._core.files import replace_file
+    from decisis._report.wording import headline
 
     is_terminal = not output and sys.stdout.isatty()
     text = _render(report, form or ("text" if is_terminal else "markdown"), is_terminal)
+    if form in ("rdjson", "gitlab"):
+        say(headline(report))  # An empty list cannot tell a clear review from one that read nothing.
     if not output:
         emit(text)
     elif Path(output).exists() and not Path(output).is_file():
@@ -50,14 +53,10 @@ def deliver(report: "Report", form: str | None, output: str | None) -> None:
 
 
 def _render(report: "Report", form: str, is_terminal: bool) -> str:
-    if form == "json":
-        from decisis._report.jsonform import render_json
+    if form != "text":
+        from decisis._report.formats import RENDERERS
 
-        return render_json(report)
-    if form == "markdown":
-        from decisis._report.markdown import render_markdown
-
-        return render_markdown(report)
+        return RENDERERS[form](report)
     from decisis._report.text import render_text
 
     width = min(shutil.get_terminal_size().columns, _WIDEST) if is_terminal else 100

@@ -1,12 +1,11 @@
 """`decisis resume`."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import click
 
-from decisis._cli.arguments import fail_on_option, read_input, report_options
-from decisis._cli.review import run_review
+from decisis._cli.arguments import absolute, fail_on_option, read_input, report_options
+from decisis._cli.conduct import conduct
 from decisis._core.errors import InputError
 
 
@@ -30,6 +29,6 @@ def resume(run_id: str, patch: str | None, form: str | None, output: str | None,
                 f"the patch held a secret and was not stored; give it again: decisis resume {run_id} --patch FILE"
             )
         options = with_patch(options, read_input(name, "the patch", MOST_BYTES))
-    given = {"format": form, "output": output and str(Path(output).absolute()), "fail_on": fail_on}
+    given = {"format": form, "output": absolute(output), "fail_on": fail_on}
     presentation = {**run.presentation, **{key: value for key, value in given.items() if value}}
-    return run_review(folder, options, replace(run, presentation=presentation))
+    return conduct(folder, options, replace(run, presentation=presentation))

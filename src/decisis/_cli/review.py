@@ -5,82 +5,101 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from decisis._cli.arguments import fail_on_option, report_options, target_from, target_options
-from decisis._cli.output import check_destination, deliver, progress
-from decisis._core.depth import Depth
+from decisis._cli.arguments import absolute, fail_on_option, read_input, report_options, target_from, target_options
+from decisis._cli.conduct import conduct
+from decisis._core.depth import Depth, Effort
 
 if TYPE_CHECKING:
     from decisis._review.options import Options
-    from decisis._review.runs import Run
+
+_LARGEST_CONTEXT = 2 * 2**20
+_LARGEST_SARIF = 50 * 2**20
 
 
 @click.command()
 @target_options
-@click.option("--model", metavar="SPEC", help="anthropic:NAME, openai:NAME, ollama:NAME, cmd:COMMAND, host or none.")
+@click.option("--deep", is_flag=True, help="As --depth deep.")
+@click.option("--standard", is_flag=True, help="As --depth standard, even for sensitive paths.")
+@click.option("--lens", multiple=True, type=click.Choice(["knowledge", "defects"]), help="[default: both]")
+@click.option(
+    "--model",
+    metavar="SPEC",
+    multiple=True,
+    help="claude, codex, anthropic:NAME, openai:NAME, ollama:NAME, local, cmd:COMMAND, host or none. Repeatable.",
+)
+@click.option("--verifier", metavar="SPEC", help="Who challenges the findings.  [default: another of the models]")
+@click.option("--effort", type=click.Choice([each.value for each in Effort]), help="[default: rises with depth]")
+@click.option("--context", metavar="FILE", help="A ticket or a note on the change's intent.")
+@click.option("--evidence", metavar="FILE.sarif", multiple=True, help="A linter's results, to corroborate findings.")
+@click.option("--lang", type=click.Choice(["en", "ja"]), default="en", help="The language of the findings.")
 @report_options
+@click.option("--out", metavar="DIR", help="Write the run folder here.")
 @fail_on_option
 @click.option("--force", is_flag=True, help="Review a diff that is over the size limit, in parts.")
 @click.option("--dry-run", is_flag=True, help="Show files, documents, requests and tokens; call no model.")
 @click.option("--no-cache", is_flag=True, help="Neither use nor keep cached answers.")
-@click.option("--no-write", is_flag=True, expose_value=False, help="Guarantee that the working tree is not written.")
+@click.option("--no-write", is_flag=True, expose_value=False, help="Guarantee that the store is not written.")
+@click.option("--max-tokens", metavar="N", type=click.IntRange(min=1), help="Start no call that would pass this.")
 @click.option(
-    "--max-tokens", metavar="N", type=click.IntRange(min=1), help="Start no call that would pass this budget."
+    "--timeout", metavar="S", type=click.FloatRange(0, 86_400, min_open=True), default=1200, help="For one call."
 )
-@click.option(
-    "--timeout",
-    metavar="S",
-    type=click.FloatRange(0, 86_400, min_open=True),
-    default=1200,
-    help="Seconds for one call.  [default: 1200]",
-)
-def review(
-    depth: str | None,
-    model: str | None,
-    form: str | None,
-    output: str | None,
-    fail_on: str | None,
-    force: bool,
-    dry_run: bool,
-    no_cache: bool,
-    max_tokens: int | None,
-    timeout: float,
-    **target: Any,
-) -> int:
-    """Review a change against the repository's decisions.
+def review(form: str | None, output: str | None, out: str | None, fail_on: str | None, **flags: Any) -> int:
+    """Review a change against the repository's decisions, and hunt its defects.
 
     With no target, the first of --staged, --working and --branch that is not empty. With no model,
     only the checks run, and nothing leaves this machine.
     """
-    from decisis._core.config import load_user_config
-    from decisis._review.options import Options
     from decisis._review.runs import Run
 
+    patch_file = next((absolute(name) for name in flags["patches"] if Path(name).is_file()), None)
+    run = Run.new(format=form, output=absolute(output), out=absolute(out), fail_on=fail_on, patch_file=patch_file)
+    return conduct(Path.cwd(), _options(flags), run)
+
+
+def _options(flags: dict[str, Any]) -> "Options":
+    from decisis._core.config import load_user_config
+    from decisis._core.finding import Lens
+    from decisis._core.masking import Masker
+    from decisis._core.text import decode_prose
+    from decisis._review.options import Options
+    from decisis._review.tool_results import read_sarif
+
     user = load_user_config()
-    spec = model or next(iter(user.models), "none")
-    options = Options(
-        target=target_from(**target),
-        depth=Depth(depth or Depth.STANDARD),
-        model=None if spec == "none" else spec,
-        force=force,
-        dry_run=dry_run,
-        use_cache=not no_cache,
-        max_tokens=max_tokens,
-        timeout=timeout,
+    models = _models(flags["model"] or user.models, flags["verifier"])
+    mask = Masker(thorough=bool(models))
+    intent = read_input(flags["context"], "the context", _LARGEST_CONTEXT) if flags["context"] else b""
+    logs = ((read_input(name, "the evidence", _LARGEST_SARIF), name) for name in flags["evidence"])
+    return Options(
+        target=target_from(flags),
+        depth=_depth(flags),
+        lenses=tuple(lens for lens in Lens if lens in flags["lens"] or not flags["lens"]),
+        models=models,
+        # The user's usual verifier goes with the usual models: a flag must not send code somewhere unnamed.
+        verifier=flags["verifier"] or (user.verifier if models and models == user.models else None) or None,
+        effort=flags["effort"] and Effort(flags["effort"]),
+        language=flags["lang"],
+        intent=mask(decode_prose(intent)) if intent else "",
+        tool_results=tuple(each._replace(message=mask(each.message)) for log in logs for each in read_sarif(*log)),
+        force=flags["force"],
+        dry_run=flags["dry_run"],
+        use_cache=not flags["no_cache"],
+        max_tokens=flags["max_tokens"],
+        timeout=flags["timeout"],
         jobs=user.jobs,
     )
-    patch_file = next((str(Path(name).absolute()) for name in target["patches"] if Path(name).is_file()), None)
-    run = Run.new(format=form, output=output and str(Path(output).absolute()), fail_on=fail_on, patch_file=patch_file)
-    return run_review(Path.cwd(), options, run)
 
 
-def run_review(folder: Path, options: "Options", run: "Run") -> int:
-    from decisis._core.finding import Severity
-    from decisis._review import pipeline
+def _models(specs: tuple[str, ...], verifier: str | None) -> tuple[str, ...]:
+    if "none" in specs and len(specs) > 1:
+        raise click.UsageError("--model none cannot go with another model.")
+    models = tuple(spec for spec in specs if spec != "none")
+    if verifier and not models:
+        raise click.UsageError("--verifier needs a --model whose findings it can challenge.")
+    return models
 
-    wanted = run.presentation
-    check_destination(wanted.get("output"))
-    with progress(in_logs=options.model not in (None, "host") and not options.dry_run) as show:
-        report = pipeline.review(folder, options, run, show)
-    deliver(report, wanted.get("format"), wanted.get("output"))
-    fail_on = wanted.get("fail_on") or "never"
-    return report.exit_code(None if fail_on == "never" else Severity(fail_on))
+
+def _depth(flags: dict[str, Any]) -> Depth | None:
+    asked = {flags["depth"], flags["deep"] and "deep", flags["standard"] and "standard"} - {None, False}
+    if len(asked) > 1:
+        raise click.UsageError(f"Give one depth, not {' and '.join(sorted(asked))}.")
+    return Depth(asked.pop()) if asked else None

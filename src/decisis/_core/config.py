@@ -62,6 +62,7 @@ def parse_config(data: bytes, path: str) -> Config:
 @dataclass(frozen=True)
 class UserConfig:
     models: tuple[str, ...] = ()
+    verifier: str = ""
     jobs: int = 4
 
 
@@ -74,7 +75,8 @@ def load_user_config() -> UserConfig:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     top = Fields(load_mapping(text, str(path)), f"{path}: ")
-    if unknown := top.unknown(("model", "jobs")):
+    if unknown := top.unknown(("model", "verifier", "jobs")):
         raise InputError(unknown[0])
     named = os.environ.get("DECISIS_MODEL", "").strip()
-    return UserConfig((named,) if named else top.texts("model"), top.number("jobs", UserConfig.jobs))
+    models = (named,) if named else top.texts("model")
+    return UserConfig(models, top.text("verifier"), top.number("jobs", UserConfig.jobs))

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal, NamedTuple
 
 from decisis._core.text import digest, squeeze
 
@@ -79,6 +80,40 @@ class Citation:
     level: str
 
 
+class Lens(StrEnum):
+    KNOWLEDGE = "knowledge"
+    DEFECTS = "defects"
+
+
+class Axis(StrEnum):
+    YES = "yes"
+    NO = "no"
+    UNKNOWN = "unknown"
+
+
+class Axes(NamedTuple):
+    """The verifier's four answers. Unknown is never yes."""
+
+    real: Axis = Axis.UNKNOWN
+    triggerable: Axis = Axis.UNKNOWN
+    impactful: Axis = Axis.UNKNOWN
+    general: Axis = Axis.UNKNOWN
+
+    @property
+    def make_it_serious(self) -> bool:
+        return self.real is self.triggerable is self.impactful is Axis.YES
+
+
+class Proof(NamedTuple):
+    """Something that was checked, and that backs a finding."""
+
+    by: Literal["finder", "verifier", "tool"]
+    path: str
+    line: int
+    note: str
+    tool: str | None = None
+
+
 @dataclass(frozen=True)
 class Finding:
     anchor: Anchor
@@ -93,18 +128,54 @@ class Finding:
     rule_id: str | None = None
     citation: Citation | None = None
     replacement: str | None = None
+    lens: Lens = Lens.KNOWLEDGE
+    trigger: str = ""
+    impact: str = ""
+    votes: tuple[tuple[str, Severity], ...] = ()
+    """Each model's severity, within its rule's cap. Empty where no model is behind the finding."""
     reported_severity: Severity | None = None
-    """What a model claimed, where code lowered it."""
+    """The most that a model claimed."""
+    merged_from: tuple[str, ...] = ()
+    """The ids of the candidates that it stands for."""
+    breaks_rule: bool = False
+    """The claim is that the cited rule is broken, where a hunter may merely mention one."""
+    axes: Axes = field(default_factory=Axes)
+    proofs: tuple[Proof, ...] = ()
+    ruling: Severity | None = None
+    """The verifier's severity, where the models disagreed."""
+    in_hunk: bool = True
+    fails_an_axis: bool = False
+    """It was claimed as `must_fix`, and the verifier did not say yes on all three axes."""
 
     @property
     def id(self) -> str:
         return fingerprint(self.anchor.path, self.category, self.title)
+
+    @property
+    def is_disputed(self) -> bool:
+        return self.fails_an_axis or len({severity for _, severity in self.votes}) > 1
+
+
+class Why(StrEnum):
+    UNANCHORED = "unanchored"
+    OUT_OF_SCOPE = "out_of_scope"
+    DUPLICATE = "duplicate"
+    WAIVED = "waived"
+    REFUTED = "refuted"
 
 
 @dataclass(frozen=True)
 class Rejected:
     title: str
     reason: str
+    kind: Why = Why.UNANCHORED
+    path: str | None = None
+    line: int | None = None
+    candidates: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, finding: Finding, kind: Why, reason: str) -> "Rejected":
+        return cls(finding.title, reason, kind, finding.anchor.path, finding.anchor.start, finding.merged_from)
 
 
 def fingerprint(path: str, category: str, title: str) -> str:

@@ -49,6 +49,10 @@ class Library:
     def rules(self) -> list[Rule]:
         return [entry.rule for entry in self.entries if entry.state is State.ON]
 
+    @cached_property
+    def unwaivable(self) -> frozenset[str]:
+        return frozenset(rule.id for rule in self.rules if not rule.waivable)
+
     def versions_of(self, document: Document) -> list[Document]:
         return [document, *filter(None, [self.drafts.get(document.path)])]
 

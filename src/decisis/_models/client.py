@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 
+from decisis._core.depth import Effort
 from decisis._core.masking import Masker
 from decisis._core.text import clip, digest, squeeze
 from decisis._models.cache import Cache
@@ -47,23 +48,32 @@ class Shared:
     budget: Budget
     timeout: float | None
     jobs: int
+    effort: Effort
     usage: Usage = field(default_factory=Usage)
     warnings: dict[str, None] = field(default_factory=dict)
 
 
 class Client:
-    def __init__(self, model: Model, shared: Shared) -> None:
+    def __init__(self, model: Model, shared: Shared, label: str) -> None:
+        """`label` is the back end's name, made distinct where a run has it twice."""
         self.model = model
+        self.label = label
         self._shared = shared
         self._slots = asyncio.Semaphore(shared.jobs)
-        self._failures = 0
+        self._answers = self._misses = self._failures = 0
         self._given_up: str | None = None
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether it has failed a request, and answered none."""
+        return self._misses > 0 and not self._answers
 
     def request(self, role: Role[A], text: str) -> Request:
         # Each piece was masked where it was read. This catches what is not read from a file, such as a path.
         text = self._shared.mask(text)
-        key = digest(self.model.identity, role.name, role.instructions, text, json.dumps(role.schema))
-        return Request(key[:32], role.name, role.instructions, text, role.schema)
+        effort = role.effort or self._shared.effort
+        key = digest(self.model.identity, role.name, effort, role.instructions, text, json.dumps(role.schema))
+        return Request(key[:32], role.name, role.instructions, text, role.schema, effort)
 
     def cached(self, role: Role[A], request: Request) -> A | None:
         if self._shared.cache and (text := self._shared.cache.get(request.id)):
@@ -71,14 +81,21 @@ class Client:
                 return role.parse(text, Masker())
         return None
 
-    async def ask(self, role: Role[A], text: str, lookups: Lookups | None = None) -> A:
-        """The model's final answer. Raises NoAnswerError."""
+    async def ask(self, role: Role[A], text: str, lookups: Lookups | None = None, closing: str = "") -> A:
+        """The model's final answer. `closing` stays at the end, after any look-ups. Raises NoAnswerError."""
         for done in count():
             is_last = lookups is None or done >= lookups.rounds
-            answer = await self._answer(role, text + (_NO_MORE_LOOKUPS if lookups and is_last else ""), is_last)
+            try:
+                answer = await self._answer(
+                    role, text + _NO_MORE_LOOKUPS * bool(lookups and is_last) + closing, is_last
+                )
+            except NoAnswerError as error:
+                self._misses += not isinstance(error, WaitingError | TooLongError)
+                raise
             if is_last or not (lookups and isinstance(answer, LookingAnswer) and answer.lookups):
                 break
             text += section("LOOK-UPS", lookups.serve(answer.lookups))
+        self._answers += 1
         return answer
 
     async def _answer(self, role: Role[A], text: str, is_last: bool) -> A:

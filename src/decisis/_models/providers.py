@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from pydantic_ai.exceptions import ModelAPIError
     from pydantic_ai.messages import ModelResponse
     from pydantic_ai.models import Model
+    from pydantic_ai.settings import ModelSettings
 
-_MOST_OUTPUT_TOKENS = 16_000
+_MOST_OUTPUT_TOKENS = 8_000
+_MOST_TOKENS_WITH_THINKING = 32_000
 _OLLAMA_URL = "http://localhost:11434/v1"
 _CLIENT_TIMEOUT = 86_400
 """The run's own timeout decides, and so do its retries: the SDKs' are out of the way."""
@@ -64,10 +66,13 @@ class ProviderModel:
         mode: Literal["native", "text"] = "native" if is_native else "text"
         output = OutputObjectDefinition(dict(request.schema), name=request.role, strict=True) if is_native else None
         instructions = request.instructions + ("" if is_native else f"\nThe schema: {json.dumps(request.schema)}\n")
+        settings: ModelSettings = {"max_tokens": _MOST_OUTPUT_TOKENS}
+        if model.profile.get("supports_thinking", False):
+            settings = {"max_tokens": _MOST_TOKENS_WITH_THINKING, "thinking": request.effort.value}
         return await model_request(
             model,
             [ModelRequest.user_text_prompt(request.input, instructions=instructions)],
-            model_settings={"max_tokens": _MOST_OUTPUT_TOKENS},
+            model_settings=settings,
             model_request_parameters=ModelRequestParameters(output_mode=mode, output_object=output),
             instrument=False,
         )

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from decisis._core.finding import Category, Severity
+from decisis._core.depth import Effort
+from decisis._core.finding import Axis, Category, Severity
 from decisis._core.masking import Masker
 from decisis._core.text import clip, encodable
 from decisis._models.protocol import LARGEST_REPLY
@@ -83,6 +84,43 @@ class Breach(Claim):
     rule_source: str | None = None
 
 
+class Quote(BaseModel):
+    path: str
+    quote: str
+
+
+class Defect(Claim):
+    evidence: list[Quote] = []
+
+
+class HuntAnswer(LookingAnswer):
+    findings: list[Defect]
+    strengths: list[str] = []
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.findings
+
+
+class Verdict(BaseModel):
+    finding: int
+    explanation: str = ""
+    evidence: list[Quote] = []
+    real: Axis
+    triggerable: Axis = Axis.UNKNOWN
+    impactful: Axis = Axis.UNKNOWN
+    general: Axis = Axis.UNKNOWN
+    severity: Severity | None = None
+
+
+class VerifyAnswer(LookingAnswer):
+    verdicts: list[Verdict]
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.verdicts
+
+
 class Staleness(BaseModel):
     path: str
     quote: str = ""
@@ -111,6 +149,8 @@ A = TypeVar("A", bound=Answer)
 class Role(Generic[A]):
     name: str
     answer: type[A]
+    effort: Effort | None = None
+    """Fixed for a role whose answers should serve reviews of every depth."""
 
     @cached_property
     def instructions(self) -> str:
@@ -165,6 +205,8 @@ def _strict(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]
 
 
 SEARCH = Role("search", SearchAnswer)
-INVESTIGATE = Role("investigate", InvestigateAnswer)
+INVESTIGATE = Role("investigate", InvestigateAnswer, Effort.MEDIUM)
 COMPARE = Role("compare", CompareAnswer)
-ROLES: dict[str, Role[Any]] = {role.name: role for role in (SEARCH, INVESTIGATE, COMPARE)}
+HUNT = Role("hunt", HuntAnswer)
+VERIFY = Role("verify", VerifyAnswer)
+ROLES: dict[str, Role[Any]] = {role.name: role for role in (SEARCH, INVESTIGATE, COMPARE, HUNT, VERIFY)}

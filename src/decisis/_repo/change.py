@@ -34,6 +34,17 @@ class ChangedFile:
     new_lines: tuple[str, ...] = ()
     leaks: tuple[Leak, ...] = ()
     """The secrets on added lines."""
+    unread_hunks: tuple[Hunk, ...] = ()
+    """Where a skipped file changed. Their text is not kept."""
+    open_ends: tuple[bool, bool] = (False, False)
+    """Whether the old text, and the new, lack a last line feed."""
+
+    @property
+    def all_hunks(self) -> tuple[Hunk, ...]:
+        return self.hunks or self.unread_hunks
+
+    def count(self, tag: str) -> int:
+        return sum(line.tag == tag for hunk in self.all_hunks for line in hunk.lines)
 
     @property
     def lines(self) -> Iterator[Line]:
@@ -96,7 +107,7 @@ class Change:
         return sum(len(file.text_with("+- ").encode()) for file in self.readable)
 
 
-def load_change(workspace: Workspace, span: Span, only: Globs, mask: Masker) -> Change:
+def load_change(workspace: Workspace, span: Span, only: Globs, mask: Masker, intent: str = "") -> Change:
     everything = changed_paths(workspace, span)
     wanted = [path for path in everything if only.admits(path)]
     limits.check_file_count(len(wanted))
@@ -109,7 +120,7 @@ def load_change(workspace: Workspace, span: Span, only: Globs, mask: Masker) -> 
     _preload(span, [diff for diff in diffs if _needs_reading(diff, reasons[diff.path])])
     files = [_read(span, diff, reasons[diff.path], skips, mask) for diff in diffs]
     files += [ChangedFile(path, path, skipped=why) for path, why in span.left_out.items() if only.admits(path)]
-    description = mask("\n\n".join(span.messages))
+    description = mask("\n\n".join(filter(None, [intent.strip(), *span.messages])))
     return Change(span, tuple(sorted(files, key=lambda file: file.path)), description, frozenset(everything))
 
 
@@ -162,7 +173,8 @@ def _status(span: Span, diff: FileDiff) -> str:
 def _read(span: Span, diff: FileDiff, skipped: str | None, skips: Skips, mask: Masker) -> ChangedFile:
     file = ChangedFile(diff.path, diff.old_path, _status(span, diff), skipped)
     if not _needs_reading(diff, skipped):
-        return replace(file, skipped=skipped or (BINARY if diff.is_binary else None))
+        unread = tuple(diff.hunks) if skipped == VENDORED else ()
+        return replace(file, skipped=skipped or (BINARY if diff.is_binary else None), unread_hunks=unread)
     objects, oids = span.base.objects, _blobs(span, diff)
     if any(size > limits.MOST_BYTES for size in objects.sizes(filter(None, oids)).values()):
         if language_of(diff.path):
@@ -178,8 +190,11 @@ def _read(span: Span, diff: FileDiff, skipped: str | None, skips: Skips, mask: M
     added = tuple(leak for leak in leaks if file.adds_to(leak.start, leak.end))
     if skipped:
         # A lock file or a `.env` can leak a token as well as any source file can.
-        return replace(file, skipped=skipped, hunks=(), leaks=added)
-    return replace(file, old_lines=_lines(mask(old_text), old), new_lines=_lines(new_text, new), leaks=added)
+        return replace(file, skipped=skipped, hunks=(), unread_hunks=file.hunks, leaks=added)
+    ends = (not old_text.endswith("\n"), not new_text.endswith("\n"))
+    return replace(
+        file, open_ends=ends, old_lines=_lines(mask(old_text), old), new_lines=_lines(new_text, new), leaks=added
+    )
 
 
 def _lines(text: str, data: bytes) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Reading and searching a tree's text. Whatever comes out is masked."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -9,13 +10,15 @@ from typing import NamedTuple
 from decisis._core.masking import Masker
 from decisis._core.secrets import is_secret_file
 from decisis._core.text import decode, lines_of
-from decisis._repo.git import Git
+from decisis._repo.git import Git, GitError, TooMuchOutputError, as_name
 from decisis._repo.languages import is_code, is_prose, is_test
-from decisis._repo.symbols import Definition, definitions_in
+from decisis._repo.symbols import Definition, definitions_in, seems_to_define
 from decisis._repo.tree import Tree
 
 _LARGEST_FILE = 2 * 2**20
 _MOST_FILES = 60
+_LARGEST_SEARCH = 64 * 2**20
+_ROW = re.compile(r"([^\0]*)\0(\d+)\0([^\n]*)\n")
 
 
 class Hit(NamedTuple):
@@ -24,12 +27,19 @@ class Hit(NamedTuple):
     text: str
 
 
+class Mention(NamedTuple):
+    path: str
+    line: int
+    may_define: bool
+
+
 @dataclass(frozen=True)
 class Codebase:
     git: Git
     tree: Tree
     mask: Masker
     _lines: dict[str, list[str] | None] = field(default_factory=dict)
+    _definitions: dict[str, list[Definition]] = field(default_factory=dict)
 
     def lines(self, path: str) -> list[str] | None:
         """None for a file that is missing, binary, huge or meant for secrets."""
@@ -45,12 +55,33 @@ class Codebase:
         """Source first, then tests, then everything else."""
         if not texts or (under and not self.tree.has(under)):
             return []
-        options = ("-I", "-l", "-z", "-F", *(["-w"] if whole_words else []), "-f", "-", self.tree.oid)
-        found = self.git.names(
-            "grep", *options, "--", *filter(None, [under]), stdin="\n".join(texts).encode(), ok=(0, 1)
-        )
+        found = as_name(self._search(texts, "-l", *["-w"] * whole_words, under=under)).split("\0")[:-1]
         paths = (name.partition(":")[2] for name in found)
         return sorted(paths, key=lambda path: (not is_code(path), is_prose(path), is_test(path)))
+
+    def mentions(self, names: Collection[str]) -> dict[str, list[Mention]]:
+        """Where each name occurs, from one pass over the tree. It holds no text, and so needs no masking."""
+        found: dict[str, list[Mention]] = defaultdict(list)
+        wanted = frozenset(names)
+        try:
+            output = self._search(wanted, "-n", "-w", limit=_LARGEST_SEARCH) if wanted else b""
+        except TooMuchOutputError:
+            return {}
+        for name, number, text in _ROW.findall(as_name(output)):
+            path = name.partition(":")[2]
+            for word in wanted.intersection(re.findall(r"\w+", text[:500])):
+                found[word].append(Mention(path, int(number), seems_to_define(text, word)))
+        return found
+
+    def _search(self, texts: Collection[str], *options: str, under: str = "", limit: int = -1) -> bytes:
+        # One Perl pattern is many times faster than a list of strings, but git can be built without them.
+        args = ("grep", "-I", "-z", "-f", "-", *options)
+        where = (self.tree.oid, "--", *filter(None, [under]))
+        try:
+            pattern = "|".join(map(re.escape, sorted(texts))).encode()
+            return self.git.run(*args, "-P", *where, stdin=pattern, ok=(0, 1), limit=limit)
+        except GitError:
+            return self.git.run(*args, "-F", *where, stdin="\n".join(texts).encode(), ok=(0, 1), limit=limit)
 
     def grep(self, texts: Collection[str], *, whole_words: bool, under: str = "", most: int) -> list[Hit]:
         # Git only names the files. Lines are matched after masking, so a search cannot probe a secret.
@@ -65,8 +96,17 @@ class Codebase:
         return list(islice(hits, most))
 
     def definitions(self, names: Collection[str]) -> list[Definition]:
-        paths = [path for path in self.files_with(names, whole_words=True) if is_code(path)]
-        return [each for path, lines in self._read(paths) for each in definitions_in(path, lines) if each.name in names]
+        mentions = (each for found in self.mentions(names).values() for each in found)
+        paths = sorted(
+            {each.path for each in mentions if each.may_define and is_code(each.path)},
+            key=lambda path: (is_test(path), path),
+        )
+        return [each for path, _ in self._read(paths) for each in self.defined_in(path) if each.name in names]
+
+    def defined_in(self, path: str) -> list[Definition]:
+        if path not in self._definitions:
+            self._definitions[path] = definitions_in(path, self.lines(path) or ())
+        return self._definitions[path]
 
     def _read(self, paths: list[str]) -> Iterator[tuple[str, list[str]]]:
         self.tree.read_many(paths[:_MOST_FILES], _LARGEST_FILE)

@@ -85,6 +85,12 @@ def has_prefixes(patch: bytes) -> bool:
     return not re.search(rb"^diff --git (.{1,4096}) \1$", patch, re.MULTILINE)
 
 
+def quoted(name: str) -> str:
+    """As git writes a name that would break a line, with `core.quotePath` off."""
+    escaped = re.sub('["\\\\\x00-\x1f\x7f\udc80-\udcff]', lambda match: f"\\{ord(match[0]) & 0xFF:03o}", name)
+    return name if escaped == name else f'"{escaped}"'
+
+
 def _unquote(name: bytes) -> str:
     if quoted := _QUOTED.fullmatch(name):
         name = codecs.escape_decode(quoted[1], "replace")[0]

@@ -60,6 +60,7 @@ _ALIASES = {"js": "javascript", "jsx": "javascript", "ts": "typescript", "py": "
 _ALIASES |= {"rs": "rust", "golang": "go", "c++": "cpp", "c#": "csharp", "cs": "csharp", "kt": "kotlin"}
 _ALIASES |= {"sh": "bash", "shell": "bash", "yml": "yaml", "terraform": "hcl", "md": "markdown"}
 
+_FAMILIES = dict.fromkeys(["typescript", "tsx", "vue"], "javascript") | {"cpp": "c", "kotlin": "java", "scala": "java"}
 _PROSE = (".md", ".mdc", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
 _TEST = re.compile(
     r"(?i:(?:^|/)(?:tests?|specs?|__tests__|e2e|testdata|fixtures?|__mocks__|mocks?)/|(?:^|/)(?:test_[^/]*|conftest)\.py$"
@@ -73,6 +74,12 @@ def suffix_of(path: str) -> str:
 
 def language_of(path: str) -> str | None:
     return _BY_SUFFIX.get(suffix_of(path)) or _BY_NAME.get(posixpath.basename(path).lower())
+
+
+def family_of(path: str) -> str | None:
+    """Languages that call one another's functions count as one."""
+    language = language_of(path)
+    return _FAMILIES.get(language or "", language)
 
 
 def language_named(name: str) -> str:

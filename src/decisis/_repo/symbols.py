@@ -13,6 +13,7 @@ _DEFINING_KIND = re.compile(
     r"(?:function|method|class|struct|interface|enum|trait|type|module|constructor|record|object|protocol|macro|const)"
     r"\w*_(?:definition|declaration|item|spec|specifier)$|^(?:method|singleton_method|class|module|function)$"
 )
+_CONTAINER = re.compile(r"class|module|interface|trait|object|protocol")
 _BINDING_KINDS = ("variable_declarator", "assignment", "public_field_definition")
 _DEFINING_LINE = re.compile(
     r"(?:\b(?i:def|class|function|func|fn|fun|sub|interface|struct|enum|trait|type|procedure|table|view)[ *]+"
@@ -25,6 +26,19 @@ class Definition(NamedTuple):
     name: str
     start: int
     end: int
+    is_function: bool = True
+    """Not a class or the like, which holds functions."""
+
+
+def seems_to_define(line: str, name: str) -> bool:
+    """A guess from one line, to choose the files that are worth parsing."""
+    before, _, after = line[:500].partition(name)
+    if re.search(r"[.>]$|[=(,]\s*$|\b(?:return|await|if|new|import|raise|throw)\b", before):
+        return False
+    is_typed = bool(before.strip()) or after.rstrip().endswith(("{", "("))
+    return bool(
+        _DEFINING_LINE.search(line[:300]) or re.match(r"\s*[:=]", after) or (is_typed and re.match(r"\s*[(<]", after))
+    )
 
 
 def definitions_in(path: str, lines: Sequence[str]) -> list[Definition]:
@@ -44,7 +58,7 @@ def _in_tree(path: str, root: SgNode) -> Iterator[Definition]:
         if name := _name_of(node, depth):
             outer = node.parent()
             whole = outer if outer and outer.kind() == "decorated_definition" else node
-            yield Definition(path, name, *lines_of_node(whole))
+            yield Definition(path, name, *lines_of_node(whole), not _CONTAINER.search(node.kind()))
         # Definitions sit near the top of a tree, and walking every expression would be slow.
         if depth < 7 and (depth < 3 or node.range().end.line > node.range().start.line):
             todo += [(child, depth + 1) for child in reversed(node.named_children())]
@@ -77,7 +91,9 @@ def _in_text(path: str, lines: Sequence[str]) -> Iterator[Definition]:
                     end = later + 1 if text.lower().startswith(("}", ")", "end")) else end
                     break
                 end = later + 1 if text else end
-            yield Definition(path, match[1] or match[2], number, end)
+            yield Definition(
+                path, match[1] or match[2], number, end, not _CONTAINER.search(match[0].lower().split()[0])
+            )
 
 
 def _indent(line: str) -> int:

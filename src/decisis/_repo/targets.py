@@ -49,6 +49,7 @@ class Span:
     messages: tuple[str, ...] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)
     """Changed paths that are not in `head`, each with the reason."""
+    base_branch: str | None = None
 
     @property
     def is_local(self) -> bool:
@@ -133,6 +134,7 @@ def _branch(workspace: Workspace, files: Globs) -> Span:
         kind=Kind.BRANCH,
         label=f"this branch since {default}",
         base_commit=base,
+        base_branch=default,
         base=workspace.tree(base),
         messages=_messages(git, base, span.base_commit),
     )

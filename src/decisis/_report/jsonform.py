@@ -6,6 +6,7 @@ from typing import Any
 
 from decisis._core.finding import Finding
 from decisis._report import inert, wording
+from decisis._review.gates import posting_of
 from decisis._review.result import Report
 
 
@@ -33,6 +34,10 @@ def render_json(report: Report) -> str:
             "warnings": report.warnings,
             "pending": [each._asdict() for each in report.pending],
             "planned": None if planned is None else [each._asdict() for each in planned],
+            "lenses": report.lenses,
+            "plan_notes": report.plan_notes,
+            "strengths": report.strengths,
+            "folder": report.folder,
             "usage": asdict(report.usage),
         }
     )
@@ -64,6 +69,14 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "quote": "\n".join(anchor.code),
         "quote_is_removed": anchor.removed,
         "replacement": finding.replacement,
-        "reported_severity": finding.reported_severity,
+        "lens": finding.lens,
+        "trigger": finding.trigger,
+        "impact": finding.impact,
+        "axes": finding.axes._asdict(),
+        "evidence": [proof._asdict() for proof in finding.proofs],
+        "post_policy": posting_of(finding).policy,
+        "reported_severity": wording.lowered_from(finding),
+        "severity_by_source": dict(finding.votes),
+        "candidates": finding.merged_from,
         "found_by": finding.found_by,
     }

@@ -37,7 +37,7 @@ def _finding(finding: Finding) -> Iterator[str]:
     if rows := wording.code_rows(finding):
         width = max(len(number) for number, _ in rows)
         yield fenced([f"{number:>{width}} | {text}" for number, text in rows], "text")
-    yield markdown(f"{finding.problem} {finding.reason}")
+    yield from (f"**{label}:** {markdown(text)}" for label, text in wording.explanation(finding))
     if citation := finding.citation:
         place = span(f"{citation.source}:{citation.line}")
         yield f"> {markdown(wording.quoted(citation.quote))}\n>\n> {place} · {citation.level}"

@@ -57,7 +57,8 @@ class _Page:
             ),
         )
         self._code([(number, text, colour) for number, text in wording.code_rows(finding)])
-        self._labelled("Why", f"{finding.problem} {finding.reason}")
+        for label, text in wording.explanation(finding):
+            self._labelled(label, text)
         if citation := finding.citation:
             self._labelled("Rule", f"“{wording.quoted(citation.quote)}”", "italic")
             self._row(" " * 8, Text(inert.line(f"{citation.source}:{citation.line} · {citation.level}"), "dim"))

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from decisis._core.finding import Finding, Severity
+from decisis._core.finding import Finding, Lens, Severity, Why
 from decisis._core.text import clip, count
+from decisis._review.gates import posting_of
 from decisis._review.result import Consulted, FileState, Report, RunStatus
 
 MOST_FINDINGS = 50
@@ -58,12 +59,12 @@ def _tally(report: Report) -> str:
         return f"The checks raised nothing in {report.target}."
     if report.status is not RunStatus.COMPLETE:
         return ""
+    if not any(file.state is FileState.REVIEWED for file in report.files):
+        return f"The checks raised nothing in {report.target}, and the model did not read it."
     judged = report.coverage.rules_judged
-    return (
-        f"No breach of the {count(judged, 'rule')} judged in {report.target}."
-        if judged
-        else f"No prose rule covers {report.target}, so the model did not read it."
-    )
+    absent = ["No defect held up"] * (Lens.DEFECTS in report.lenses)
+    absent += [f"{'no' if absent else 'No'} breach of the {count(judged, 'rule')} judged"] * bool(judged)
+    return f"{', and '.join(absent)} in {report.target}."
 
 
 def _caveats(report: Report) -> Iterator[str]:
@@ -91,9 +92,49 @@ def code_rows(finding: Finding) -> list[tuple[str, str]]:
     return rows if hidden <= 1 else [*rows[:_MOST_CODE_LINES], ("", f"… {hidden} more lines")]
 
 
+def lowered_from(finding: Finding) -> Severity | None:
+    reported = finding.reported_severity
+    return reported if reported and not finding.severity.at_least(reported) else None
+
+
 def footnote(finding: Finding) -> str:
-    lowered = f"reported as {label(finding.reported_severity)}" if finding.reported_severity else ""
-    return " · ".join(filter(None, [finding.rule_id, finding.evidence.replace("_", " "), lowered]))
+    models = [model for model, _ in finding.votes]
+    reported = lowered_from(finding)
+    remarks = [
+        finding.rule_id or finding.category.replace("_", " "),
+        finding.evidence.replace("_", " "),
+        f"found by {' and '.join(models)}" if len(models) > 1 else "",
+        f"reported as {label(reported)}" if reported else "",
+        "not confirmed as serious" * finding.fails_an_axis,
+    ]
+    return " · ".join(filter(None, remarks))
+
+
+def explanation(finding: Finding) -> list[tuple[str, str]]:
+    """The labelled lines between a finding's code and its rule."""
+    proofs = dict.fromkeys(
+        f"`{each.path}:{each.line}`" + f" ({each.tool})" * bool(each.tool) for each in finding.proofs
+    )
+    rows = {
+        "Why": f"{finding.problem} {finding.reason}",
+        "When": f"{finding.trigger} {finding.impact}" if finding.lens is Lens.DEFECTS else "",
+        "See": ", ".join(proofs),
+    }
+    return [(name, text) for name, text in rows.items() if text.strip()]
+
+
+def public_comment(finding: Finding) -> str:
+    """A finding in one paragraph, for where others read it. The trigger, and exploit detail, stay out."""
+    cited = finding.citation
+    parts = [
+        finding.title.rstrip(".。") + ".",
+        ""
+        if posting_of(finding).withheld in ("security_detail", "too_long")
+        else f"{finding.problem} {finding.reason}".strip(),
+        f"Rule ({cited.source}:{cited.line}): “{quoted(cited.quote)}”" if cited else "",
+        finding.suggestion and f"Fix: {finding.suggestion}",
+    ]
+    return " ".join(filter(None, parts))
 
 
 def more_findings(report: Report) -> str:
@@ -152,6 +193,7 @@ def _planned(report: Report) -> Iterator[str]:
         yield f"{each.role}: {each.subject}, about {each.tokens:,} tokens{guess}"
     requests, tokens = count(len(report.planned), "request"), sum(each.tokens for each in report.planned)
     yield f"In all: {requests}, about {tokens:,} input tokens; {report.usage.cached} more are in the cache."
+    yield "Look-ups, and the challenge of any findings, come on top."
 
 
 def closing_sections(report: Report) -> list[Section]:
@@ -168,7 +210,13 @@ def closing_sections(report: Report) -> list[Section]:
         Section("The change edits the rules", touched),
         Section(
             "Rejected: claimed by a model, and not borne out",
-            _capped([f"{each.title}: {each.reason}" for each in report.rejected]),
+            _capped(
+                [
+                    f"{each.title}: {each.reason}"
+                    for each in report.rejected
+                    if each.kind not in (Why.DUPLICATE, Why.WAIVED)
+                ]
+            ),
         ),
         Section("Warnings", _capped(list(report.warnings))),
         Section(
@@ -200,15 +248,22 @@ def _coverage(report: Report) -> Iterator[str]:
         return
     coverage, usage = report.coverage, report.usage
     checks = [count(coverage.rules_checked, "rule check")] if coverage.rules_checked else []
-    yield f"Checks run: {', '.join([*checks, 'plain prohibitions', 'secrets', 'outdated references'])}."
+    checks += ["plain prohibitions", "outdated references"] * (Lens.KNOWLEDGE in report.lenses)
+    yield f"Checks run: {', '.join([*checks, 'secrets'])}."
+    if len(report.lenses) == 1:
+        yield f"Only the {report.lenses[0]} lens was asked for."
+    yield from (f"Not the default plan: {note}." for note in report.plan_notes)
     if report.older_outdated:
         files = count(report.older_outdated, "file that was", "files that were")
         yield f"These documents also name {files} gone before this change."
     if report.status is not RunStatus.CHECKS_ONLY:
         documents = f"{coverage.documents_judged} of {count(coverage.documents, 'document')}"
-        yield f"Judged by the model: {count(coverage.rules_judged, 'rule')}; read for rules: {documents}."
+        if coverage.documents or coverage.rules_judged:
+            yield f"Judged by the model: {count(coverage.rules_judged, 'rule')}; read for rules: {documents}."
         tokens = f"; {usage.input_tokens:,} tokens in, {usage.output_tokens or 0:,} out" if usage.input_tokens else ""
         yield f"{count(usage.calls, 'call')}, {usage.cached} from the cache{tokens}."
+    if report.folder:
+        yield f"The run folder: `{report.folder}`"
 
 
 def next_step(report: Report) -> str:
@@ -219,12 +274,12 @@ def next_step(report: Report) -> str:
         )
     if report.status is RunStatus.INCOMPLETE:
         return "Run it again: the answers that did arrive are cached."
-    if report.files and not report.knowledge:
+    if report.files and not report.knowledge and not report.findings:
         return (
             "No written decision bears on this. To record one, add an ADR under `docs/adr/`, or a line to `AGENTS.md`."
         )
     if report.status is RunStatus.CHECKS_ONLY and report.command == "review" and report.files and not report.planned:
         return (
-            "To have the prose judged, name a model: `--model anthropic:NAME`, `openai:NAME`, `ollama:NAME` or `host`."
+            "To judge the prose and hunt defects, name a model: `--model claude`, `codex`, `anthropic:NAME` or `host`."
         )
     return ""

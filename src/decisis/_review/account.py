@@ -1,14 +1,55 @@
 """Accounting for every file and every rule, so that nothing unread can pass as clear."""
 
+from decisis._core.finding import Lens
 from decisis._core.text import count
 from decisis._knowledge.library import CONFIG_FILES
 from decisis._repo.change import ChangedFile
+from decisis._repo.origin import Origin
+from decisis._review.consulted import describe
 from decisis._review.ground import Ground
+from decisis._review.options import Options
 from decisis._review.outcome import Outcome
-from decisis._review.result import Coverage, FileResult, FileState, RunStatus
+from decisis._review.outdated import count_older
+from decisis._review.plan import Plan
+from decisis._review.result import Coverage, FileResult, FileState, Record, Report, RunStatus
 
 
-def status_of(outcome: Outcome, *, has_model: bool) -> RunStatus:
+def report_of(run_id: str, ground: Ground, options: Options, plan: Plan, outcome: Outcome, origin: Origin) -> Report:
+    """Answers arrive in any order, so all that was collected from them is sorted."""
+    change, library = ground.change, ground.library
+    has_model = bool(options.models) and not options.dry_run
+    candidates = tuple(sorted(outcome.candidates))
+    return Report(
+        run=run_id,
+        status=_status_of(outcome, has_model=has_model),
+        target=change.span.label,
+        files=tuple(_file_result(file, outcome, has_model=has_model) for file in change.files),
+        knowledge=describe(outcome.consulted, library, {file.path: file.text_with("+-") for file in change.files}),
+        findings=tuple(outcome.findings),
+        rejected=tuple(
+            sorted(set(outcome.rejected), key=lambda each: (each.kind, each.title, each.reason, each.candidates))
+        ),
+        outdated=tuple(sorted(set(outcome.outdated), key=lambda each: (each.path, each.line or 0, each.signal))),
+        older_outdated=count_older((each.document for each in outcome.consulted), change.span.base),
+        waivers=tuple(outcome.waivers),
+        touched=_touched_knowledge(ground),
+        coverage=_coverage_of(ground, options, outcome),
+        failures=_failures_of(outcome),
+        warnings=(*library.warnings, *outcome.warnings),
+        pending=tuple(outcome.pending),
+        usage=outcome.usage,
+        planned=tuple(outcome.planned or ()) if options.dry_run else None,
+        lenses=options.lenses,
+        plan_notes=tuple(plan.departures) if options.models and Lens.DEFECTS in options.lenses else (),
+        strengths=tuple(sorted(set(outcome.strengths))),
+        language=options.language,
+        record=Record(
+            change, origin, plan, outcome.hunters, candidates, outcome.rounds, outcome.stage, outcome.failed_stage
+        ),
+    )
+
+
+def _status_of(outcome: Outcome, *, has_model: bool) -> RunStatus:
     if outcome.pending:
         return RunStatus.WAITING
     if outcome.failures:
@@ -16,10 +57,10 @@ def status_of(outcome: Outcome, *, has_model: bool) -> RunStatus:
     return RunStatus.COMPLETE if has_model else RunStatus.CHECKS_ONLY
 
 
-def file_result(file: ChangedFile, outcome: Outcome, *, has_model: bool) -> FileResult:
+def _file_result(file: ChangedFile, outcome: Outcome, *, has_model: bool) -> FileResult:
     state, reason = _state(file, outcome, has_model)
     old_path = file.old_path if file.old_path != file.path else None
-    return FileResult(file.path, state, reason, file.status, old_path, len(file.added), len(file.removed))
+    return FileResult(file.path, state, reason, file.status, old_path, file.count("+"), file.count("-"))
 
 
 def _state(file: ChangedFile, outcome: Outcome, has_model: bool) -> tuple[FileState, str | None]:
@@ -34,7 +75,7 @@ def _state(file: ChangedFile, outcome: Outcome, has_model: bool) -> tuple[FileSt
     return FileState.CHECKED, "no prose rule that was judged covers it" if has_model else None
 
 
-def failures_of(outcome: Outcome) -> tuple[str, ...]:
+def _failures_of(outcome: Outcome) -> tuple[str, ...]:
     def line(reason: str, tasks: list[str]) -> str:
         others = f", and {count(len(tasks) - 1, 'other request')}" if len(tasks) > 1 else ""
         return f"{min(tasks)}{others}: {reason}"
@@ -42,7 +83,9 @@ def failures_of(outcome: Outcome) -> tuple[str, ...]:
     return tuple(line(*failure) for failure in sorted(outcome.failures.items()))
 
 
-def coverage_of(ground: Ground, outcome: Outcome) -> Coverage:
+def _coverage_of(ground: Ground, options: Options, outcome: Outcome) -> Coverage:
+    if Lens.KNOWLEDGE not in options.lenses:
+        return Coverage()
     covering = [rule for rule in ground.library.rules if any(rule.covers(file.path) for file in ground.change.readable)]
     prose = outcome.known_rules | {rule.id for rule in covering if not rule.check}
     return Coverage(
@@ -54,7 +97,7 @@ def coverage_of(ground: Ground, outcome: Outcome) -> Coverage:
     )
 
 
-def touched_knowledge(ground: Ground) -> tuple[str, ...]:
+def _touched_knowledge(ground: Ground) -> tuple[str, ...]:
     """What the change edits or deletes of the files that reviews go by, and any config that it brings."""
     library, change = ground.library, ground.change
     edited = (path for path in change.all_paths if path in change.span.base or path in CONFIG_FILES)

@@ -3,10 +3,11 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from decisis._core.finding import Anchor
+from decisis._core.finding import Anchor, Why
 from decisis._core.masking import MARK
 from decisis._models.roles import Claim
 from decisis._repo.change import Change, ChangedFile
@@ -16,8 +17,10 @@ _WIDEST_RANGE = 40
 _MOST_OCCURRENCES = 1000
 
 
+@dataclass
 class UnanchoredError(Exception):
-    """The message is the reason for rejecting the claim."""
+    reason: str
+    kind: Why = Why.UNANCHORED
 
 
 class Placed(NamedTuple):
@@ -45,12 +48,17 @@ def place(claim: Claim, change: Change) -> Placed:
         raise UnanchoredError(f"{claim.path} is not among the reviewed files of this change")
     if not re.search(r"\w", claim.quote):
         raise UnanchoredError("it quotes no code")
-    for quote in (claim.quote, _GUTTER.sub("", claim.quote)):
-        in_head = [_in_head(claim, quote, file, *span) for span in _occurrences(quote, file.new_lines)]
+    for quote in spellings(claim.quote):
+        in_head = [_in_head(claim, quote, file, *span) for span in occurrences(quote, file.new_lines)]
         candidates = in_head + list(_in_removed(quote, file))
         if candidates:
             return min(candidates, key=lambda each: _misfit(each, claim))
     raise UnanchoredError(f"its quote is not in {file.path}")
+
+
+def spellings(quote: str) -> tuple[str, str]:
+    """As it was given, and without the line numbers and signs that a model may have copied along."""
+    return quote, _GUTTER.sub("", quote)
 
 
 def _misfit(placed: Placed, claim: Claim) -> tuple[bool, bool, int]:
@@ -63,7 +71,7 @@ def _bare(text: str) -> str:
     return "".join(text.split())
 
 
-def _occurrences(quote: str, lines: Sequence[str]) -> Iterator[tuple[int, int]]:
+def occurrences(quote: str, lines: Sequence[str]) -> Iterator[tuple[int, int]]:
     """The first and last line of each, whatever the white space."""
     bare = [_bare(line) for line in lines]
     text, wanted, ends = "".join(bare), _bare(quote), list(accumulate(map(len, bare)))
@@ -87,6 +95,6 @@ def _in_head(claim: Claim, quote: str, file: ChangedFile, start: int, end: int) 
 
 
 def _in_removed(quote: str, file: ChangedFile) -> Iterator[Placed]:
-    for start, end in _occurrences(quote, file.old_lines if file.removed else ()):
+    for start, end in occurrences(quote, file.old_lines if file.removed else ()):
         if lines := [line for line in file.lines if line.tag == "-" and start <= line.old <= end]:
             yield Placed(file, file.anchor_of_removed(lines), None)

@@ -13,10 +13,11 @@ from decisis._knowledge.terms import terms_of
 from decisis._models.sections import section
 from decisis._repo.change import Change
 from decisis._review.ground import Ground
-from decisis._review.parts import Part, halve, pack, size_of, text_of
+from decisis._review.parts import Part, Piece, halve, pack, size_of, text_of
 
-_RULES_PER_REQUEST = 50
-_LONGEST_DESCRIPTION = 8_000
+RULES_PER_REQUEST = 50
+PART_SIZE = 120_000
+_LONGEST_DESCRIPTION = 16_000
 _SMALLEST_PART = 1_000
 
 
@@ -31,8 +32,11 @@ class Comparison:
 
     def request(self, description: str) -> str:
         """The rules come first: they change least, so a provider's prompt cache can serve them."""
-        intent = section("DESCRIPTION", clip_description(description)) if description else ""
-        return section("RULES", self._rules_text()) + intent + section("DIFF", text_of(self.part))
+        return (
+            section("RULES", self._rules_text())
+            + description_section(description)
+            + section("DIFF", text_of(self.part))
+        )
 
     def _rules_text(self) -> str:
         groups = groupby(self.rules, key=lambda rule: rule.source)
@@ -62,9 +66,9 @@ class Comparison:
         return [each for part in parts or () for each in _comparisons([self.rules], part)]
 
 
-def clip_description(description: str) -> str:
-    is_long = len(description) > _LONGEST_DESCRIPTION
-    return description[:_LONGEST_DESCRIPTION] + ("\n[the rest of the description is left out]" if is_long else "")
+def description_section(description: str) -> str:
+    rest = "\n[the rest of the description is left out]" * (len(description) > _LONGEST_DESCRIPTION)
+    return section("DESCRIPTION", description[:_LONGEST_DESCRIPTION] + rest) if description else ""
 
 
 def choose_rules(rules: Sequence[Rule], ground: Ground, cap: int) -> list[Rule]:
@@ -92,7 +96,8 @@ def choose_rules(rules: Sequence[Rule], ground: Ground, cap: int) -> list[Rule]:
 def plan_comparisons(rules: Sequence[Rule], change: Change) -> list[Comparison]:
     ordered = sorted(rules, key=lambda rule: (rule.source, rule.line, rule.id))
     planned = []
-    for part in pack([file for file in change.readable if any(rule.covers(file.path) for rule in rules)]):
+    covered = (file for file in change.readable if any(rule.covers(file.path) for rule in rules))
+    for part in pack([Piece(file, tuple(file.lines)) for file in covered], PART_SIZE):
         in_scope = [rule for rule in ordered if any(rule.covers(piece.file.path) for piece in part)]
         planned += _comparisons(_batches(in_scope), part)
     return planned
@@ -100,13 +105,13 @@ def plan_comparisons(rules: Sequence[Rule], change: Change) -> list[Comparison]:
 
 def _batches(rules: list[Rule]) -> list[list[Rule]]:
     """As few as can be. A source is split only where no batch has room for it whole."""
-    batches: list[list[Rule]] = [[] for _ in range(math.ceil(len(rules) / _RULES_PER_REQUEST))]
+    batches: list[list[Rule]] = [[] for _ in range(math.ceil(len(rules) / RULES_PER_REQUEST))]
     groups = [list(group) for _, group in groupby(rules, key=lambda rule: rule.source)]
     for group in sorted(groups, key=len, reverse=True):
         while group:
-            fitting = (batch for batch in batches if len(batch) + len(group) <= _RULES_PER_REQUEST)
+            fitting = (batch for batch in batches if len(batch) + len(group) <= RULES_PER_REQUEST)
             batch = next(fitting, min(batches, key=len))
-            room = _RULES_PER_REQUEST - len(batch)
+            room = RULES_PER_REQUEST - len(batch)
             batch += group[:room]
             group = group[room:]
     return batches

@@ -1,43 +1,52 @@
-"""Putting the named model to work on one change."""
+"""Setting up the named models for one run, and putting them to work."""
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from decisis._core.errors import InputError
-from decisis._knowledge.rank import select
 from decisis._models.backends import open_model
 from decisis._models.cache import Cache
-from decisis._models.client import Client, Shared
+from decisis._models.client import Shared
 from decisis._models.host import HostModel
 from decisis._models.sections import estimate_tokens
 from decisis._models.usage import Budget
+from decisis._review.desk import Desk
 from decisis._review.estimate import estimate
 from decisis._review.ground import Ground
-from decisis._review.judge import Judge
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome, Progress
+from decisis._review.panel import Panel
+from decisis._review.plan import Plan
+from decisis._review.refine import refine
+from decisis._review.result import Stage
 
 
-def consult(ground: Ground, options: Options, spec: str, run_folder: Path, progress: Progress) -> Outcome:
-    model = open_model(spec, run_folder)
-    is_host = isinstance(model, HostModel)
+def consult(
+    ground: Ground, options: Options, plan: Plan, outcome: Outcome, run_folder: Path, progress: Progress
+) -> None:
     cache = Cache() if options.use_cache else None
+    effort = options.effort or plan.depth.effort
     shared = Shared(
-        ground.code.mask, cache, Budget(options.max_tokens), None if is_host else options.timeout, options.jobs
+        ground.code.mask, cache, Budget(options.max_tokens), options.timeout, options.jobs, effort, outcome.usage
     )
-    outcome = Outcome(select(ground.ranked, options.depth.documents, fill=True), usage=shared.usage)
+    desk, opener = Desk(ground, options, plan, outcome, progress), partial(open_model, run_folder=run_folder)
     if options.dry_run:
-        return asyncio.run(estimate(ground, model, shared, options.depth, outcome.consulted))
+        outcome.planned = asyncio.run(estimate(desk, shared, opener))
+        refine(outcome, ground, options.tool_results)
+        return
+    panel = Panel.of(options, shared, opener)
     _check_size(ground, options)
-    asyncio.run(Judge(ground, Client(model, shared), options.depth, outcome, progress).run())
+    progress(Stage.HUNTER, "")
+    asyncio.run(panel.review(desk))
+    outcome.hunters = tuple(client.model.name for client in panel.hunters)
     outcome.warnings += shared.warnings
-    if isinstance(model, HostModel):
-        outcome.pending += model.pending.values()
+    for model in {id(client): client.model for client in [*panel.hunters, *panel.verifiers]}.values():
+        outcome.pending += model.pending.values() if isinstance(model, HostModel) else ()
     if cache and shared.usage.calls:
         with suppress(OSError):
             cache.prune()
-    return outcome
 
 
 def _check_size(ground: Ground, options: Options) -> None:

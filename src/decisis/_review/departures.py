@@ -1,10 +1,10 @@
 """Teams change their minds. Breaches of a decision that the change openly replaces become one finding."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from decisis._core.finding import Finding, Severity
+from decisis._core.finding import Finding, Lens, Severity
 from decisis._core.text import clip, count, squeeze
 from decisis._knowledge.library import Library
 
@@ -26,16 +26,14 @@ def declared_in(description: str, library: Library) -> dict[str, str]:
     }
 
 
-def fold_departures(
-    findings: Iterable[Finding], library: Library, declared: Mapping[str, str], unwaivable: Collection[str]
-) -> list[Finding]:
+def fold_departures(findings: Iterable[Finding], library: Library, declared: Mapping[str, str]) -> list[Finding]:
     """A word in a commit message is a waiver by another name, so it cannot fold what is not waivable."""
     kept: list[Finding] = []
     folded: dict[str, list[Finding]] = {}
     for finding in findings:
         source = finding.citation.source if finding.citation else ""
-        has_changed = source in library.replaced or (source in declared and finding.rule_id not in unwaivable)
-        if has_changed and finding.severity is not Severity.NOTE:
+        has_changed = source in library.replaced or (source in declared and finding.rule_id not in library.unwaivable)
+        if has_changed and finding.lens is Lens.KNOWLEDGE and finding.severity is not Severity.NOTE:
             folded.setdefault(source, []).append(finding)
         else:
             kept.append(finding)
@@ -62,4 +60,5 @@ def _folded(breaches: list[Finding], source: str, how: str, then: str) -> Findin
         suggestion=f"Confirm that {then}.",
         replacement=None,
         reported_severity=None,
+        merged_from=tuple(name for each in breaches for name in each.merged_from),
     )

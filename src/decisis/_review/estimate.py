@@ -1,61 +1,69 @@
-"""A dry run: the real stages, against a model that only takes notes."""
+"""A dry run: the real stages, against models that only take notes."""
 
 import json
 import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-from decisis._core.depth import Depth
 from decisis._core.text import count
-from decisis._knowledge.rank import Ranked
-from decisis._models.client import Client, Shared, tokens_of
+from decisis._models.client import Shared, tokens_of
 from decisis._models.protocol import Model, Reply, Request, WaitingError
 from decisis._models.roles import COMPARE
 from decisis._models.sections import estimate_tokens
-from decisis._models.usage import Budget, Usage
-from decisis._review.ground import Ground
+from decisis._models.usage import Budget
+from decisis._review.brief import decisions_for
+from decisis._review.compare import PART_SIZE, RULES_PER_REQUEST
+from decisis._review.desk import Desk
 from decisis._review.judge import Judge
 from decisis._review.outcome import Outcome
-from decisis._review.parts import pack, size_of
+from decisis._review.panel import Panel
+from decisis._review.parts import Piece, pack, size_of
 from decisis._review.result import PlannedRequest
 
-_TOKENS_PER_RULE = 120
-_RULES_PER_DOCUMENT = 6
+_TOKENS_PER_RULE = 150
+_RULES_PER_DOCUMENT = 12
 
 
-@dataclass
+@dataclass(frozen=True)
 class _NoteTaker:
     name: str
     identity: str
-    planned: list[PlannedRequest] = field(default_factory=list)
+    notes: list[PlannedRequest]
 
     async def complete(self, request: Request) -> Reply:
-        paths = re.findall(
-            r"^=== (.*) \(" if request.role != "investigate" else r"^path: (.*)", request.input, re.MULTILINE
+        paths = (
+            re.findall(r"^=== (.*) \(", request.input, re.MULTILINE) or re.findall(r"\npath: (.*)", request.input)[:1]
         )
-        subject = paths[0] if request.role == "investigate" or len(paths) == 1 else count(len(paths), "file")
-        self.planned.append(PlannedRequest(request.role, subject if paths else "the index", tokens_of(request), True))
+        subject = count(len(paths), "file") if len(paths) > 1 else next(iter(paths), "the index")
+        self.notes.append(PlannedRequest(request.role, subject, tokens_of(request), is_exact=True))
         raise WaitingError
 
 
-async def estimate(ground: Ground, model: Model, shared: Shared, depth: Depth, consulted: list[Ranked]) -> Outcome:
-    notes, usage = _NoteTaker(model.name, model.identity), Usage()
-    client = Client(notes, replace(shared, budget=Budget(), usage=usage))
-    trial = Outcome(consulted)
-    judge = Judge(ground, client, depth, trial, lambda _: None)
-    await judge.run()
-    if any(each.role == "search" for each in notes.planned):
-        await judge.gather_rules()
-    if unread := sum(each.role == "investigate" for each in notes.planned):
-        notes.planned += _guess_comparisons(
-            ground, min(depth.rules, len(trial.known_rules) + unread * _RULES_PER_DOCUMENT)
-        )
-    return Outcome(trial.consulted, planned=notes.planned, usage=Usage(cached=usage.cached))
+async def estimate(desk: Desk, shared: Shared, open_model: Callable[[str], Model]) -> list[PlannedRequest]:
+    """The requests that are not in the cache. A challenge is known only once there are findings to challenge."""
+    notes: list[PlannedRequest] = []
+
+    def note_taker(spec: str) -> Model:
+        model = open_model(spec)
+        return _NoteTaker(model.name, model.identity, notes)
+
+    desk = replace(desk, outcome=Outcome(desk.outcome.consulted), progress=lambda *_: None)
+    panel = Panel.of(desk.options, replace(shared, budget=Budget()), note_taker)
+    await panel.review(desk)
+    if any(each.role == "search" for each in notes):
+        await Judge(desk, panel.hunters[0]).gather_rules()
+    if not any(each.role in ("search", "investigate") for each in notes):
+        return notes
+    certain, unread = list(notes), sum(each.role == "investigate" for each in notes)
+    await panel.find(desk, [], decisions_for(desk.ground, [], desk.outcome.consulted))
+    rules = min(desk.options.knowledge_depth.rules, len(desk.outcome.known_rules) + unread * _RULES_PER_DOCUMENT)
+    guessed = [*_comparisons(desk, rules), *notes[len(certain) :]]
+    return certain + [each._replace(is_exact=False) for each in guessed]
 
 
-def _guess_comparisons(ground: Ground, rules: int) -> list[PlannedRequest]:
-    """Until the documents are read, the number of their rules is a guess."""
+def _comparisons(desk: Desk, rules: int) -> list[PlannedRequest]:
     fixed = estimate_tokens(len(COMPARE.instructions) + len(json.dumps(COMPARE.schema)))
-    batches = [min(50, rules - start) for start in range(0, rules, 50)]
+    batches = [min(RULES_PER_REQUEST, rules - start) for start in range(0, rules, RULES_PER_REQUEST)]
     return [
         PlannedRequest(
             "compare",
@@ -63,6 +71,6 @@ def _guess_comparisons(ground: Ground, rules: int) -> list[PlannedRequest]:
             fixed + batch * _TOKENS_PER_RULE + estimate_tokens(size_of(part)),
             False,
         )
-        for part in pack(ground.change.readable)
+        for part in pack([Piece(file, tuple(file.lines)) for file in desk.ground.change.readable], PART_SIZE)
         for batch in batches
     ]

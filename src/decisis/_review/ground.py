@@ -25,9 +25,9 @@ class Ground:
     """The repository as the change leaves it."""
 
 
-def ground(workspace: Workspace, target: Target, mask: Masker) -> Ground:
+def ground(workspace: Workspace, target: Target, mask: Masker, intent: str = "") -> Ground:
     span = resolve(workspace, target)
-    change = load_change(workspace, span, target.files, mask)
+    change = load_change(workspace, span, target.files, mask, intent)
     library = load_library(span.base, span.head, mask, _working_tree(workspace, span))
     query = Query.of_change(change)
     ranked = rank(library, query, workspace.git, span.base_commit)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from decisis._core.finding import Anchor, Category, Evidence, Finding, Severity
+from decisis._core.finding import Anchor, Category, Evidence, Finding, Lens, Severity
 from decisis._core.masking import Leak
 from decisis._core.secrets import Certainty, is_secret_file
 from decisis._repo.change import Change, ChangedFile
@@ -41,5 +41,6 @@ def _finding(leak: Leak, file: ChangedFile, severity: Severity) -> Finding:
         reason="Whoever can read the repository or its history can use it.",
         suggestion="Read it from the environment or a secret store. If it was ever pushed, revoke it.",
         found_by=("secrets",),
+        lens=Lens.DEFECTS,
         rule_id=f"secret/{leak.kind}",
     )

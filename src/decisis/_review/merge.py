@@ -1,41 +1,102 @@
-"""One finding for one cause at one place, in the order in which they are shown."""
+"""One finding for one cause at one place, across models and lenses."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
-from decisis._core.finding import Finding
+from decisis._core.finding import Evidence, Finding, Lens, Rejected, Severity, Why
 from decisis._knowledge.quotes import overlap
-from decisis._knowledge.terms import terms_of
+from decisis._review.similarity import group_by_cause
+
+_NEARBY = 5
 
 
-def merge(findings: Iterable[Finding]) -> list[Finding]:
-    """Of two that say the same, the better backed one stays."""
-    by_path: dict[str, list[Finding]] = defaultdict(list)
-    for finding in sorted(findings, key=lambda each: (-each.evidence.weight, -each.severity.weight, not each.reason)):
-        kept = by_path[finding.anchor.path]
-        if (index := next((n for n, other in enumerate(kept) if _are_one(other, finding)), None)) is None:
-            kept.append(finding)
-        else:
-            kept[index] = replace(kept[index], found_by=tuple(dict.fromkeys(kept[index].found_by + finding.found_by)))
-    return [finding for kept in by_path.values() for finding in kept]
+def merge(findings: Iterable[Finding]) -> tuple[list[Finding], list[Rejected]]:
+    """The merged findings, and a note for each claim that went into another."""
+    by_path = defaultdict(list)
+    for finding in sorted(findings, key=_precedence):
+        by_path[finding.anchor.path].append(finding)
+    merged, duplicates = [], []
+    for path in sorted(by_path):
+        for group in _groups(by_path[path]):
+            merged.append(_as_one(group))
+            reason = f"the same as the finding at {group[0].anchor}: {group[0].title}"
+            duplicates += [Rejected.of(each, Why.DUPLICATE, reason) for each in group[1:] if each.votes]
+    return merged, duplicates
 
 
-def _are_one(one: Finding, other: Finding) -> bool:
-    if not one.anchor.overlaps(other.anchor):
+def _precedence(finding: Finding) -> tuple[object, ...]:
+    """Whose words a group keeps: a check's, then a breach's, then the gravest. Timing has no say."""
+    is_proven = finding.evidence is Evidence.VERIFIED
+    return not is_proven, not finding.votes, not finding.breaks_rule, -finding.severity.weight, finding.merged_from
+
+
+def _groups(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """First those that cite one rule at one place, then those whose words tell of one cause."""
+    by_rule: list[list[Finding]] = []
+    claims = any(finding.votes for finding in findings)
+    for finding in findings:
+        group = next((group for group in by_rule if _cite_one_rule(group[0], finding)), None) if claims else None
+        by_rule.append([finding]) if group is None else group.append(finding)
+    if not claims:
+        return by_rule
+    firsts = [group[0] for group in by_rule]
+    texts = [f"{each.title}\n{each.problem}" if each.votes else f"{each.title}\n{each.reason}" for each in firsts]
+    joined = group_by_cause(texts, lambda a, b: _may_join(firsts[min(a, b)], firsts[max(a, b)]))
+    return [list(chain.from_iterable(by_rule[index] for index in indices)) for indices in sorted(joined)]
+
+
+def _cite_one_rule(first: Finding, other: Finding) -> bool:
+    if not (first.citation and other.citation and first.anchor.overlaps(other.anchor) and _may_join(first, other)):
         return False
-    if one.rule_id == other.rule_id:
-        return one.found_by != ("prohibition",) or one.found_by != other.found_by or one.title == other.title
-    if not (one.citation and other.citation) or one.found_by == other.found_by == ("check",):
+    # A hunter that mentions a rule may be reporting another defect on that line.
+    if Lens.DEFECTS in (first.lens, other.lens):
         return False
-    if (
-        one.found_by != other.found_by
-        and one.citation.source == other.citation.source
-        and overlap(one.citation.quote, other.citation.quote)
-    ):
-        return True
-    mine, theirs = (terms_of(f"{each.title} {each.problem}").keys() for each in (one, other))
-    return one.found_by != ("prohibition",) and len(mine & theirs) > 0.7 * len(mine | theirs)
+    is_one_sentence = first.citation.source == other.citation.source and overlap(
+        first.citation.quote, other.citation.quote
+    )
+    return first.rule_id == other.rule_id or (is_one_sentence and first.found_by != other.found_by)
+
+
+def _may_join(first: Finding, other: Finding) -> bool:
+    """`first` has precedence. A check does not swallow a claim that is graver than itself."""
+    if not (first.votes or other.votes) or (not first.votes and not first.severity.at_least(other.severity)):
+        return False
+    is_one_reader = first.found_by == other.found_by and first.lens is other.lens
+    if is_one_reader and first.lens is Lens.DEFECTS and first.id != other.id:
+        return False  # A hunter that lists two things means two.
+    # Only two models may point a few lines apart and mean one place.
+    reach = _NEARBY if first.votes and other.votes and not is_one_reader else 0
+    one, two = first.anchor, other.anchor
+    return one.start <= two.end + reach and two.start <= one.end + reach
+
+
+def _as_one(group: list[Finding]) -> Finding:
+    first = group[0]
+    merged = replace(
+        first,
+        found_by=tuple(dict.fromkeys(name for each in group for name in each.found_by)),
+        merged_from=tuple(name for each in group for name in each.merged_from),
+    )
+    if not first.votes:
+        return merged
+    votes: dict[str, Severity] = {}
+    for model, vote in sorted((vote for each in group for vote in each.votes), key=lambda pair: pair[1].weight):
+        votes[model] = vote
+    cited = next((each for each in group if each.citation), first)
+    reported = (each.reported_severity for each in group if each.reported_severity)
+    return replace(
+        merged,
+        votes=tuple(sorted(votes.items())),
+        reported_severity=max(reported, key=lambda severity: severity.weight),
+        lens=Lens.DEFECTS if any(each.lens is Lens.DEFECTS for each in group) else Lens.KNOWLEDGE,
+        rule_id=cited.rule_id,
+        citation=cited.citation,
+        trigger=next((each.trigger for each in group if each.trigger), ""),
+        impact=next((each.impact for each in group if each.impact), ""),
+        proofs=tuple(dict.fromkeys(proof for each in group for proof in each.proofs)),
+    )
 
 
 def in_order(findings: Iterable[Finding]) -> Iterator[Finding]:

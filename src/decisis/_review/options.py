@@ -2,18 +2,31 @@
 
 from dataclasses import dataclass, field
 
-from decisis._core.depth import Depth
+from decisis._core.depth import Depth, Effort
+from decisis._core.finding import Lens
 from decisis._repo.targets import Target
+from decisis._review.tool_results import ToolResult
 
 
 @dataclass(frozen=True)
 class Options:
     target: Target = field(default_factory=Target)
-    depth: Depth = Depth.STANDARD
-    model: str | None = None
+    depth: Depth | None = None
+    """None leaves the depth of the defect review to the plan."""
+    lenses: tuple[Lens, ...] = tuple(Lens)
+    models: tuple[str, ...] = ()
+    verifier: str | None = None
+    effort: Effort | None = None
+    language: str = "en"
+    intent: str = ""
+    tool_results: tuple[ToolResult, ...] = ()
     force: bool = False
     dry_run: bool = False
     use_cache: bool = True
     max_tokens: int | None = None
     timeout: float = 1200
     jobs: int = 4
+
+    @property
+    def knowledge_depth(self) -> Depth:
+        return self.depth or Depth.STANDARD

@@ -1,14 +1,14 @@
 """The diff as a model sees it, cut into parts that each fit one request."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from decisis._core.text import digest
 from decisis._repo.change import ChangedFile
 from decisis._repo.diff import Line
-
-PART_SIZE = 120_000
+from decisis._repo.languages import is_test
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,11 @@ class Piece:
 
     file: ChangedFile
     lines: tuple[Line, ...]
+    beside: str = ""
+
+    @property
+    def place(self) -> str:
+        return self.beside or self.file.path
 
     @cached_property
     def text(self) -> str:
@@ -25,7 +30,7 @@ class Piece:
     def _rows(self) -> Iterator[str]:
         file = self.file
         origin = f" from {file.old_path}" if file.status == "renamed" else ""
-        is_partial = len(self.lines) < sum(len(hunk.lines) for hunk in file.hunks)
+        is_partial = sum(line.tag != " " for line in self.lines) < len(file.added) + len(file.removed)
         yield f"=== {file.path} ({file.status}{origin}{'; the rest is in another request' if is_partial else ''})"
         last = self.lines[0].new if self.lines else 0
         for line in self.lines:
@@ -38,8 +43,18 @@ class Piece:
 Part = tuple[Piece, ...]
 
 
-def pack(files: Sequence[ChangedFile], size: int = PART_SIZE) -> list[Part]:
-    return _fit(tuple(Piece(file, tuple(file.lines)) for file in files), size) if files else []
+def pack(pieces: Sequence[Piece], size: int) -> list[Part]:
+    """Neighbours stay together, and a test goes with the file that it is named after."""
+    sources = {_stem(piece.file.path): piece.file.path for piece in pieces if not is_test(piece.file.path)}
+    placed = [
+        replace(piece, beside=sources.get(_stem(piece.file.path), "")) if is_test(piece.file.path) else piece
+        for piece in pieces
+    ]
+    return _fit(tuple(sorted(placed, key=lambda piece: (piece.place, piece.beside))), size) if pieces else []
+
+
+def _stem(path: str) -> str:
+    return re.sub(r"^test_|[._-]?(?:tests?|spec)$", "", path.rpartition("/")[2].rpartition(".")[0].lower())
 
 
 def _fit(part: Part, size: int) -> list[Part]:
@@ -53,7 +68,7 @@ def halve(part: Part) -> tuple[Part, Part] | None:
     An edit to one file then leaves the other parts as they were, and their answers in the cache.
     """
     if len(part) > 1:
-        cut = min(range(1, len(part)), key=lambda n: _closeness(part[n - 1].file.path, part[n].file.path))
+        cut = min(range(1, len(part)), key=lambda n: _closeness(part[n - 1].place, part[n].place))
         return part[:cut], part[cut:]
     piece = part[0]
     if len(piece.lines) < 2:
@@ -64,8 +79,8 @@ def halve(part: Part) -> tuple[Part, Part] | None:
     return (Piece(piece.file, piece.lines[:cut]),), (Piece(piece.file, piece.lines[cut:]),)
 
 
-def _closeness(before: str, after: str) -> tuple[bool, str]:
-    return before.rpartition("/")[0] == after.rpartition("/")[0], digest(after)
+def _closeness(before: str, after: str) -> tuple[bool, bool, str]:
+    return before == after, before.rpartition("/")[0] == after.rpartition("/")[0], digest(after)
 
 
 def size_of(part: Part) -> int:

@@ -6,9 +6,13 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from decisis._core.errors import Exit
-from decisis._core.finding import Finding, Rejected, Severity
+from decisis._core.finding import Finding, Lens, Rejected, Severity
 from decisis._models.host import Pending
 from decisis._models.usage import Usage
+from decisis._repo.change import Change
+from decisis._repo.origin import Origin
+from decisis._review.plan import Plan
+from decisis._review.rounds import Rounds
 
 
 class RunStatus(StrEnum):
@@ -16,6 +20,13 @@ class RunStatus(StrEnum):
     CHECKS_ONLY = "checks_only"
     INCOMPLETE = "incomplete"
     WAITING = "waiting"
+
+
+class Stage(StrEnum):
+    RANKER = "ranker"
+    HUNTER = "hunter"
+    VERIFIER = "verifier"
+    EXPLAINER = "explainer"
 
 
 class FileState(StrEnum):
@@ -81,6 +92,36 @@ class Coverage:
     rules_unjudged: int = 0
 
 
+class Candidate(NamedTuple):
+    """A claim as it was made, before anything was checked."""
+
+    source: str
+    path: str
+    start: int
+    end: int
+    severity: str
+    category: str
+    title: str
+    problem: str
+    reason: str
+    suggestion: str
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Record:
+    """How a review came to its findings, for the run folder."""
+
+    change: Change
+    origin: Origin
+    plan: Plan
+    hunters: tuple[str, ...]
+    candidates: tuple[Candidate, ...]
+    rounds: Rounds | None
+    stage: Stage
+    failed_stage: Stage | None
+
+
 class PlannedRequest(NamedTuple):
     role: str
     subject: str
@@ -111,6 +152,16 @@ class Report:
     usage: Usage = field(default_factory=Usage)
     planned: tuple[PlannedRequest, ...] | None = None
     """Only in a dry run."""
+    lenses: tuple[Lens, ...] = ()
+    plan_notes: tuple[str, ...] = ()
+    strengths: tuple[str, ...] = ()
+    language: str = "en"
+    record: Record | None = None
+    folder: str | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status in (RunStatus.COMPLETE, RunStatus.CHECKS_ONLY)
 
     @property
     def counts(self) -> Counter[Severity]:

@@ -1,4 +1,4 @@
-"""Runs that wait for the host's answers, kept in the user's state folder."""
+"""Runs, kept in the user's state folder, and what `resume` needs to go on with one."""
 
 import json
 import re
@@ -9,9 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from decisis._core.depth import Depth
+from decisis._core.depth import Depth, Effort
 from decisis._core.errors import InputError
 from decisis._core.files import prune, replace_file, state_dir, store
+from decisis._core.finding import Lens
 from decisis._core.globs import Globs
 from decisis._core.masking import MARK, Masker
 from decisis._core.secrets import is_secret_file
@@ -19,6 +20,7 @@ from decisis._core.text import decode
 from decisis._repo.change import Change
 from decisis._repo.targets import Kind, Target
 from decisis._review.options import Options
+from decisis._review.tool_results import ToolResult
 
 FORMAT = 1
 _RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
@@ -26,6 +28,10 @@ _RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
 
 def runs_dir() -> Path:
     return state_dir() / "runs"
+
+
+def prune_runs() -> None:
+    prune(runs_dir(), days=30, megabytes=500)
 
 
 @dataclass(frozen=True)
@@ -53,16 +59,25 @@ class Run:
             "base": span.base_commit or "" if span.kind is Kind.PATCH else "",
             "files": target.files.patterns,
             "depth": options.depth,
-            "model": options.model,
+            "lenses": options.lenses,
+            "models": options.models,
+            "verifier": options.verifier,
+            "effort": options.effort,
+            "language": options.language,
+            "intent": options.intent,
+            "tool_results": options.tool_results,
+            "timeout": options.timeout,
+            "jobs": options.jobs,
             "force": options.force,
             "use_cache": options.use_cache,
             "max_tokens": options.max_tokens,
             "presentation": dict(self.presentation),
         }
+        if any(Masker()(spec) != spec for spec in (*options.models, options.verifier or "")):
+            raise InputError("a secret in a model's command cannot be stored for `resume`; pass it in a variable")
         store(self.folder / "run.json", json.dumps(record, indent=1))
         if span.kind is Kind.PATCH and not _holds_secret(target.patch, change):
             replace_file(self.folder / "change.patch", target.patch)
-        prune(runs_dir(), days=30, megabytes=500)
 
 
 def _holds_secret(patch: bytes, change: Change) -> bool:
@@ -105,8 +120,16 @@ def with_patch(options: Options, patch: bytes) -> Options:
 def _options(record: dict[str, Any]) -> Options:
     return Options(
         target=Target(Kind(record["kind"]), record["range"], b"", record["base"], Globs.of(record["files"])),
-        depth=Depth(record["depth"]),
-        model=record["model"],
+        depth=record["depth"] and Depth(record["depth"]),
+        lenses=tuple(map(Lens, record["lenses"])),
+        models=tuple(record["models"]),
+        verifier=record["verifier"],
+        effort=record["effort"] and Effort(record["effort"]),
+        language=record["language"],
+        intent=record["intent"],
+        tool_results=tuple(ToolResult(*each) for each in record["tool_results"]),
+        timeout=record["timeout"],
+        jobs=record["jobs"],
         force=record["force"],
         use_cache=record["use_cache"],
         max_tokens=record["max_tokens"],

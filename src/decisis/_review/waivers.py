@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
-from decisis._core.finding import Finding
+from decisis._core.finding import Category, Finding, Lens, Rejected, Why
 from decisis._core.text import clip
 from decisis._repo.change import Change, ChangedFile
 from decisis._repo.languages import is_prose, language_of
@@ -14,10 +15,15 @@ _WAIVER = re.compile(r"decisis:\s*allow\s+([a-z0-9][a-z0-9/_-]*)(?:\s+--[ \t]+(.
 _COMMENT_END = re.compile(r"\s*(?:\*/|-->|#>)\W*$")
 
 
-def apply_waivers(
-    findings: Iterable[Finding], change: Change, unwaivable: Collection[str]
-) -> tuple[list[Finding], list[Waiver], list[str]]:
-    """The findings that are left; the waivers that were used or added; warnings."""
+class Waived(NamedTuple):
+    kept: list[Finding]
+    rejected: list[Rejected]
+    waivers: list[Waiver]
+    """Those that were used, and those that the change adds."""
+    warnings: list[str]
+
+
+def apply_waivers(findings: Iterable[Finding], change: Change, unwaivable: Collection[str]) -> Waived:
     found = [waiver for file in change.readable for waiver in _waivers_in(file)]
     warnings = [
         f"{each.path}:{each.line}: the waiver of {each.rule_id} has no effect: "
@@ -26,13 +32,15 @@ def apply_waivers(
         if each.is_new and (not each.reason or each.rule_id in unwaivable)
     ]
     valid = [each for each in found if each.reason and each.rule_id not in unwaivable]
-    kept, used = [], set()
+    kept, rejected, used = [], [], set()
     for finding in findings:
         if waiver := next((each for each in valid if _waives(each, finding, change.by_path[each.path])), None):
             used.add(waiver)
+            rejected.append(Rejected.of(finding, Why.WAIVED, f"waived on line {waiver.line}: {waiver.reason}"))
         else:
             kept.append(finding)
-    return (kept, [each._replace(is_used=each in used) for each in valid if each.is_new or each in used], warnings)
+    waivers = [each._replace(is_used=each in used) for each in valid if each.is_new or each in used]
+    return Waived(kept, rejected, waivers, warnings)
 
 
 def _waivers_in(file: ChangedFile) -> Iterator[Waiver]:
@@ -52,6 +60,9 @@ def _is_comment(source: Source, number: int, before: str) -> bool:
 def _waives(waiver: Waiver, finding: Finding, file: ChangedFile) -> bool:
     anchor = finding.anchor
     if (waiver.path, waiver.rule_id) != (anchor.path, finding.rule_id) or waiver.line > anchor.end:
+        return False
+    # Waiving a rule does not waive a bug that a hunter happened to relate to it.
+    if finding.votes and finding.lens is Lens.DEFECTS and finding.category is not Category.CONSISTENCY:
         return False
     # A waiver above the code stands on a line of its own, perhaps with other waivers below it.
     between = file.new_lines[waiver.line - 1 : anchor.start - 1]

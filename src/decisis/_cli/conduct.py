@@ -1,0 +1,53 @@
+"""What `review` and `resume` share: running the pipeline, and handing over the report and the run folder."""
+
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from decisis._cli.output import check_destination, deliver, progress
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    from decisis._report.artifacts.folder import RunFolder
+    from decisis._review.options import Options
+    from decisis._review.runs import Run
+
+
+def conduct(cwd: Path, options: "Options", run: "Run") -> int:
+    from decisis._core.finding import Severity
+    from decisis._review import pipeline
+    from decisis._review.result import Stage
+
+    wanted = run.presentation
+    check_destination(wanted.get("output"))
+    fail_on = wanted.get("fail_on") or "never"
+    threshold = None if fail_on == "never" else Severity(fail_on)
+    is_slow = bool(set(options.models) - {"host"}) and not options.dry_run
+    with _folder(options, run) as folder:
+        with progress(in_logs=is_slow) as show:
+
+            def tell(stage: Stage, message: str) -> None:
+                if folder:
+                    folder.enter(stage)
+                if message:
+                    show(message)
+
+            report = pipeline.review(cwd, options, run, tell)
+        code = report.exit_code(threshold)
+        report = folder.finish(report, code) if folder else report
+        deliver(report, wanted.get("format"), wanted.get("output"))
+    return report.exit_code(threshold)
+
+
+def _folder(options: "Options", run: "Run") -> "AbstractContextManager[RunFolder | None]":
+    """A run with no model has a folder only if one is asked for: it would double its time."""
+    out = run.presentation.get("out")
+    if options.dry_run or not (out or options.models):
+        return nullcontext()
+    from decisis._report.artifacts.folder import run_folder
+    from decisis._review.runs import prune_runs
+
+    with suppress(OSError):
+        prune_runs()
+    return run_folder(Path(out) if out else run.folder)

@@ -1,0 +1,31 @@
+"""What a repository and a change are called."""
+
+import re
+from typing import NamedTuple
+
+from decisis._repo.targets import Span
+from decisis._repo.workspace import Workspace
+
+
+class Origin(NamedTuple):
+    owner: str | None
+    name: str
+    branch: str | None
+    head_commit: str | None
+    """For uncommitted changes, the commit that they stand on."""
+    title: str
+
+
+def origin_of(workspace: Workspace, span: Span, description: str) -> Origin:
+    git = workspace.git
+    # Only the last two segments are kept: the rest of a remote's address can hold a password.
+    address = git.text("config", "remote.origin.url", ok=(0, 1))
+    remote = re.search(r"(?:://[^/]+/|@[^/:]+:)(?:.*/)?([\w.-]+)/([\w.-]+?)(?:\.git)?/?$", address)
+    branch = git.text("symbolic-ref", "--quiet", "--short", "HEAD", ok=(0, 1)) if span.is_local else ""
+    return Origin(
+        owner=remote[1] if remote else None,
+        name=remote[2] if remote else workspace.root.name,
+        branch=branch or None,
+        head_commit=span.head_commit or (git.commit("HEAD") if span.is_local else span.base_commit),
+        title=description.partition("\n")[0].lstrip("# ") or span.label,
+    )

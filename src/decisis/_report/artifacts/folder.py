@@ -1,0 +1,111 @@
+"""Writing a run folder, so that it reads as completed only when all of it is there."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from decisis._core.errors import Exit, InputError
+from decisis._core.files import locked, replace_file
+from decisis._report.artifacts.contents import InconsistentError, contents
+from decisis._report.artifacts.values import now
+from decisis._review.result import Report, RunStatus, Stage
+
+_STATUS = "status.json"
+_ARTIFACTS = (
+    *("metadata.json", "run-plan.json", "findings.candidates.json", "findings.verified.json", "review-rounds.json"),
+    *("pr.diff", "pr.diff.ranges.txt", "review.md", "findings.sarif"),
+)
+
+
+@dataclass
+class RunFolder:
+    path: Path
+    stage: Stage = Stage.RANKER
+    _started_at: str = field(default_factory=now)
+    _started: float = field(default_factory=time.monotonic)
+    _head: str | None = None
+
+    def start(self) -> None:
+        """The status changes first, so that a kill never leaves an old `completed` beside missing files."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with locked(self.path):
+            present = {each.name for each in self.path.iterdir()}
+            if (taken := present.intersection([_STATUS, *_ARTIFACTS])) and not self._is_ours():
+                raise InputError(f"{self.path} holds {min(taken)}, which no review wrote; choose another --out")
+            if not present:
+                # Inside a working tree, the folder would otherwise become part of the change under review.
+                replace_file(self.path / ".gitignore", b"*\n")
+            self._write_status("running")
+            for name in (_STATUS, *_ARTIFACTS):
+                for stale in [*self.path.glob(f".{name}.*.tmp"), *[self.path / name] * (name != _STATUS)]:
+                    stale.unlink(missing_ok=True)
+
+    def _is_ours(self) -> bool:
+        try:
+            return "failed_stage" in json.loads((self.path / _STATUS).read_bytes())
+        except (OSError, ValueError, TypeError):
+            return False
+
+    def enter(self, stage: Stage) -> None:
+        if stage is not self.stage:
+            self.stage = stage
+            self._write_status("running")
+
+    def finish(self, report: Report, code: Exit) -> Report:
+        """The report to show. If the folder cannot be written, it says so first, and still has the findings."""
+        assert report.record
+        self._head = report.record.origin.head_commit
+        if report.status is RunStatus.WAITING:
+            self._write_status("running", code)
+            return report
+        try:
+            self.enter(Stage.EXPLAINER)
+            files = contents(report, report.record, round(1000 * (time.monotonic() - self._started)))
+            with locked(self.path):
+                for name in _ARTIFACTS:
+                    replace_file(self.path / name, files[name].encode("utf-8", "backslashreplace"))
+                failed = report.record.failed_stage
+                self._write_status("failed" if failed else "completed", code, failed)
+        except (OSError, InconsistentError) as error:
+            self.fail(Exit.INCOMPLETE)
+            return replace(
+                report, status=RunStatus.INCOMPLETE, failures=(*report.failures, f"writing the run folder: {error}")
+            )
+        return replace(report, folder=str(self.path))
+
+    def fail(self, code: Exit) -> None:
+        with suppress(OSError):  # The first error is the one to report.
+            self._write_status("failed", code, self.stage)
+
+    def _write_status(self, state: str, code: Exit | None = None, failed: Stage | None = None) -> None:
+        status = {
+            "state": state,
+            "started_at": self._started_at,
+            "finished_at": None if state == "running" else now(),
+            "exit_code": code,
+            "head_sha": self._head,
+            "stage": failed or self.stage,
+            "failed_stage": failed,
+        }
+        with locked(self.path):
+            replace_file(self.path / _STATUS, json.dumps(status, indent=2).encode() + b"\n")
+
+
+@contextmanager
+def run_folder(path: Path) -> Iterator[RunFolder]:
+    folder = RunFolder(path)
+    try:
+        folder.start()
+    except OSError as error:
+        raise InputError(f"cannot write the run folder {path}: {error.strerror}") from None
+    try:
+        yield folder
+    except BaseException as error:
+        is_interrupt = isinstance(error, KeyboardInterrupt)
+        folder.fail(
+            Exit.INTERRUPTED if is_interrupt else Exit.BAD_INPUT if isinstance(error, InputError) else Exit.INCOMPLETE
+        )
+        raise

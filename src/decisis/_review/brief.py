@@ -1,0 +1,71 @@
+"""What a hunter and a verifier are told besides the findings: intent, decisions, the diff and its surroundings."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from decisis._core.text import clip
+from decisis._knowledge.binding import binding_sentences, stated_level
+from decisis._knowledge.rank import Ranked
+from decisis._knowledge.rules import Level, Rule, derive_id
+from decisis._models.sections import section
+from decisis._review.compare import choose_rules, description_section
+from decisis._review.ground import Ground
+from decisis._review.parts import Part, halve, size_of, text_of
+
+_MOST_DECISIONS = 20
+_SMALLEST_PART = 1_000
+
+
+@dataclass(frozen=True)
+class Brief:
+    part: Part
+    decisions: tuple[Rule, ...]
+    description: str
+    related: str
+
+    @property
+    def paths(self) -> list[str]:
+        return [piece.file.path for piece in self.part]
+
+    @property
+    def text(self) -> str:
+        """What changes least comes first, so that a provider's prompt cache can serve it."""
+        rows = [
+            f"- {rule.id} [{rule.level}] {rule.summary}\n  {rule.source}: {clip(rule.quote, 400)}"
+            for rule in self.decisions
+            if any(map(rule.covers, self.paths))
+        ]
+        decisions = section("DECISIONS", "\n".join(rows)) if rows else ""
+        related = section("RELATED", self.related) if self.related else ""
+        return decisions + description_section(self.description) + related + section("DIFF", text_of(self.part))
+
+    def smaller(self) -> "list[Brief]":
+        """For a model with a small context: first the surroundings go, then the diff is halved."""
+        if self.related:
+            return [replace(self, related="")]
+        halves = halve(self.part) if size_of(self.part) > _SMALLEST_PART else None
+        if halves:
+            return [replace(self, part=half) for half in halves]
+        return [replace(self, decisions=())] if self.decisions else []
+
+
+def decisions_for(ground: Ground, extracted: Sequence[Rule], unread: Iterable[Ranked]) -> tuple[Rule, ...]:
+    """The most relevant rules in force. For a document that no model has read, its binding sentences stand in."""
+    rules = {rule.id: rule for rule in [*_sentences(unread), *ground.library.rules, *extracted]}
+    live = (
+        rule
+        for rule in rules.values()
+        if (rule.document is None or rule.document.status.in_force)
+        and rule.id not in ground.library.config.disabled_rules
+        and any(rule.covers(file.path) for file in ground.change.readable)
+    )
+    return tuple(
+        sorted(choose_rules(list(live), ground, _MOST_DECISIONS), key=lambda rule: (rule.source, rule.line, rule.id))
+    )
+
+
+def _sentences(ranked: Iterable[Ranked]) -> Iterable[Rule]:
+    for document in (each.document for each in ranked):
+        for sentence in binding_sentences(document):
+            level, rule_id = stated_level(sentence.text) or Level.SHOULD, derive_id(document.path, sentence.text)
+            yield Rule(rule_id, clip(sentence.text, 120), level, document.path, sentence.text, sentence.line, document)

@@ -1,0 +1,143 @@
+"""The challenge: a fresh request, to another model where there is one, tries to refute each finding."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from decisis._core.finding import Finding, Rejected, Why
+from decisis._core.text import clip, count, digest, squeeze
+from decisis._knowledge.rules import Rule
+from decisis._models.client import Client
+from decisis._models.protocol import NoAnswerError, TooLongError
+from decisis._models.roles import VERIFY, Verdict
+from decisis._models.sections import section
+from decisis._review.brief import Brief
+from decisis._review.desk import Desk
+from decisis._review.parts import Piece, size_of
+from decisis._review.proofs import check_quotes
+from decisis._review.rounds import Halt, Policy, Round, Rounds, halting
+from decisis._review.verdicts import Standing, Weighed, weigh
+
+_FINDINGS_PER_REQUEST = 10
+_LARGEST_WHOLE_FILE = 40_000
+
+
+@dataclass(frozen=True)
+class Challenge:
+    desk: Desk
+    verifiers: Sequence[Client]
+    decisions: tuple[Rule, ...]
+    rules: dict[str, Rule]
+
+    async def run(self) -> None:
+        """Only unsettled findings go on to another round. What the checks found needs no challenge."""
+        outcome, started = self.desk.outcome, time.monotonic()
+        policy = Policy(self.desk.plan.timeout_ms)
+        settled = [finding for finding in outcome.findings if not finding.votes]
+        unsettled = [Weighed(finding, Standing.UNSETTLED) for finding in outcome.findings if finding.votes]
+        rounds: list[Round] = []
+        halt, elapsed_ms = None, 0
+        while not halt and not outcome.waiting_paths:
+            batches = [self._ask(client, batch, len(rounds)) for client, batch in self._batches(unsettled)]
+            results = [
+                each for batch in await self.desk.side_by_side("Challenging findings", batches) for each in batch
+            ]
+            settled += (each.finding for each in results if each.standing is Standing.SETTLED)
+            unsettled = [each for each in results if each.standing is Standing.UNSETTLED]
+            rounds.append(_record(results))
+            outcome.rejected += rounds[-1].refuted
+            elapsed_ms = round(1000 * (time.monotonic() - started))
+            halt = None if outcome.waiting_paths else halting(policy, rounds, len(settled) + len(unsettled), elapsed_ms)
+            if outcome.failed_stage is outcome.stage:
+                halt = halt or Halt.NO_NEW_EVIDENCE  # Asking a failed model again would only fail again.
+        outcome.findings = settled + [each.finding for each in unsettled]
+        outcome.rounds = Rounds(policy, tuple(rounds), halt, elapsed_ms)
+        if halt is Halt.TIME_BUDGET and unsettled and len(rounds) < policy.max_rounds:
+            error = NoAnswerError(f"the {policy.time_budget_ms // 1000} s for the challenge ran out")
+            outcome.miss(
+                error, f"settling {count(len(unsettled), 'finding')}", {each.finding.anchor.path for each in unsettled}
+            )
+
+    def _batches(self, unsettled: list[Weighed]) -> Iterator[tuple[Client, list[Weighed]]]:
+        groups = defaultdict(list)
+        for each in unsettled:
+            others = (client for client in self.verifiers if client.label not in each.finding.found_by)
+            groups[next(others, self.verifiers[-1]), each.finding.anchor.path].append(each)
+        for (client, _), group in groups.items():
+            for start in range(0, len(group), _FINDINGS_PER_REQUEST):
+                yield client, group[start : start + _FINDINGS_PER_REQUEST]
+
+    async def _ask(self, client: Client, batch: list[Weighed], done: int, brief: Brief | None = None) -> list[Weighed]:
+        brief = brief or self._brief(batch)
+        described = "\n\n".join(self._describe(number, each, done) for number, each in enumerate(batch, 1))
+        try:
+            answer = await self.desk.ask(client, VERIFY, brief.text + section("FINDINGS", described))
+        except NoAnswerError as error:
+            if isinstance(error, TooLongError) and len(batch) > 1:
+                return [result for each in batch for result in await self._ask(client, [each], done)]
+            if isinstance(error, TooLongError) and brief != (least := self._least(batch)):
+                return await self._ask(client, batch, done, least)
+            self.desk.outcome.miss(error, f"{client.label} challenging {count(len(batch), 'finding')}", brief.paths)
+            return [Weighed(each.finding, Standing.UNSETTLED, each.remark) for each in batch]
+        return [
+            self._weigh(each.finding, [v for v in answer.verdicts if v.finding == n]) for n, each in enumerate(batch, 1)
+        ]
+
+    def _weigh(self, finding: Finding, verdicts: list[Verdict]) -> Weighed:
+        if len({verdict.real for verdict in verdicts}) != 1:
+            return replace(weigh(finding, None, []), is_contradiction=bool(verdicts))
+        proofs, _ = check_quotes(verdicts[0].evidence, "verifier", finding, self.desk.ground)
+        return weigh(finding, verdicts[0], proofs)
+
+    def _brief(self, batch: list[Weighed]) -> Brief:
+        change = self.desk.ground.change
+        piece = self.desk.surroundings.widened(change.by_path[batch[0].finding.anchor.path])
+        part = (piece if size_of((piece,)) <= _LARGEST_WHOLE_FILE else _near(piece, batch, 80),)
+        return Brief(part, self.decisions, change.description, self.desk.surroundings.related(part))
+
+    def _least(self, batch: list[Weighed]) -> Brief:
+        """For a model with a small context."""
+        brief = self._brief(batch)
+        return replace(brief, part=(_near(brief.part[0], batch, 15),), decisions=(), related="")
+
+    def _describe(self, number: int, weighed: Weighed, done: int) -> str:
+        """Neither the finder's name nor its severity is told, so that they cannot sway the verdict."""
+        finding = weighed.finding
+        rule = self.rules.get(finding.rule_id or "") if finding.breaks_rule else None
+        details = {
+            "problem": f"{finding.problem} {finding.reason}",
+            "trigger": finding.trigger,
+            "impact": finding.impact,
+            "breaks the rule": rule and f"[{rule.level}] {rule.source}: {clip(rule.quote, 700)}",
+            "the rule's exceptions": rule and rule.violation,
+            "rests on": "; ".join(f"{p.path}:{p.line}: {p.note}" for p in finding.proofs if p.by != "verifier"),
+            f"still open after round {done}": weighed.remark,
+        }
+        code = [f"  | {clip(line, 300)}" for line in finding.anchor.code[:20]]
+        rows = (f"{label}: {squeeze(text)}" for label, text in details.items() if text and text.strip())
+        place = f"{finding.anchor}{' (removed code)' * finding.anchor.removed}"
+        return "\n".join([f"Finding {number}: {finding.title}", f"at {place}", *code, *rows])
+
+
+def _near(piece: Piece, batch: list[Weighed], reach: int) -> Piece:
+    anchors = [each.finding.anchor for each in batch]
+    lines = [line for line in piece.lines if any(a.start - reach <= line.new <= a.end + reach for a in anchors)]
+    return Piece(piece.file, tuple(lines[: 8 * reach * len(anchors)]))
+
+
+def _record(results: list[Weighed]) -> Round:
+    def with_standing(standing: Standing) -> list[Weighed]:
+        return [each for each in results if each.standing is standing]
+
+    return Round(
+        challenged=len(results),
+        passed=len(with_standing(Standing.SETTLED)),
+        new_evidence=sum(each.new_evidence for each in results),
+        refuted=tuple(
+            Rejected.of(each.finding, Why.REFUTED, f"refuted: {each.remark}")
+            for each in with_standing(Standing.REFUTED)
+        ),
+        unsettled=tuple(each.finding for each in with_standing(Standing.UNSETTLED)),
+        contradictions=tuple(digest(*each.finding.merged_from)[:16] for each in results if each.is_contradiction),
+    )

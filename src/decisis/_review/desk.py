@@ -1,0 +1,73 @@
+"""What every stage that asks a model works with."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from decisis._core.finding import Finding
+from decisis._models.client import Client, Lookups
+from decisis._models.lookups import LookupServer
+from decisis._models.roles import A, Claim, Role
+from decisis._review.anchor import UnanchoredError
+from decisis._review.ground import Ground
+from decisis._review.options import Options
+from decisis._review.outcome import Outcome, Progress
+from decisis._review.plan import Plan
+from decisis._review.result import Candidate
+from decisis._review.surroundings import Surroundings
+
+T = TypeVar("T")
+_LANGUAGES = {"en": "", "ja": "Write your prose in Japanese.\n"}
+
+
+@dataclass(frozen=True)
+class Desk:
+    ground: Ground
+    options: Options
+    plan: Plan
+    outcome: Outcome
+    progress: Progress
+    _open: Counter[str] = field(default_factory=Counter)
+    _done: Counter[str] = field(default_factory=Counter)
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.ground.change, self.ground.code, self.plan.depth)
+
+    async def ask(self, client: Client, role: Role[A], text: str) -> A:
+        """With look-ups, and in the report's language. Raises NoAnswerError."""
+        server = LookupServer(self.ground.code, self.ground.change.span.base_commit)
+        lookups = Lookups(server, self.plan.depth.lookup_rounds)
+        return await client.ask(role, text, lookups, closing=_LANGUAGES[self.options.language])
+
+    async def side_by_side(self, activity: str, tasks: Iterable[Awaitable[T]]) -> list[T]:
+        async def counted(task: Awaitable[T]) -> T:
+            result = await task
+            self._done[activity] += 1
+            self._show(activity)
+            return result
+
+        if todo := list(tasks):
+            self._open[activity] += len(todo)
+            self._show(activity)
+        return await asyncio.gather(*map(counted, todo))
+
+    def _show(self, latest: str) -> None:
+        shown = (each for each in self._open if each == latest or self._done[each] < self._open[each])
+        self.progress(
+            self.outcome.stage, " · ".join(f"{each}: {self._done[each]} of {self._open[each]}" for each in shown)
+        )
+
+    def admit(self, claim: Claim, model: str, to_finding: Callable[[], Finding]) -> None:
+        place, texts = (
+            (claim.path, claim.start_line, claim.end_line),
+            (claim.title, claim.problem, claim.reason, claim.suggestion),
+        )
+        candidate = Candidate(model, *place, claim.severity, claim.category, *texts)
+        try:
+            self.outcome.admit(candidate, to_finding())
+        except UnanchoredError as error:
+            self.outcome.admit(candidate, (error.kind, error.reason))

@@ -1,0 +1,63 @@
+"""The evidence ladder, the severity gates and the posting policy. All are pure functions of checked facts."""
+
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from decisis._core.finding import Axes, Axis, Category, Evidence, Finding, Severity
+
+_LONGEST_COMMENT = 4000
+
+
+def evidence_of(finding: Finding) -> Evidence:
+    """The highest rung that is met. What no model is behind keeps the level that its check gave it."""
+    if not finding.votes:
+        return finding.evidence
+    axes = finding.axes
+    if axes.real is Axis.YES and any(proof.by == "verifier" for proof in finding.proofs):
+        return Evidence.VERIFIED
+    if finding.trigger and axes.triggerable is Axis.YES:
+        has_fix = finding.suggestion or finding.replacement is not None
+        return Evidence.IMPACT_EXPLAINED if finding.impact and has_fix else Evidence.TRIGGER_PATH_IDENTIFIED
+    is_backed = len(finding.found_by) > 1 or finding.citation or finding.proofs
+    return Evidence.CORROBORATED if is_backed else Evidence.SUSPICION
+
+
+def claimed_severity(finding: Finding) -> Severity:
+    """Where models disagree, the lower holds until the verifier decides, and it decides only between them."""
+    votes = sorted((vote for _, vote in finding.votes), key=lambda vote: vote.weight)
+    if not votes:
+        return finding.severity
+    ruling = finding.ruling.at_most(votes[-1]) if finding.ruling else votes[0]
+    return ruling if ruling.at_least(votes[0]) else votes[0]
+
+
+def gate(finding: Finding) -> Finding:
+    evidence, severity, axes = evidence_of(finding), claimed_severity(finding), finding.axes
+    if not finding.votes and evidence is Evidence.VERIFIED:
+        # A check shows the breach itself, and its rule supplies the impact.
+        axes = Axes(Axis.YES, Axis.YES, Axis.YES)
+    fails_an_axis = severity is Severity.MUST_FIX and not axes.make_it_serious
+    if fails_an_axis or evidence is not Evidence.VERIFIED or not finding.in_hunk:
+        severity = severity.at_most(Severity.SHOULD_FIX)
+    if severity is Severity.SHOULD_FIX and evidence is Evidence.SUSPICION:
+        severity = Severity.NOTE
+    return replace(finding, evidence=evidence, severity=severity, axes=axes, fails_an_axis=fails_an_axis)
+
+
+class Posting(NamedTuple):
+    policy: Literal["inline", "body_summary", "local_only"]
+    withheld: Literal["low_evidence_suspicion", "security_detail", "too_long", "other_explained"] | None = None
+    """Why the explanation must not be posted, if it must not."""
+
+
+def posting_of(finding: Finding) -> Posting:
+    if finding.evidence is Evidence.SUSPICION:
+        return Posting("local_only", "low_evidence_suspicion")
+    is_local = finding.severity is Severity.NOTE or finding.fails_an_axis or not finding.in_hunk
+    posting = Posting(
+        "local_only" if is_local else "inline" if finding.severity is Severity.MUST_FIX else "body_summary"
+    )
+    if finding.category is Category.SECURITY and finding.votes:
+        return posting._replace(withheld="security_detail")
+    is_too_long = len(finding.problem + finding.reason + finding.suggestion) > _LONGEST_COMMENT
+    return posting._replace(withheld="too_long") if is_too_long else posting

@@ -1,0 +1,71 @@
+"""The named models at work on one change: both lenses side by side, then the challenge."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from decisis._core.errors import InputError
+from decisis._core.finding import Lens
+from decisis._knowledge.rules import Rule
+from decisis._models.client import Client, Shared
+from decisis._models.protocol import Model
+from decisis._review.brief import decisions_for
+from decisis._review.challenge import Challenge
+from decisis._review.desk import Desk
+from decisis._review.hunt import hunt
+from decisis._review.judge import Judge
+from decisis._review.options import Options
+from decisis._review.refine import refine
+from decisis._review.result import Stage
+
+
+@dataclass(frozen=True)
+class Panel:
+    hunters: Sequence[Client]
+    """The first also reads the documents and compares their rules."""
+    verifiers: Sequence[Client]
+
+    @classmethod
+    def of(cls, options: Options, shared: Shared, open_model: Callable[[str], Model]) -> "Panel":
+        if repeated := [spec for spec, times in Counter(options.models).items() if times > 1]:
+            raise InputError(f"--model {repeated[0]} is given twice; a model cannot be its own second opinion")
+        clients: dict[str, Client] = {}
+        seen: Counter[str] = Counter()
+        for spec in dict.fromkeys(filter(None, [*options.models, options.verifier])):
+            model = open_model(spec)
+            seen[model.name] += 1
+            clients[spec] = Client(model, shared, model.name + f"-{seen[model.name]}" * (seen[model.name] > 1))
+        hunters = [clients[spec] for spec in options.models]
+        return cls(hunters, [clients[options.verifier]] if options.verifier else hunters)
+
+    async def review(self, desk: Desk) -> None:
+        """A stage waits for all answers to the one before, which could still change its requests."""
+        outcome = desk.outcome
+        rules = await self.read(desk)
+        unread = [each for each in outcome.consulted if each.document.path not in outcome.judged_documents]
+        decisions = decisions_for(desk.ground, rules, unread)
+        if not outcome.waiting_paths:
+            await self.find(desk, rules, decisions)
+        refine(outcome, desk.ground, desk.options.tool_results)
+        if not outcome.waiting_paths:
+            outcome.stage = Stage.VERIFIER
+            desk.progress(outcome.stage, "")
+            await Challenge(desk, self._working_verifiers(), decisions, {rule.id: rule for rule in rules}).run()
+
+    async def read(self, desk: Desk) -> list[Rule]:
+        if Lens.KNOWLEDGE not in desk.options.lenses:
+            return []
+        judge = Judge(desk, self.hunters[0])
+        await judge.rerank()
+        return [] if desk.outcome.waiting_paths else await judge.gather_rules()
+
+    async def find(self, desk: Desk, rules: list[Rule], decisions: tuple[Rule, ...]) -> None:
+        hunters = self.hunters if Lens.DEFECTS in desk.options.lenses else []
+        await asyncio.gather(
+            Judge(desk, self.hunters[0]).compare(rules), *[hunt(desk, hunters, decisions) for _ in hunters[:1]]
+        )
+
+    def _working_verifiers(self) -> Sequence[Client]:
+        """If one model has failed, the other's findings are still challenged."""
+        return [client for client in self.verifiers if not client.has_failed] or self.verifiers

@@ -1,0 +1,104 @@
+"""The run plan: how far to look and what to look for, from the size and the paths of a change alone."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from decisis._core.depth import Depth
+from decisis._repo.change import Change
+from decisis._review.risks import SENSITIVE, risk_tags
+
+Mode = Literal["standard", "focused", "skip"]
+_MOST_LINES_FOR_DEEP = 5000
+
+
+@dataclass(frozen=True)
+class Plan:
+    files: int
+    hunks: int
+    added: int
+    removed: int
+    risk_tags: tuple[str, ...]
+    requested: Depth | None
+
+    @classmethod
+    def of(cls, change: Change, requested: Depth | None) -> "Plan":
+        files = change.files
+        return cls(
+            files=len(files),
+            hunks=sum(len(file.all_hunks) for file in files),
+            added=sum(file.count("+") for file in files),
+            removed=sum(file.count("-") for file in files),
+            risk_tags=risk_tags(file.path for file in files),
+            requested=requested,
+        )
+
+    @property
+    def lines(self) -> int:
+        return self.added + self.removed
+
+    @property
+    def sensitive(self) -> int:
+        return sum(tag in self.risk_tags for tag in SENSITIVE)
+
+    @property
+    def depth(self) -> Depth:
+        if self.requested:
+            return Depth.STANDARD if self.is_downgraded else self.requested
+        is_small_and_sensitive = self.sensitive and self.files <= 20 and self.lines <= 1500
+        return Depth.DEEP if is_small_and_sensitive else Depth.STANDARD
+
+    @property
+    def is_downgraded(self) -> bool:
+        return self.requested is Depth.DEEP and self.lines > _MOST_LINES_FOR_DEEP
+
+    @property
+    def depth_source(self) -> Literal["argument", "auto", "default"]:
+        return "argument" if self.requested else "auto" if self.depth is Depth.DEEP else "default"
+
+    @property
+    def depth_reason(self) -> str:
+        if self.is_downgraded:
+            return f"deep was refused, as {self.lines:,} changed lines are more than {_MOST_LINES_FOR_DEEP:,}"
+        if self.depth_source == "auto":
+            return f"a small change to {' and '.join(tag for tag in self.risk_tags if tag in SENSITIVE)} paths"
+        return "asked for" if self.requested else "the default"
+
+    @property
+    def mode(self) -> Mode:
+        """`skip` is advice to the author. The review runs as focused."""
+        return "skip" if self.files > 100 else "focused" if self.files > 50 else "standard"
+
+    @property
+    def is_focused(self) -> bool:
+        return self.mode != "standard"
+
+    @property
+    def skip_reason(self) -> str | None:
+        return f"{self.files:,} files are too many to review well; split the change" if self.mode == "skip" else None
+
+    @property
+    def stages(self) -> int:
+        return {"standard": 6, "focused": 5, "skip": 4}[self.mode]
+
+    @property
+    def timeout_ms(self) -> int:
+        return min(
+            1_200_000, 300_000 + 30_000 * self.files + 15_000 * self.hunks + 100 * self.lines + 90_000 * self.sensitive
+        )
+
+    @property
+    def budget_class(self) -> Literal["small", "medium", "large"]:
+        if self.files <= 10 and self.lines <= 500 and not self.sensitive:
+            return "small"
+        return "medium" if self.files <= 50 and self.lines <= 5000 else "large"
+
+    @property
+    def departures(self) -> list[str]:
+        """How it differs from the default plan, for the report."""
+        depth = (
+            [f"depth {self.depth}: {self.depth_reason}"]
+            if self.depth is not Depth.STANDARD or self.is_downgraded
+            else []
+        )
+        focus = [f"focused on security, bugs and tests: {self.skip_reason or 'there are more than 50 files'}"]
+        return depth + focus * self.is_focused

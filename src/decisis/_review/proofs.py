@@ -1,0 +1,61 @@
+"""Checking the quotes that a model gives as evidence."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from decisis._core.finding import Finding, Proof
+from decisis._core.text import clip, squeeze
+from decisis._knowledge.quotes import Quoter, plain
+from decisis._knowledge.sources import is_rule_file
+from decisis._models.roles import Quote
+from decisis._repo.languages import is_prose
+from decisis._review.anchor import occurrences, spellings
+from decisis._review.ground import Ground
+
+_MOST_QUOTES = 8
+_SHORTEST = 4
+
+
+def check_quotes(
+    quotes: Sequence[Quote], by: Literal["finder", "verifier"], finding: Finding, ground: Ground
+) -> tuple[list[Proof], list[Quote]]:
+    """Those that are really there, and those that are not."""
+    proofs, missing = [], []
+    for quote in quotes[:_MOST_QUOTES]:
+        path = posixpath.normpath(quote.path)
+        is_telling = len("".join(quote.quote.split())) >= _SHORTEST and re.search(r"\w", quote.quote)
+        if is_telling and (line := _line_of(path, quote.quote, finding, ground)):
+            proofs.append(Proof(by, path, line, clip(squeeze(quote.quote), 300)))
+        else:
+            missing.append(quote)
+    return proofs, missing
+
+
+def _line_of(path: str, quote: str, finding: Finding, ground: Ground) -> int | None:
+    if path != finding.anchor.path and (path in ground.library.by_path or is_rule_file(path)):
+        return _in_knowledge(path, quote, finding.anchor.path, ground)
+    file = ground.change.by_path.get(path)
+    # What the change itself writes in prose is a plea, and no evidence about its code.
+    if file and path != finding.anchor.path and is_prose(path):
+        return next((start for start, _ in occurrences(quote, file.old_lines)), None)
+    for text in spellings(quote):
+        found = [start for start, _ in occurrences(text, (file and file.new_lines) or ground.code.lines(path) or ())]
+        if found:
+            return min(found, key=lambda start: abs(start - finding.anchor.start))
+        if file and (old := next(occurrences(text, file.old_lines), None)):
+            return next(
+                (max(1, line.new) for line in file.lines if line.tag == "-" and old[0] <= line.old <= old[1]), 1
+            )
+    return None
+
+
+def _in_knowledge(path: str, quote: str, about: str, ground: Ground) -> int | None:
+    """A decision counts as the base has it, while it is in force, and for the files that it covers."""
+    if document := ground.library.by_path.get(path):
+        is_trusted = document.status.in_force and document.covers(about) and document.path in ground.change.span.base
+        passage = Quoter(document.page).find(quote) if is_trusted else None
+        return passage.line if passage else None
+    own = (rule for rule in ground.library.rules if rule.source == path and rule.covers(about))
+    return next((rule.line for rule in own if plain(quote) in plain(f"{rule.summary} {rule.quote}")), None)

@@ -1,0 +1,198 @@
+"""The code that a good reviewer would open beside a diff."""
+
+import builtins
+import keyword
+import posixpath
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from decisis._core.depth import Depth
+from decisis._core.text import clip
+from decisis._repo.change import Change, ChangedFile
+from decisis._repo.codebase import Codebase, Mention
+from decisis._repo.diff import Line
+from decisis._repo.languages import family_of, is_code, is_prose, is_test
+from decisis._repo.symbols import Definition, definitions_in
+from decisis._review.parts import Part, Piece, size_of
+from decisis._review.risks import is_sensitive
+
+_LONGEST_ENCLOSING = 150
+_LONGEST_SNIPPET = 50
+_AROUND = 6
+_MOST_NAMES_IN_A_FILE = 25
+_MOST_NAMES = 500
+_MOST_DEFINITIONS = 3
+"""A name that is defined more often than this is too common to tell which one is meant."""
+_USED = re.compile(r"\b([A-Za-z_]\w{2,})(?=[(!])|\b([A-Z][A-Z0-9]*_\w+|[A-Z][a-z]+[A-Z]\w+)\b")
+_SETTING = re.compile(r"""["']([A-Za-z]+_\w{2,})["']""")
+_COMMON = (
+    """append get function catch switch require make push join log then expect describe test String main init new"""
+)
+_EVERYWHERE = {*keyword.kwlist, *dir(builtins), *_COMMON.split()}
+
+
+class Snippet(NamedTuple):
+    why: str
+    path: str
+    start: int
+    end: int
+
+
+class _Names(NamedTuple):
+    changed: list[str]
+    """Of the definitions that the change edits or removes."""
+    used: list[str]
+    settings: list[str]
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    change: Change
+    code: Codebase
+    depth: Depth
+
+    def widened(self, file: ChangedFile) -> Piece:
+        """The file's hunks, with the rest of each function that they touch."""
+        shown = {line.new for line in file.lines if line.tag != "-"}
+        wanted: set[int] = set()
+        for number in _changed_lines(file):
+            if around := _enclosing(self.code.defined_in(file.path), number):
+                fits = around.end - around.start < _LONGEST_ENCLOSING
+                wanted.update(
+                    range(around.start, around.end + 1) if fits else [around.start, *range(number - 20, number + 21)]
+                )
+        extra = [Line(" ", 0, number) for number in wanted - shown if 1 <= number <= len(file.new_lines)]
+        return Piece(file, tuple(sorted([*file.lines, *extra], key=lambda line: line.new)))
+
+    def related(self, part: Part) -> str:
+        """As much as the size of the part warrants, taking from each file and each kind in turn."""
+        room = min(30_000, 6_000 + size_of(part)) * {Depth.QUICK: 0, Depth.STANDARD: 1, Depth.DEEP: 2}[self.depth]
+        shown = {(piece.file.path, line.new) for piece in part for line in piece.lines}
+        texts = []
+        for snippet in _in_turn(source for piece in part for source in self._sources(piece.file)) if room else ():
+            lines = {(snippet.path, number) for number in range(snippet.start, snippet.end + 1)}
+            if len(lines - shown) > len(lines) // 2 and 0 < len(text := self._render(snippet)) <= room:
+                shown |= lines
+                room -= len(text)
+                texts.append(text)
+        return "\n\n".join(texts)
+
+    @cached_property
+    def _names(self) -> dict[str, _Names]:
+        return {file.path: self._names_in(file) for file in self.change.readable if is_code(file.path)}
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[Mention]]:
+        names = dict.fromkeys(_in_turn(iter(group) for each in self._names.values() for group in each))
+        return self.code.mentions(list(names)[:_MOST_NAMES])
+
+    def _names_in(self, file: ChangedFile) -> _Names:
+        def few(names: Iterable[str]) -> list[str]:
+            usable = (
+                name for name in names if name not in _EVERYWHERE and re.fullmatch(r"(?!__)\w{3,}", name, re.ASCII)
+            )
+            return list(dict.fromkeys(usable))[:_MOST_NAMES_IN_A_FILE]
+
+        now = self.code.defined_in(file.path)
+        edited = (_enclosing(now, number) for number in _changed_lines(file))
+        before = definitions_in(file.old_path, file.old_lines) if file.removed else []
+        changed = few(
+            [*(each.name for each in before if each.start in file.removed), *(each.name for each in edited if each)]
+        )
+        text = file.text_with("+-")
+        used = few(name for match in _USED.finditer(text) if (name := match[1] or match[2]) not in changed)
+        return _Names(changed, used, few(_SETTING.findall(text)) if self.depth is Depth.DEEP else [])
+
+    def _sources(self, file: ChangedFile) -> list[Iterator[Snippet]]:
+        if not (names := self._names.get(file.path)):
+            return []
+        is_deep = self.depth is Depth.DEEP
+        sources = [
+            (each for name in names.used for each in self._definitions(name, file, "the definition of")),
+            _in_turn(self._uses(name, file, in_tests=False, most=6 if is_deep else 3) for name in names.changed),
+            (each for name in names.changed for each in self._definitions(name, file, "a sibling of")),
+            _in_turn(self._uses(name, file, in_tests=True, most=3 if is_deep else 1) for name in names.changed),
+        ]
+        return sources + [self._boundaries(names, file)] * is_deep
+
+    def _near(self, name: str, file: ChangedFile) -> list[Mention]:
+        """The name's mentions in code of the same family, the nearest first."""
+        found = (each for each in self._mentions.get(name, ()) if family_of(each.path) == family_of(file.path))
+        return sorted(found, key=lambda each: (-len(posixpath.commonpath([each.path, file.path])), each))
+
+    def _definitions(self, name: str, file: ChangedFile, why: str) -> Iterator[Snippet]:
+        paths = dict.fromkeys(each.path for each in self._near(name, file) if each.may_define)
+        paths = {path: None for path in paths if is_test(file.path) or not is_test(path)}
+        found = [
+            each
+            for path in list(paths)[: 2 * _MOST_DEFINITIONS]
+            for each in self.code.defined_in(path)
+            if each.name == name
+        ]
+        own = [each for each in found if each.path == file.path] if why == "the definition of" else []
+        for each in own or found:
+            if len(own or found) <= _MOST_DEFINITIONS + (why == "a sibling of"):
+                yield Snippet(f"{why} `{name}`", each.path, each.start, min(each.end, each.start + _LONGEST_SNIPPET))
+
+    def _uses(self, name: str, file: ChangedFile, *, in_tests: bool, most: int) -> Iterator[Snippet]:
+        seen: set[tuple[str, Definition | None]] = set()
+        for mention in self._near(name, file)[:100]:
+            if is_test(mention.path) == in_tests and len(seen) < most:
+                around = _enclosing(self.code.defined_in(mention.path), mention.line)
+                line = "".join((self.code.lines(mention.path) or [])[mention.line - 1 : mention.line])
+                is_call = around.name != name if around else bool(re.search(rf"{name}[(.!]", line))
+                if is_call and (mention.path, around) not in seen:
+                    seen.add((mention.path, around))
+                    yield _around(f"{'a test' if in_tests else 'a use'} of `{name}`", mention, around)
+
+    def _boundaries(self, names: _Names, file: ChangedFile) -> Iterator[Snippet]:
+        """Config, schemas and permission checks that name what the change names."""
+        for name in [*names.settings, *names.changed, *names.used]:
+            found = (each for each in self._mentions.get(name, ()) if each.path != file.path and not is_test(each.path))
+            places = [
+                each
+                for each in found
+                if not is_prose(each.path) and (not is_code(each.path) or is_sensitive(each.path))
+            ]
+            for mention in places[:2] if len(places) <= 10 else ():
+                yield _around(f"config, a schema or a permission check that names `{name}`", mention, None)
+
+    def _render(self, snippet: Snippet) -> str:
+        lines = (self.code.lines(snippet.path) or [])[snippet.start - 1 : snippet.end]
+        rows = [f"{number} {clip(text, 300)}" for number, text in enumerate(lines, snippet.start)]
+        return "\n".join([f"--- {snippet.path}: {snippet.why}", *rows]) if rows else ""
+
+
+def _changed_lines(file: ChangedFile) -> list[int]:
+    return sorted({line.new for line in file.lines if line.tag != " "}) if file.status != "deleted" else []
+
+
+def _enclosing(definitions: Sequence[Definition], line: int) -> Definition | None:
+    """The outermost function around the line that is short enough to show whole; else the innermost definition."""
+    around = [each for each in definitions if each.start <= line <= each.end]
+    fitting = (each for each in around if each.end - each.start < _LONGEST_ENCLOSING and each.is_function)
+    return next(fitting, around[-1] if around else None)
+
+
+def _around(why: str, mention: Mention, enclosing: Definition | None) -> Snippet:
+    if enclosing and enclosing.end - enclosing.start <= _LONGEST_SNIPPET // 2:
+        return Snippet(why, mention.path, enclosing.start, enclosing.end)
+    return Snippet(why, mention.path, max(1, mention.line - _AROUND), mention.line + _AROUND)
+
+
+T = TypeVar("T")
+
+
+def _in_turn(sources: Iterable[Iterator[T]]) -> Iterator[T]:
+    """The first of each, then the second of each, and so on."""
+    queue = deque(sources)
+    while queue:
+        source = queue.popleft()
+        for item in islice(source, 1):
+            yield item
+            queue.append(source)

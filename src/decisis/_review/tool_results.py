@@ -1,0 +1,57 @@
+"""A linter's SARIF results, which can corroborate a finding. They raise none of their own."""
+
+import json
+import posixpath
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from decisis._core.errors import InputError
+from decisis._core.finding import Finding, Proof
+from decisis._core.text import clip, decode, squeeze
+from decisis._knowledge.terms import terms_of
+
+
+class ToolResult(NamedTuple):
+    tool: str
+    path: str
+    """As the tool wrote it: relative to the repository, or absolute on the machine where it ran."""
+    start: int
+    end: int
+    message: str
+
+
+def read_sarif(data: bytes, name: str) -> list[ToolResult]:
+    try:
+        return [each for run in json.loads(decode(data))["runs"] for each in _of_run(run)]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{name} is not a SARIF 2.1 log ({type(error).__name__}: {error})") from None
+
+
+def _of_run(run: dict[str, Any]) -> Iterator[ToolResult]:
+    driver = run["tool"]["driver"]
+    described = {rule["id"]: rule.get("shortDescription", {}).get("text", "") for rule in driver.get("rules") or ()}
+    for result in run.get("results") or ():
+        if result.get("kind", "fail") != "fail" or result.get("suppressions"):
+            continue
+        rule = result.get("ruleId", "")
+        message = clip(squeeze(f"{rule} {result['message'].get('text') or described.get(rule, '')}"), 300)
+        for place in (location.get("physicalLocation", {}) for location in result.get("locations") or ()):
+            if start := int(place.get("region", {}).get("startLine", 0)):
+                file = place["artifactLocation"]
+                uri = file["uri"] if "uri" in file else run["artifacts"][file["index"]]["location"]["uri"]
+                path = posixpath.normpath(unquote(urlsplit(uri).path).replace("\\", "/"))
+                yield ToolResult(str(driver["name"]), path, start, int(place["region"].get("endLine", start)), message)
+
+
+def corroborations(finding: Finding, results: Iterable[ToolResult]) -> Iterator[Proof]:
+    """A result on the same lines that speaks of the same thing: "line too long" backs no bug."""
+    anchor = finding.anchor
+    for result in results:
+        is_here = result.path == anchor.path or (
+            result.path.startswith("/") and result.path.endswith(f"/{anchor.path}")
+        )
+        if is_here and result.start <= anchor.end and anchor.start <= result.end:
+            shared = terms_of(result.message).keys() & terms_of(f"{finding.title} {finding.problem}").keys()
+            if shared - terms_of("line code file value function variable").keys():
+                yield Proof("tool", anchor.path, result.start, result.message, result.tool)

@@ -1,0 +1,80 @@
+"""What one verdict does to one finding. A verifier's word counts only with a quote that checks out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from decisis._core.finding import Axes, Axis, Finding, Proof, Severity
+from decisis._core.text import clip, squeeze
+from decisis._models.roles import Verdict
+
+
+class Standing(Enum):
+    SETTLED = auto()
+    REFUTED = auto()
+    UNSETTLED = auto()
+
+
+@dataclass(frozen=True)
+class Weighed:
+    finding: Finding
+    standing: Standing
+    remark: str = ""
+    """Why it is refuted, or what the next round is told."""
+    is_contradiction: bool = False
+    new_evidence: int = 0
+
+
+def weigh(finding: Finding, verdict: Verdict | None, proofs: Sequence[Proof]) -> Weighed:
+    if verdict is None:
+        return Weighed(finding, _open_or_settled(finding), "No verdict was given on it.")
+    said = clip(squeeze(verdict.explanation), 600)
+    fresh = [proof for proof in dict.fromkeys(proofs) if proof not in finding.proofs]
+    if verdict.real is Axis.NO:
+        if proofs and not _is_confirmed(finding):
+            return Weighed(
+                finding, Standing.REFUTED, f"{said} (see {proofs[0].path}:{proofs[0].line})", new_evidence=len(fresh)
+            )
+        # Refuting without a quote, or against an earlier yes with one, decides nothing. It only ends the yes.
+        doubted = replace(
+            finding, axes=Axes(), ruling=None, proofs=tuple(p for p in finding.proofs if p.by != "verifier")
+        )
+        remark = f"It was called not real, {'after being confirmed' if proofs else 'with no quote that is in the code'}: {said}"
+        return Weighed(doubted, Standing.UNSETTLED, remark, is_contradiction=True, new_evidence=len(fresh))
+
+    is_backed = verdict.real is Axis.YES and (bool(proofs) or _is_confirmed(finding))
+    judged = replace(
+        finding,
+        axes=_axes(finding, verdict),
+        # Quotes that left the verifier in doubt are no evidence for the finding.
+        proofs=(*finding.proofs, *fresh) if is_backed else finding.proofs,
+        ruling=verdict.severity if is_backed else None,
+    )
+    axes = judged.axes
+    is_open = Axis.UNKNOWN in (axes.triggerable, axes.impactful) and _could_be(judged, Severity.MUST_FIX)
+    if is_backed and not is_open:
+        return Weighed(judged, Standing.SETTLED, new_evidence=len(fresh))
+    lack = (
+        "whether it can be triggered, or matters, was left unknown" if is_backed else "no checked quote settled `real`"
+    )
+    return Weighed(judged, _open_or_settled(judged), f"{said} But {lack}.", new_evidence=len(fresh))
+
+
+def _is_confirmed(finding: Finding) -> bool:
+    return finding.axes.real is Axis.YES and any(proof.by == "verifier" for proof in finding.proofs)
+
+
+def _axes(finding: Finding, verdict: Verdict) -> Axes:
+    """For a breach of a MUST the only question is whether it is one: the rule itself supplies the impact."""
+    if finding.breaks_rule and finding.citation and finding.citation.level == "MUST":
+        return Axes(verdict.real, verdict.real, verdict.real, verdict.general)
+    return Axes(verdict.real, verdict.triggerable, verdict.impactful, verdict.general)
+
+
+def _could_be(finding: Finding, severity: Severity) -> bool:
+    return any(vote.at_least(severity) for _, vote in finding.votes)
+
+
+def _open_or_settled(finding: Finding) -> Standing:
+    """Another round is not worth its cost for a nit, which need only not be refuted."""
+    return Standing.UNSETTLED if _could_be(finding, Severity.SHOULD_FIX) else Standing.SETTLED
