@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from decisis._core.errors import InputError
+from decisis._models.claude import ClaudeModel
+from decisis._models.codex import CodexModel
 from decisis._models.command import CommandModel
 from decisis._models.host import HostModel
 from decisis._models.protocol import Model
@@ -15,6 +17,13 @@ def open_model(spec: str, run_folder: Path) -> Model:
         return HostModel(run_folder)
     if backend == "cmd":
         return CommandModel(rest)
+    if backend == "claude":
+        return ClaudeModel(rest)
+    if backend == "codex":
+        return CodexModel(rest)
     if colon and rest:
         return ProviderModel(backend, rest)
-    raise InputError(f"unknown model {spec!r}; use anthropic:NAME, openai:NAME, ollama:NAME, cmd:COMMAND, host or none")
+    raise InputError(
+        f"unknown model {spec!r}; "
+        "use anthropic:NAME, openai:NAME, ollama:NAME, claude[:NAME], codex[:NAME], cmd:COMMAND, host or none"
+    )

@@ -20,7 +20,9 @@ class Finished(NamedTuple):
     stderr: str
 
 
-async def run(argv: Sequence[str], stdin: str, env: Mapping[str, str], cwd: Path | None = None) -> Finished:
+async def run(
+    argv: Sequence[str], stdin: str, env: Mapping[str, str], cwd: Path | None = None, largest: int = LARGEST_REPLY
+) -> Finished:
     # Files, not pipes: a stray child that keeps a pipe open could hold the review up for ever.
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         source.write(stdin.encode())
@@ -35,19 +37,19 @@ async def run(argv: Sequence[str], stdin: str, env: Mapping[str, str], cwd: Path
             while process.returncode is None:
                 await asyncio.wait([waiter := asyncio.ensure_future(process.wait())], timeout=_POLL_SECONDS)
                 waiter.cancel()
-                if _size(out) > LARGEST_REPLY or _size(err) > 50 * LARGEST_REPLY:
-                    raise NoAnswerError(f"the reply is larger than {LARGEST_REPLY >> 20} MB")
+                if _size(out) > largest or _size(err) > 50 * LARGEST_REPLY:
+                    raise NoAnswerError(f"the reply is larger than {largest >> 20} MB")
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             await process.wait()
-        return Finished(process.returncode, _tail(out), _tail(err))
+        return Finished(process.returncode, _tail(out, largest), _tail(err, largest))
 
 
 def _size(file: IO[bytes]) -> int:
     return os.fstat(file.fileno()).st_size
 
 
-def _tail(file: IO[bytes]) -> str:
-    file.seek(max(0, _size(file) - LARGEST_REPLY))
+def _tail(file: IO[bytes], size: int) -> str:
+    file.seek(max(0, _size(file) - size))
     return file.read().decode(errors="replace")

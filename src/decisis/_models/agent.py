@@ -1,0 +1,92 @@
+"""What the two agent CLIs share: finding one, a bare place to run it, and reading its failures."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from decisis._core.errors import InputError
+from decisis._models.process import Finished, run
+from decisis._models.protocol import LARGEST_REPLY, LastingError, NoAnswerError, PassingError, TooLongError
+
+_EVERY_PROGRAM = re.compile(
+    r"PATH|HOME|USER|LOGNAME|LANG|LC_ALL|(?i:(?:https?|all|no)_proxy)|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS"
+)
+_SECRET = re.compile(r"KEY$|TOKEN|SECRET|PASSPHRASE|HEADERS")
+
+
+class Agent:
+    def __init__(self, name: str, package: str, variables: Sequence[str]) -> None:
+        """`variables` are patterns for the names that this CLI needs. It sees no others."""
+        if not (program := shutil.which(name)):
+            raise InputError(
+                f"--model {name} needs the `{name}` command; install it with `npm install -g {package}` and log in"
+            )
+        self._name = name
+        self._program = str(Path(program).absolute())
+        self._env = {
+            key: value
+            for key, value in os.environ.items()
+            if _EVERY_PROGRAM.fullmatch(key) or any(re.fullmatch(pattern, key) for pattern in variables)
+        }
+
+    async def run(
+        self, args: Sequence[str], stdin: str, folder: Path, env: Mapping[str, str], largest: int = LARGEST_REPLY
+    ) -> Finished:
+        # What a killed CLI leaves in its TMPDIR goes with the folder.
+        env = {**self._env, "TMPDIR": str(folder / "tmp"), **env}
+        return await run([self._program, *args], stdin, env, folder / "empty", largest)
+
+    def failure(self, said: str, status: int | None = None, kind: type[NoAnswerError] | None = None) -> NoAnswerError:
+        """Without a `kind`, the HTTP status decides."""
+        for name, value in self._env.items():
+            # Servers echo the key that they refuse, and it need not have a shape that masking knows.
+            if _SECRET.search(name) and len(value) >= 8:
+                said = said.replace(value, "[REDACTED:api-key]")
+        kind = kind or _kind_of(status)
+        return kind(
+            "the request is too long for the model's context" if kind is TooLongError else f"{self._name}: {said}"
+        )
+
+    def crash(self, finished: Finished) -> NoAnswerError:
+        """It ended without a result. If it refused an option, as another version may, it will do so every time."""
+        lines = finished.stderr.strip().split("\n")
+        refusal = next((line for line in lines if line.lower().startswith("error")), None)
+        said = refusal or lines[-1] or "no result"
+        return self.failure(f"exited with {finished.status}: {said}", kind=LastingError if refusal else NoAnswerError)
+
+
+@contextmanager
+def scratch(files: Mapping[str, str]) -> Iterator[Path]:
+    """A folder for one call. The CLI stands in its subfolder `empty`, beside the files."""
+    with tempfile.TemporaryDirectory(prefix="decisis-agent-", ignore_cleanup_errors=True) as name:
+        folder = Path(name).absolute()
+        (folder / "empty").mkdir()
+        (folder / "tmp").mkdir()
+        for file, text in files.items():
+            (folder / file).write_text(text, "utf-8")
+        yield folder
+
+
+def json_lines(output: str) -> Iterator[dict[str, Any]]:
+    """The objects in a CLI's output. A wrapper script may have printed other lines."""
+    for line in output.split("\n"):
+        try:
+            value = json.loads(line)
+        except ValueError:
+            continue
+        if isinstance(value, dict):
+            yield value
+
+
+def _kind_of(status: int | None) -> type[NoAnswerError]:
+    if status == 413:
+        return TooLongError
+    if status in (401, 402, 403, 404):
+        return LastingError
+    return PassingError if status is None or status in (408, 409, 429) or status >= 500 else NoAnswerError
