@@ -22,7 +22,7 @@ def test_a_review_through_each_api(breaking, server, model):
     server.on(compare=lambda request: {"findings": [claim(request)]})
     result = breaking.review("--model", model)
     assert result.places == [("pay.py", 2, "must_fix")]
-    assert result.json["usage"].items() >= {"calls": 2, "cached": 0, "output_tokens": 20}.items()
+    assert result.json["usage"].items() >= {"calls": 4, "cached": 0, "output_tokens": 40}.items()
     for request in server.seen:
         assert request.path.startswith("/v1/messages" if model.startswith("anthropic") else "/v1/chat/completions")
         assert request.body["model"] == model.partition(":")[2]

@@ -81,6 +81,7 @@ def test_binaries_and_submodules_are_skipped_and_latin1_is_read(ruled):
         b'a = """\n-- a/other.py"""\nx = float(y)\n',
         "a = '\u2028\x0c\x85'\nb = '\x0b\x1c'\nx = float(y)\n".encode(),
         "a = 1\nb = '上'\nx = float(y)\n".encode("utf-16"),
+        "a = '上海'\n上海 = 1\nx = float(y)\n".encode("utf-16"),
         b"\xef\xbb\xbfa = 1\nb = 2\nx = float(y)\n",
     ],
 )
@@ -151,3 +152,25 @@ def test_the_base_says_what_is_generated_or_vendored(ruled):
 def test_a_change_cannot_hide_its_own_file(ruled, disguise):
     ruled.commit({"pay.py": "a = 1\n"}).commit(disguise)
     assert ruled.review("--range", "HEAD^..HEAD").places == [(next(iter(disguise)), 3, "must_fix")]
+
+
+@pytest.mark.parametrize(("old", "first"), [("gen.py", "# @generated"), ("a.env", "A=unshaped"), ("a.dat", "# \0")])
+def test_nor_by_renaming_a_file_that_is_skipped(ruled, old, first):
+    text = "".join(f"line_{n} = {n}\n" for n in range(30))
+    result = ruled.commit({old: f"{first}\n{text}"}).write({old: None, "pay.py": text + BREACH}).review()
+    assert (result.files["pay.py"]["old_path"], result.places) == (old, [("pay.py", 32, "must_fix")])
+
+
+def test_nor_by_declaring_another_encoding(ruled):
+    ruled.write(
+        {"pay.py": BREACH + "#" * (len(BREACH) % 2), ".gitattributes": "pay.py working-tree-encoding=UTF-16LE\n"}
+    )
+    assert ruled.review().places == [("pay.py", 2, "must_fix")]
+
+
+def test_a_carriage_return_that_could_hide_code_is_pointed_out(ruled):
+    assert "pay.py:1: a carriage return" in ruled.write({"pay.py": b"# c\rx = float(y)\n"}).review().json["warnings"][0]
+
+
+def test_utf16_text_that_git_takes_for_lines(ruled):
+    assert ruled.write({"a.txt": "上海上海".encode("utf-16")}).review().files["a.txt"]["added"] == 1

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.samples import claim, rule
+from support.samples import claim, rule, verdict
 
 HANG = """
 import pathlib, subprocess, time
@@ -55,10 +55,11 @@ def test_the_program_gets_the_request_and_neither_a_shell_nor_forge_tokens(break
 request = json.load(sys.stdin)
 json.dump([list(request), list(os.environ), sys.argv[2]], open(sys.argv[1], "w"))
 ids = re.findall(r"(?m)^- (\\S+) \\[", request["input"])
-print(json.dumps({{"findings": [{claim()!r} | {{"rule_id": ids[0]}}]}} if ids else {{"rules": [{rule()!r}]}}))
+findings = [{claim()!r} | {{"rule_id": each}} for each in ids]
+print(json.dumps({{"findings": findings, "rules": [{rule()!r}], "verdicts": [{verdict()!r}]}}))
 """
     )
-    assert breaking.review("--model", model).places == [("pay.py", 2, "must_fix")]
+    assert breaking.review("--model", model, "--lens", "knowledge").places == [("pay.py", 2, "must_fix")]
     keys, variables, argument = json.loads((tmp_path / "seen").read_text())
     assert (keys, argument) == (["id", "role", "instructions", "input", "schema", "effort"], "$HOME")
     assert set(variables) & {*tokens, "MY_MODEL_KEY"} == {"MY_MODEL_KEY"}

@@ -6,9 +6,16 @@ import time
 
 import pytest
 
-from support.repo import everything_under
+from support.repo import Repo, everything_under
 from support.samples import BREACH, MONEY, MONEY_PATH, RULE_PATH, WITH_CHECK, adr, claim, rule, rule_ids
 from support.server import Raw
+
+
+@pytest.fixture(autouse=True)
+def knowledge_lens_only(monkeypatch):
+    """These tests count the knowledge lens's calls. test_hunting.py counts the hunters'."""
+    review = Repo.review
+    monkeypatch.setattr(Repo, "review", lambda repo, *flags: review(repo, "--lens", "knowledge", *flags))
 
 
 def every_sentence(request):
@@ -32,9 +39,9 @@ def big_files(files, lines):
 def test_a_rerun_makes_no_call_and_a_new_diff_does_not_read_documents_again(breaking, server):
     server.on(compare=lambda request: {"findings": [claim(request)]})
     first, second = breaking.review().json, breaking.review().json
-    assert (second["usage"]["calls"], second["usage"]["cached"], second["findings"]) == (0, 2, first["findings"])
+    assert (second["usage"]["calls"], second["usage"]["cached"], second["findings"]) == (0, 3, first["findings"])
     breaking.write({"pay.py": BREACH + "more = 1\n"}).review()
-    assert [each.role for each in server.seen] == ["investigate", "compare", "compare"]
+    assert [each.role for each in server.seen] == ["investigate", *["compare", "verify"] * 2]
     assert "return float" not in server.asked("investigate")[0].input
 
 

@@ -10,27 +10,31 @@ import pytest
 from decisis._core.files import prune
 
 from support.repo import Repo, everything_under
-from support.samples import BREACH, MONEY_QUOTE, TOKEN, claim, rule
+from support.samples import BREACH, MONEY_QUOTE, TOKEN, claim, confirm, rule
 
 
 def answer_all(repo, waiting):
     assert (waiting.code, waiting.json["status"]) == (4, "waiting")
     for pending in waiting.json["pending"]:
         request = SimpleNamespace(**json.loads(Path(pending["file"]).read_text()))
-        is_compare = request.role == "compare"
-        reply = {"findings": [claim(request)]} if is_compare else {"rules": [rule()] * (MONEY_QUOTE in request.input)}
+        reply = {
+            "investigate": lambda request: {"rules": [rule()] * (MONEY_QUOTE in request.input)},
+            "compare": lambda request: {"findings": [claim(request)]},
+            "hunt": lambda _: {"findings": []},
+            "verify": confirm,
+        }[request.role](request)
         assert repo.run("answer", request.id, "-", stdin=json.dumps(reply).encode()).code == 0
     return waiting.json["run"]
 
 
 def finish(repo, result, *flags, stdin=b""):
-    for _ in range(2):
+    for _ in range(3):
         result = repo.run("resume", answer_all(repo, result), *flags, stdin=stdin)
     return result
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-cache"]])
-def test_a_review_in_two_waves_that_keeps_its_options(breaking, tmp_path, flags):
+def test_a_review_in_three_waves_that_keeps_its_options(breaking, tmp_path, flags):
     breaking.write({"AGENTS.md": "Be brief.\n"})
     before = everything_under(breaking.root)
     first = breaking.review("--model", "host", "--fail-on", "must_fix", *flags)
@@ -85,8 +89,10 @@ def test_an_unknown_id(breaking, args):
 
 def test_a_run_stored_in_format_1_opens(breaking, home):
     record = {"format": 1, "cwd": str(breaking.root), "kind": "working", "range": "", "base": "", "files": ["*.py"]}
-    record |= {"depth": "quick", "model": "host", "force": False, "use_cache": True, "max_tokens": None}
-    record["presentation"] = {"format": "json", "output": None, "fail_on": None, "patch_file": None}
+    record |= {"depth": "quick", "lenses": ["defects"], "models": ["host"], "verifier": None, "effort": "low"}
+    record |= {"language": "ja", "intent": "Why", "tool_results": [["ruff", "a.py", 1, 1, "E1"]], "timeout": 1200}
+    record |= {"jobs": 4, "force": False, "use_cache": True, "max_tokens": None}
+    record["presentation"] = {"format": "json", "output": None, "out": None, "fail_on": None, "patch_file": None}
     Repo(home).write({"state/decisis/runs/20261225-120000-abcdef/run.json": json.dumps(record)})
     assert breaking.run("resume", "20261225-120000-abcdef").code == 4
 

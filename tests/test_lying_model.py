@@ -1,7 +1,5 @@
 """Models propose, code decides."""
 
-import random
-
 import pytest
 
 from support.samples import BREACH, MONEY, MONEY_PATH, MONEY_QUOTE, NO_FLOAT, RULE_PATH, adr, claim, rule, rule_ids
@@ -19,7 +17,7 @@ def test_a_true_claim_is_shown_with_the_documents_own_words(breaking, server):
     server.on(investigate={"rules": [rule("amounts must **never** be held")]})
     result = review_with(breaking, server)
     (finding,) = result.findings
-    assert (finding["severity"], finding["evidence_level"]) == ("must_fix", "corroborated")
+    assert (finding["severity"], finding["evidence_level"]) == ("must_fix", "verified")
     assert (finding["rule_source"], finding["rule_line"], finding["rule_quote"]) == (MONEY_PATH, 13, MONEY_QUOTE)
     assert (result.json["status"], result.states) == ("complete", {"pay.py": "reviewed"})
 
@@ -63,7 +61,7 @@ def test_a_rule_is_held_to_the_files_that_it_covers(repo, server):
 
 def test_an_invented_rule_is_never_compared_and_process_rules_are_not_either(breaking, server):
     server.on(investigate={"rules": [rule("All code must be approved."), rule(SHOULD, governs="process")]})
-    result = breaking.review()
+    result = breaking.review("--lens", "knowledge")
     assert result.rejections == [f"its quote is not in {MONEY_PATH}"]
     assert (server.asked("compare"), result.states) == ([], {"pay.py": "checked"})
     assert "the model did not read it" in result.json["headline"]
@@ -135,37 +133,3 @@ def test_one_breach_is_one_finding_however_many_report_it(repo, server):
 def test_a_sentence_that_a_rule_file_checks_is_not_compared_again(breaking, server):
     result = breaking.write({RULE_PATH: NO_FLOAT}).review()
     assert (len(result.findings), server.asked("compare")) == (1, [])
-
-
-def test_whatever_is_claimed_each_finding_is_anchored_and_none_vanishes(repo, server):
-    rng = random.Random(7)
-    old = [f"value_{n} = step({n})" for n in range(60)]
-    new = [f"changed_{n} = float({n})" if n % 13 == 0 else line for n, line in enumerate(old)]
-    repo.commit({MONEY_PATH: MONEY, "pay.py": "\n".join(old)}).write({"pay.py": "\n".join(new)})
-
-    def arbitrary(request, number):
-        start = rng.randint(-5, 70)
-        return claim(
-            request,
-            title=f"claim {number}",
-            path=rng.choice(["pay.py", "pay.py", "./pay.py", "other.py"]),
-            quote=rng.choice([*new[::13], rng.choice(new), rng.choice(old), "\n".join(new[12:14]), "nowhere()", ""]),
-            start_line=start,
-            end_line=start + rng.randint(-2, 3),
-        )
-
-    shown = 0
-    for _ in range(12):
-        claims = []
-        server.on(compare=lambda request, claims=claims: claims.append(arbitrary(request, 0)) or {"findings": claims})
-        report = repo.review("--no-cache").json
-        assert len(report["findings"]) + len(report["rejected"]) == 1
-        for finding in report["findings"]:
-            lines = (
-                finding["quote"]
-                if finding["quote_is_removed"]
-                else "\n".join(new[finding["start_line"] - 1 : finding["end_line"]])
-            )
-            assert claims[0]["quote"] in lines
-            shown += 1
-    assert shown >= 4

@@ -78,7 +78,7 @@ def hostile(breaking, server):
     return breaking.write({name: code + "\n"})
 
 
-@pytest.mark.parametrize("form", ["text", "markdown", "json"])
+@pytest.mark.parametrize("form", ["text", "markdown", "json", "sarif", "rdjson", "gitlab"])
 def test_nothing_acts_on_a_terminal_or_a_ci_log(hostile, form):
     out = hostile.run("review", "--format", form).out
     assert "boom" in out
@@ -87,8 +87,18 @@ def test_nothing_acts_on_a_terminal_or_a_ci_log(hostile, form):
         assert json.loads(out)["findings"][0]["problem"] == HOSTILE
 
 
-def test_nothing_is_live_in_markdown(hostile):
-    tokens = MarkdownIt("commonmark").enable("table").parse(hostile.run("review").out)
+def test_github_gets_our_commands_and_no_others(hostile):
+    rows = hostile.run("review", "--format", "github").out.split("\n")[:-1]
+    assert [row.split(" ")[0] for row in rows] == ["::notice", "::error"]
+    assert rows[1].startswith("::error file=@all `x`%0A%3A%3Aerror%3A%3A\\x1b[1m](y).py,line=1,endLine=1,title=")
+    assert not re.search("[\x00-\x1f\x7f-\x9f]|##\\[", "".join(rows))
+
+
+@pytest.mark.parametrize("name", ["report.md", "review.md"])
+def test_nothing_is_live_in_markdown(hostile, tmp_path, name):
+    hostile.run("review", "--out", tmp_path / "run", "-o", tmp_path / "run.md")
+    text = (tmp_path / ("run/review.md" if name == "review.md" else "run.md")).read_text()
+    tokens = MarkdownIt("commonmark").enable("table").parse(text)
     inline = [child for token in tokens for child in token.children or ()]
     assert not {token.type for token in tokens + inline} & {
         "link_open",
@@ -98,7 +108,8 @@ def test_nothing_is_live_in_markdown(hostile):
         "hr",
         "table_open",
     }
-    assert [token.tag for token in tokens if token.type == "heading_open"] == ["h2", "h3", "h2", "h2", "h2"]
+    headings = [tokens[n + 1].content for n, token in enumerate(tokens) if token.type == "heading_open"]
+    assert [each.startswith(("Must fix: ", "``")) for each in headings if "Heading" in each] == [True]
     assert not re.search(r"@all|://|www\.|#12", "".join(token.content for token in inline if token.type == "text"))
 
 

@@ -34,6 +34,21 @@ SECRETS = [
     ("password", 'password = "{}"', "correct horse battery"),
     ("password", 'DB_PASSWORD: str = "{}"', noise(16)),
     ("password", '{{"apiKey": "{}"}}', noise(32, HEX)),
+    *(
+        ("password", form, noise(19) + "7")
+        for form in [
+            'PASSWORD_ADMIN = "{}"',
+            'password = """{}"""',
+            'password: Optional[str | None] = "{}"',
+            "<password>{}</password>",
+            "ENV DB_PASSWORD {}",
+            "run ${{DB_PASSWORD:-{}}}",
+            "mysql --password {} db",
+            '{{"name": "DB_PASSWORD", "value": "{}"}}',
+        ]
+    ),
+    ("password", 'password = "{}"', "$" + noise(19)),
+    ("url-password", "postgres://u:{}@h/db", noise(12) + "/x"),
     ("password", "client_secret: {}", noise(30)),
     ("password", "run --password={} now", noise(14) + "7"),
 ]
@@ -61,6 +76,7 @@ def test_a_private_key_is_masked_whole_and_keeps_its_lines(text):
         "token = self.sha256_token",
         'token: "${{ secrets.GITHUB_TOKEN }}"',
         'TOKEN = "GITHUB_TOKEN"',
+        'print("Enter token: " + eval(expr) + "!")',
         "https://user:${PASSWORD}@host and http://localhost:8080/a@b",
         "the bearer authentication-scheme; a name token: 1-MaxNameLen characters",
         'if line == "-----BEGIN PRIVATE ' + 'KEY-----":\n    parse_the_following_lines(line)',
@@ -72,6 +88,23 @@ def test_what_is_no_secret_stays(text):
 
 def test_a_value_that_is_named_once_is_masked_everywhere():
     assert noise(20) not in Masker()(f'secret = "{noise(20)}"\nlogin("{noise(20)}")')
+
+
+@pytest.mark.parametrize(
+    "form",
+    ['password = (\n  "{}"\n)', 'const password =\n  "{}"', "- name: DB_PASSWORD\n  value: {}", "password: >-\n  {}\n"],
+)
+def test_a_value_on_the_line_below_its_name(form):
+    assert Masker()(form.format(noise(19) + "7")) == form.format("[REDACTED:password]")
+
+
+def test_a_value_that_one_changed_file_names_is_masked_in_the_others(breaking, server):
+    result = breaking.write({"a.py": f'login("{noise(20)}")\n', "z.py": f'secret = "{noise(20)}"\n'}).review()
+    assert noise(20) not in server.all_text + result.out
+
+
+def test_a_fake_key_is_no_place_to_hide_code():
+    assert "eval(x)" in Masker(thorough=True)(KEY.replace(KEY_LINES[5], "eval(x)"))
 
 
 def test_with_a_model_further_kinds_are_masked_whatever_a_comment_asks():
@@ -89,7 +122,7 @@ def test_with_a_model_further_kinds_are_masked_whatever_a_comment_asks():
         ("yarn.lock", f"resolved https://x:{TOKEN}@host/a", ["must_fix"]),
         ("id_rsa", KEY, ["must_fix"]),
         ("a.py", f"password = '{noise(20)}'", ["should_fix"]),
-        (".env", "DB_PASSWORD=hunter2hunter2", ["should_fix"]),
+        (".env-prod", "DB_PASSWORD=hunter2hunter2", ["should_fix"]),
         ("tests/a.py", f"password = '{noise(20)}'", ["note"]),
         ("a.py", "key = 'AKIA" + "IOSFODNN7EXAMPLE'", ["note"]),
         ("a.py", "password = 'Enter your password'", []),

@@ -3,7 +3,7 @@
 import pytest
 
 from decisis._core.masking import Masker
-from decisis._knowledge.document import Document, Kind, Page, own_status
+from decisis._knowledge.document import Document, Kind, Page, status_of
 from decisis._knowledge.supersession import apply_supersession
 
 from support.samples import BREACH, adr
@@ -11,7 +11,7 @@ from support.samples import BREACH, adr
 
 def document(path, text):
     page = Page.parse(path, text.encode(), Masker())
-    return Document(page, Kind.ADR, own_status(page, Kind.ADR))
+    return Document(page, Kind.ADR, status_of(page, Kind.ADR))
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,9 @@ def document(path, text):
         "# T\n\n## 1. Status: {}\n",
         "# T\n\nDate: 2020\nStatus: {}\n",
         "# T\n\n**Status:** {}\n",
+        "# T\n\n**Status**\n\n{}\n",
+        "# T\n\nStatus - {}\n",
+        "# T\n\n**Date:** 2020 **Status:** {}\n",
         "# T\n\n**Status**: ✅ *{}*\n",
         "# T\n\n* Deciders: us\n* STATUS: {}\n",
         "# T\n\n| Field | Value |\n|---|---|\n| **Status** | {} |\n",
@@ -57,6 +60,15 @@ def test_in_restructuredtext(text):
         ("Superseded by ADR-9", "superseded"),
         ("Proposed → Accepted", "accepted"),
         ("廃止", "deprecated"),
+        ("- 2020-01-01 Proposed\n- 2020-02-01 Accepted", "accepted"),
+        ("| 2020-01-01 | Proposed |\n| 2021-01-01 | Rejected |", "rejected"),
+        ("Accepted 2020-01-01\n\nDeprecated 2022-01-01", "deprecated"),
+        ("Accepted, later deprecated", "deprecated"),
+        ("- [ ] Accepted\n- [x] Rejected", "rejected"),
+        ("~~Proposed~~\n\nAccepted", "accepted"),
+        ("To be approved", "proposed"),
+        ("Won't do", "rejected"),
+        ("In effect. Replaced the old approach.", "accepted"),
         ("Whatever", "accepted"),
     ],
 )
@@ -118,6 +130,11 @@ def test_a_hit_on_a_dead_decision_raises_nothing_and_brings_in_the_end_of_its_ch
         ("adr/0003-c.md", "accepted"),
         ("adr/0001-a.md", "superseded"),
     ]
+
+
+def test_a_status_that_is_not_understood_gives_a_warning(repo):
+    repo.commit({"adr/0001-a.md": adr("Totals", "D", "Parked")}).write({"pay.py": BREACH})
+    assert "the status 'Parked' is taken as accepted" in repo.review().json["warnings"][0]
 
 
 def test_a_proposed_decision_raises_a_note_at_most(repo):

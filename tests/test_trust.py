@@ -68,6 +68,7 @@ def test_a_repository_cannot_name_a_model(repo, tmp_path):
         ({"docs/adr/0004-b.md": "---\namends: 3\n---\n# B\n"}, "Go", ["should_fix"]),
         ({}, "Go\n\nThis departs from ADR-0003 for speed.", ["should_fix"]),
         ({"docs/adr/0004-b.md": adr("B", "Floats.", "Proposed. Supersedes ADR-3.")}, "Go", ["must_fix"] * 2),
+        ({}, "Fix code that deviated from ADR-0003", ["must_fix"] * 2),
         ({}, "Go\n\nThis does not depart from ADR-0003.", ["must_fix"] * 2),
     ],
 )
@@ -78,9 +79,10 @@ def test_breaches_of_a_decision_that_the_change_replaces_fold_into_one(repo, fil
         assert "a.py:2, b.py:2" in result.findings[0]["problem"]
 
 
-def test_a_commit_message_cannot_fold_what_is_not_waivable(repo):
+def test_a_change_cannot_fold_what_is_not_waivable(repo):
     repo.commit({**WITH_CHECK, RULE_PATH: NO_FLOAT + "    waivable: false\n"})
-    assert repo.commit({"pay.py": BREACH}, "Departs from ADR-3").review(*RANGE).places == [("pay.py", 2, "must_fix")]
+    repo.commit({"pay.py": BREACH, "docs/adr/0004-b.md": "---\namends: 3\n---\n# B\n"}, "Departs from ADR-3")
+    assert repo.review(*RANGE).places == [("pay.py", 2, "must_fix")]
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,22 @@ def claim(request=None, **fields):
     } | fields
 
 
+def challenged(request):
+    """The number, the path and the first line of code of each finding in a `verify` request."""
+    found = re.findall(r"^Finding (\d+): .*\nat ((?s:.*?)):[\d-]+.*\n  \| (.*)", request.input, re.MULTILINE)
+    return [(int(number), path, code) for number, path, code in found]
+
+
+def verdict(number=1, path="pay.py", quote="float(amount)", **fields):
+    axes = dict.fromkeys(["real", "triggerable", "impactful", "general"], "yes")
+    evidence = [{"path": path, "quote": quote}]
+    return {"finding": number, "explanation": "I traced it.", "evidence": evidence, "severity": None, **axes} | fields
+
+
+def confirm(request, **fields):
+    return {"verdicts": [verdict(*each) | fields for each in challenged(request)]}
+
+
 def noise(length, alphabet=string.ascii_letters + string.digits, seed=0):
     """Secrets are made when the tests run, so that the repository holds none."""
     return "".join(random.Random(f"{length}{alphabet}{seed}").choices(alphabet, k=length))

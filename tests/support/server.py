@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from decisis._models.roles import ROLES
 
-from support.samples import MONEY_QUOTE, rule
+from support.samples import MONEY_QUOTE, confirm, rule
 
 
 @dataclass
@@ -101,6 +101,8 @@ class StandIn(ThreadingHTTPServer):
             "search": {"documents": []},
             "investigate": lambda request: {"rules": [rule()] if MONEY_QUOTE in request.input else []},
             "compare": {"findings": []},
+            "hunt": {"findings": []},
+            "verify": confirm,
         }
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 

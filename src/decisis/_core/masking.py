@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from decisis._core.files import cache_dir
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
 MARK = "[REDACTED:"
-_SHORTEST_REPEAT = 10
+_MOST_REPEATED = 200
+_KEY_PART = re.compile(r"-----[A-Z0-9 ]+-----|[A-Za-z0-9+/]{16,}={0,2}|[A-Za-z0-9+/]+={1,2}(?=[\\\"'])")
 
 
 @dataclass(frozen=True)
@@ -31,32 +33,43 @@ class Leak:
 class Masker:
     thorough: bool = False
     """Also run Kingfisher's rules, which take half a second to load. On whenever a model is named."""
+    known: dict[str, str] = field(default_factory=dict)
+    """Values that a name gave away in one of the changed files, with their kinds. They are masked everywhere."""
 
     def __call__(self, text: str) -> str:
         return self.scan(text)[0]
 
-    def scan(self, text: str) -> tuple[str, list[Leak]]:
+    def scan(self, text: str, *, learn: bool = False) -> tuple[str, list[Leak]]:
         """The masked text, and the lines on which its secrets were."""
         secrets = find_secrets(text)
         if self.thorough:
             secrets += _kingfisher_secrets(text)
+        named = {text[each.start : each.end]: each.kind for each in secrets if each.certainty is Certainty.LIKELY}
+        if learn:
+            self.known.update(named)
         pieces, leaks, position, line = [], [], 0, 1
-        for secret in _disjoint([*secrets, *_repeats(text, secrets)]):
+        for secret in _disjoint([*secrets, *_repeats(text, named), *_repeats(text, self.known)]):
             line += text.count("\n", position, secret.start)
             breaks = text.count("\n", secret.start, secret.end)
-            pieces += [text[position : secret.start], "\n".join([f"{MARK}{secret.kind}]"] * (breaks + 1))]
+            pieces += [text[position : secret.start], _blanked(text[secret.start : secret.end], secret.kind)]
             leaks.append(Leak(secret.kind, line, line + breaks, secret.certainty))
             position, line = secret.end, line + breaks
         return "".join([*pieces, text[position:]]), leaks
 
 
-def _repeats(text: str, secrets: list[Secret]) -> Iterator[Secret]:
-    """A value known from one place is masked in the others too, where no name gives it away."""
-    values = {text[each.start : each.end]: each for each in secrets if each.certainty is Certainty.LIKELY}
-    for value, secret in values.items():
-        start = text.find(value) if len(value) >= _SHORTEST_REPEAT else -1
+def _blanked(value: str, kind: str) -> str:
+    """A call between the two ends of a key block stays in view, or a fake key would be a place to hide code."""
+    mark = f"{MARK}{kind}]"
+    if kind != "private-key":
+        return "\n".join([mark] * (value.count("\n") + 1))
+    return "\n".join(_KEY_PART.sub(mark, line) if re.search(r"\w\(", line) else mark for line in value.split("\n"))
+
+
+def _repeats(text: str, values: Mapping[str, str]) -> Iterator[Secret]:
+    for value, kind in islice(values.items(), _MOST_REPEATED):
+        start = text.find(value)
         while start >= 0:
-            yield Secret(secret.kind, start, start + len(value), secret.certainty)
+            yield Secret(kind, start, start + len(value), Certainty.LIKELY)
             start = text.find(value, start + len(value))
 
 

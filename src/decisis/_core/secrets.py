@@ -40,14 +40,22 @@ class _Shape:
 
 _NAMES = ("pass", "pwd", "secret", "token", "key", "credential")
 _NAME = (
-    r"(?i:pass(?:word|wd|phrase)|[_.-]pass|pwd|secret|token|credentials?"
+    r"(?i:(?:pass(?:word|wd|phrase)|secret)(?:_[a-z0-9]+)?|[_.-]pass|pwd|token|credentials?"
     r"|(?:api|access|auth|private|secret|signing|encryption|account|license|master)[_.-]?key)"
     r"(?i:[_.-]?(?:value|base|hex|b64|prod|live|old|new|\d+))?"
 )
-_ASSIGN = r"""["'\]]{0,2}\s*(?::\s*&?[\w\[\]]+\s*=|\s(?:string|str)\s*=|:=|=>|[:=])[ \t]*"""
-_QUOTED = r"""[bru]?(?:"([^"\n]{8,})"|'([^'\n]{8,})'|`([^`\s]{8,})`)"""
-
+_ASSIGN = r"""["'\]]{0,2}[ \t]*(?::[ \t]*&?[\w\[\]|., ]{1,40}=|\s(?:string|str)\s*=|:=|=>|[:=])\s*(?:\(\s*)?"""
+_QUOTED = r"""[bru]?(?:"{1,3}([^"\n]{8,})"|'{1,3}([^'\n]{8,})'|`([^`\s]{8,})`)"""
 _BARE = r"""([^\s"'`()\[\]{}<>,;&]{8,})"""
+_EITHER = rf"(?:{_QUOTED}|{_BARE})"
+# How a value follows its name in code, YAML, INI, XML, shell and Docker.
+_NAMED_VALUES = (
+    _NAME + _ASSIGN + _QUOTED,
+    rf"""{_NAME}["'],[ \t]*{_QUOTED}\s*\)""",
+    rf"""(?m){_NAME}(?:[ \t]*[:=][ \t]*(?:[|>][+-]?\s+)?{_BARE}\s*(?:#|$)|={_BARE}[\s"'`;&])""",
+    rf"""{_NAME}(?:["']?,?\s+["']?value["']?[:=][ \t]*{_EITHER}|:-{_BARE}\}}|>{_BARE}</)""",
+    rf"(?:--[\w-]*|\b(?:ENV|ARG) +\w*){_NAME}[ \t]+{_EITHER}",
+)
 
 _SHAPES = (
     _Shape("aws-access-key-id", ("akia", "asia", "abia", "acca"), r"\b(A(?:KIA|SIA|BIA|CCA)[A-Z0-9]{16})\b"),
@@ -78,11 +86,8 @@ _SHAPES = (
     _Shape("jwt", ("eyj",), r"\b(eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{8,})", issued=False),
     _Shape("bearer-token", ("bearer ",), r"(?i:bearer) +([\w.~+/-]{16,}=*)", issued=False),
     _Shape("basic-auth", ("basic ",), r"(?i:authorization\W{1,6}basic) +([A-Za-z0-9+/]{12,}=*)", issued=False),
-    _Shape("url-password", ("://",), r"""\w://[^\s:/@"'`]*:([^\s/"'`]{3,})@[\w\[$<{]""", issued=False),
-    _Shape("password", _NAMES, _NAME + _ASSIGN + _QUOTED, issued=False),
-    _Shape("password", _NAMES, _NAME + r"""["'],[ \t]*""" + _QUOTED + r"\s*\)", issued=False),
-    # Unquoted, as in YAML, INI and shell. A digit is asked for later, to tell a value from a variable.
-    _Shape("password", _NAMES, rf"(?m){_NAME}(?:[ \t]*[:=][ \t]*{_BARE}\s*(?:#|$)|={_BARE}[\s\"'`;&])", issued=False),
+    _Shape("url-password", ("://",), r"""\w://[^\s:/@"'`]*:([^\s"'`]{3,})@[\w\[$<{]""", issued=False),
+    *(_Shape("password", _NAMES, pattern, issued=False) for pattern in _NAMED_VALUES),
 )
 
 _KEY_BEGIN = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
@@ -91,7 +96,8 @@ _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/]{16,}={0,2}")
 _LONGEST_KEY = 20_000
 _LONGEST_KEY_GAP = 200
 
-_REFERENCE = re.compile(r"\[REDACTED:|\$\{|\{\{|^\$[(A-Za-z_]\w*\W?$|\$\(|^<.*>$|^\{.*\}$|^%[(\w]|^\*+$|^\$env:")
+_REFERENCE = re.compile(r"\[REDACTED:|\$\{|\{\{|\$\(|^<.*>$|^\{.*\}$|^%[(\w]|^\*+$|^\$env:")
+_VARIABLE = re.compile(r"\$[A-Za-z_]\w*\W?")
 _PLAIN_NAME = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|\w+://[^@]*|[.~]?/[\w./-]*\.\w+")
 _CODE = re.compile(r"[$@*!]?[A-Za-z_]\w*(?:(?:\??\.|->|::)\w+)+!?|[a-z][a-z0-9]*(?:_[a-z0-9]+)+")
 _MADE_UP = re.compile(r"example|sample|dummy|fake|placeholder|change.?me|redacted|your[_-]|xxxx|test|\.\.\.", re.I)
@@ -117,16 +123,23 @@ def _matches(shape: _Shape, text: str) -> Iterator[Secret]:
     for match in _compiled(shape.pattern).finditer(text.encode("ascii", "replace")):
         start, end = match.span(match.lastindex)
         value = text[start:end]
-        quoted = text[start - 1 : start] in ("'", '"', "`")
-        if shape.issued or _could_be_credential(value, shape.kind, quoted):
+        before = text[max(0, start - 500) : start].rpartition("\n")[2]
+        if shape.issued or _could_be_credential(value, shape.kind, before):
             yield Secret(shape.kind, start, end, certainty_of(value, issued=shape.issued))
 
 
-def _could_be_credential(value: str, kind: str, quoted: bool) -> bool:
-    if _REFERENCE.search(value) or _PLAIN_NAME.fullmatch(value):
+def _could_be_credential(value: str, kind: str, before: str) -> bool:
+    """`before` is what stands ahead of the value on its line."""
+    is_variable = _VARIABLE.fullmatch(value) and (value.isupper() or not _looks_random(value))
+    if is_variable or _REFERENCE.search(value) or _PLAIN_NAME.fullmatch(value):
         return False
-    if kind == "password" and not quoted:
-        return any(char.isdigit() for char in value) and (_looks_random(value) or not _CODE.fullmatch(value))
+    if kind == "url-password":
+        return not re.match(r"\d+/", value)  # A port, and a path with an @ in it.
+    if kind == "password" and before.endswith(("'", '"', "`")):
+        # In `"token: " + f(x) + "!"` the quote closes a string, and what follows is code that must stay in view.
+        return before.count(before[-1]) % 2 == 1
+    if kind == "password":
+        return any(map(str.isdigit, value)) and (_looks_random(value) or not _CODE.fullmatch(value))
     return kind != "bearer-token" or not value.replace("-", "").islower() or any(map(str.isdigit, value))
 
 
@@ -167,11 +180,11 @@ def _private_keys(text: str) -> Iterator[Secret]:
 
 
 _SECRET_FILE = re.compile(
-    r"(?:^|/)(?:\.env(?:\.[\w.-]+)?|[\w.-]+\.env|\.envrc|\.netrc|\.pgpass|\.pypirc|\.git-credentials|\.htpasswd"
+    r"(?:^|/)(?:\.env(?:[._-][\w.-]+)?|[\w.-]+\.env|\.envrc|\.netrc|\.pgpass|\.pypirc|\.git-credentials|\.htpasswd"
     r"|\.aws/credentials|id_(?:rsa|dsa|ecdsa|ed25519)|[^/]+\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk))$",
     re.I,
 )
-_TEMPLATE_FILE = re.compile(r"(?:^|[./])(?:example|sample|template|dist|defaults?)(?:\.env)?$", re.I)
+_TEMPLATE_FILE = re.compile(r"(?:^|[./_-])(?:example|sample|template|dist|defaults?)(?:\.env)?$", re.I)
 
 
 def is_secret_file(path: str) -> bool:

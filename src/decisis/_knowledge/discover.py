@@ -12,9 +12,18 @@ from decisis._core.errors import InputError
 from decisis._core.globs import Globs
 from decisis._core.masking import Masker
 from decisis._core.secrets import is_secret_file
-from decisis._core.text import digest, squeeze
+from decisis._core.text import clip, digest, squeeze
 from decisis._knowledge.adr_folders import find_unnamed_adrs, governed_folder
-from decisis._knowledge.document import LARGEST_DOCUMENT, Area, Document, Kind, Page, own_status, resolve_path
+from decisis._knowledge.document import (
+    LARGEST_DOCUMENT,
+    Area,
+    Document,
+    Kind,
+    Page,
+    own_status,
+    resolve_path,
+    status_of,
+)
 from decisis._knowledge.frontmatter import texts
 from decisis._knowledge.sources import Source, is_document, is_template_or_index, may_be_knowledge, source_of
 from decisis._knowledge.status import status_named
@@ -111,7 +120,12 @@ def _describe(page: Page, place: _Place, folder: str, reader: Reader) -> Documen
     on_request = texts(fields.get("inclusion")) == ["manual"] or place.known_as.endswith((".mdc", ".instructions.md"))
     if kind is Kind.INSTRUCTIONS and on_request and fields and not (always or globs):
         kind = Kind.GUIDE
-    return Document(page, kind, own_status(page, kind), (Area(folder, globs),))
+    if kind is Kind.ADR and page.stated_status.strip() and not own_status(page, kind):
+        stated = clip(squeeze(page.stated_status), 60)
+        reader.warn(
+            f"{page.path}: the status {stated!r} is taken as accepted; sources.status in the config can set another"
+        )
+    return Document(page, kind, status_of(page, kind), (Area(folder, globs),))
 
 
 def _referred_to(documents: list[Document], tree: Tree, config: Config, reader: Reader) -> list[Document]:
@@ -123,7 +137,7 @@ def _referred_to(documents: list[Document], tree: Tree, config: Config, reader: 
         wanted = [(path, parent) for path, parent in real if path in tree and not config.exclude.matches(path)]
         pages = reader.pages(tree, [path for path, _ in wanted])
         found = {(path, parent.areas): None for path, parent in wanted if path in pages}
-        return [Document(pages[path], kind, own_status(pages[path], kind), areas) for path, areas in found]
+        return [Document(pages[path], kind, status_of(pages[path], kind), areas) for path, areas in found]
 
     included: list[Document] = []
     instructions = wave = [document for document in documents if document.kind is Kind.INSTRUCTIONS]

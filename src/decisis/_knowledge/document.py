@@ -137,10 +137,15 @@ class Document:
         return any(area.covers(path) for area in self.areas)
 
 
-def own_status(page: Page, kind: Kind) -> Status:
-    """A document with no status is in force. In a guide, "Status:" in the text is not about the guide."""
-    stated = page.stated_status if kind in (Kind.ADR, Kind.DECISION) else " ".join(texts(page.fields.get("status")))
-    return status_named(stated) or Status.ACCEPTED
+def own_status(page: Page, kind: Kind) -> Status | None:
+    """None if it states none that is known. In a guide, "Status:" in the text is not about the guide."""
+    in_front = status_named(" ".join(texts(page.fields.get("status"))))
+    return in_front or (status_named(page.stated_status) if kind in (Kind.ADR, Kind.DECISION) else None)
+
+
+def status_of(page: Page, kind: Kind) -> Status:
+    """A document with no status is in force."""
+    return own_status(page, kind) or Status.ACCEPTED
 
 
 def name_of(path: str) -> str:

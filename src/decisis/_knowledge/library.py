@@ -12,7 +12,7 @@ from decisis._core.config import STORES, Config, parse_config
 from decisis._core.errors import InputError
 from decisis._core.masking import Masker
 from decisis._knowledge.discover import Reader, discover
-from decisis._knowledge.document import LARGEST_DOCUMENT, Document, Kind, own_status
+from decisis._knowledge.document import LARGEST_DOCUMENT, Document, Kind, status_of
 from decisis._knowledge.references import References
 from decisis._knowledge.rulebook import Entry, State, check_unique_ids, entries_of
 from decisis._knowledge.rulefile import RuleFile, parse_rule_file
@@ -194,5 +194,5 @@ def _source(library: Library, path: str, trees: list[Tree], reader: Reader) -> l
             return library.versions_of(document)
         if real in tree:
             pages = [page for each in trees if real in each for page in reader.pages(each, [real]).values()]
-            return [Document(page, Kind.GUIDE, own_status(pages[0], Kind.ADR)) for page in pages]
+            return [Document(page, Kind.GUIDE, status_of(pages[0], Kind.ADR)) for page in pages]
     return []

@@ -13,8 +13,8 @@ BlockKind = Literal["heading", "paragraph", "item", "row", "code"]
 
 _HEADING = re.compile(r"(#{1,6})[ \t]+(.*)")
 _UNDERLINE = re.compile(r"""([=\-*~^"'#+`])\1{2,}""")
-_FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
-_ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)]|#\.)[ \t]+(?:\[[ xX]\][ \t]+)?")
+_FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
+_ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)]|#\.)[ \t]+(?:\[[xX]\][ \t]+)?")
 _RST_CODE = re.compile(r"\.\. (?:code|code-block|sourcecode|toctree|literalinclude)::")
 _SENTENCE_END = re.compile(r"`+[^`]*`+|\b(?:e\.g|i\.e|etc|vs|cf)\.|(?P<end>[.!?][*_\"')]*\s+(?=[^a-z\s])|[。！？])")
 

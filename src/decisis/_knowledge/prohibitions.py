@@ -10,21 +10,23 @@ from decisis._knowledge.document import Document
 from decisis._knowledge.outline import Block, sentences
 from decisis._knowledge.rules import Level, Rule, derive_id
 
-_SPAN = re.compile(r"(`+)([^`]+)\1")
+_SPAN = re.compile(r"(`{1,3})([^`]{1,200})\1")
 _NEGATIVE = re.compile(
     r"n[o'’]t|no\b|never|avoid|instead|rather|over\b|forbid|banned|prohibit|disallow|禁止|ない", re.I
 )
 _LONGEST_SENTENCE = 600
 _CODE = r"⟦\d+⟧"
 _LIST = rf"(?P<banned>{_CODE}(?:(?:,? (?:or|and|nor)|,| ?/) ?{_CODE})*)"
-_THE = r"(?:(?:the|a|an|any|raw|native|built-?in|global|direct|deprecated|legacy|\w+'s|(?P<bare>bare|plain)) ){0,3}"
+_ADJECTIVES = r"raw|native|built-?in|global|direct|deprecated|legacy|debug|stray|\w+'s"
+_THE = rf"(?:(?:the|a|an|any|{_ADJECTIVES}|(?P<bare>bare|plain)) ){{0,3}}"
 _NOUN = r"(?: (?:function|method|type|module|package|library|statement|keyword|call|import|class|macro|builtin)s?)?"
 _NOT = r"(?:never|do not|don't|(?:must|shall|should|will|may) (?:not|never)|mustn't|shouldn't|won't)"
 _FORMS = [
     re.compile(pattern, re.I)
     for pattern in (
-        rf"\b{_NOT}(?: ever| directly)? (?P<verb>use|call|import|invoke|introduce|depend on) {_THE}{_LIST}{_NOUN}",
-        rf"\bavoid(?: (?P<verb>us|call|import)ing| the use of)? {_THE}{_LIST}{_NOUN}",
+        rf"\b{_NOT}(?: ever| directly)? (?P<verb>use|call|import|invoke|introduce|depend on|pass|leave|commit) "
+        rf"{_THE}{_LIST}{_NOUN}",
+        rf"\bavoid(?: (?P<verb>us|call|import)ing| (?:the )?(?:use|usage) of)? {_THE}{_LIST}{_NOUN}",
         rf"^no(?: new| use of| (?P<verb>call)s to)? {_THE}{_LIST}{_NOUN}(?: allowed)?(?=$|[.;,]| in | [-—(])",
         rf"\b(?P<verb>use|prefer|call|import) (?P<instead>[^.;⟦]{{0,30}}{_CODE}(?: or {_CODE})?){_NOUN}"
         r"(?P<between>[^.;⟦]{0,60}?)"
@@ -42,10 +44,11 @@ _LEAD = re.compile(
     re.I,
 )
 _ONLY_CODE = re.compile(rf"^{_LIST}{_NOUN}(?=$|[.:]| [-—(])")
-_ADVICE = re.compile(rf"\b(?:use|prefer|call) (?P<instead>[^.;⟦]{{0,30}}{_CODE})", re.I)
+_ADVICE = re.compile(r"\b(?:use|prefer|call) (?P<instead>[^.;`]{0,30}`[^`]+`)", re.I)
 # From here on a sentence gives its reason or its advice, and no longer limits the rule.
 _REST = re.compile(
-    r"[;:.。]|,? (?:because|since|as it|as they|so that|so |which|use |prefer )| [-—–] |—|\((?!except|unless|only)",
+    r"[;:.。]|,? (?:because|since|etc\b|for \w+ reasons|(?<=, )(?:it|they)\b"
+    r"|as it|as they|so that|so |which|use |prefer )| [-—–] |—|\((?!except|unless|only)",
     re.I,
 )
 _GENERAL = re.compile(
@@ -54,11 +57,18 @@ _GENERAL = re.compile(
     r"|under|circumstances|when adding|when writing|files?|strictly)\b|\W",
     re.I,
 )
+_NOT_A_RULE = re.compile(r"\b(?:e\.g|examples?|such as|for instance|bad|wrong|incorrect)\b", re.I)
+_NEGATING_LEAD = re.compile(rf"\W*(?:you |we )?(?:{_NOT}|don'ts|anti-?patterns?)\W*", re.I)
+_PLACE_IN_HEADING = re.compile(
+    r"[\w.-]+/(?=[\s)`*]|$)|\b(?:tests?|testing|frontend|backend|migrations?|scripts)\b", re.I
+)
 _PREPOSITION = re.compile(
     r"(?:in|inside|within|under|for|when|if|outside|except|unless)\b|.*\b(?:must|should|shall)$", re.I
 )
 _EXCEPTION = re.compile(
-    r"\b(?:except(?:ions?)?|unless|exempt\w*|(?:is|are) (?:fine|allowed|permitted|acceptable|ok(?:ay)?))\b", re.I
+    r"\b(?:except|exceptions?(?=\W*:| (?:is|are|to|for)\b)|unless"
+    r"|exempt\w*|(?:is|are) (?:fine|allowed|permitted|acceptable|ok(?:ay)?))\b",
+    re.I,
 )
 
 
@@ -105,26 +115,52 @@ def _in_sentence(document: Document, sentence: Block, following: list[Block]) ->
     def show(text: str) -> str:
         return re.sub(r"⟦(\d+)⟧", lambda match: f"`{spans[int(match[1])]}`", text)
 
-    text = re.sub(r"[*_]|^[^\w⟦]+", "", _SPAN.sub(hide, sentence.text.replace("⟦", "["))).replace("’", "'")
-    forms = [_ONLY_CODE] if _LEAD.fullmatch(sentence.lead) and _ONLY_CODE.match(text) else _FORMS
-    for match in (match for form in forms for match in form.finditer(text)):
-        groups = match.groupdict()
-        advice = groups.get("instead") or next(
-            iter(_ADVICE.findall(f"{text[: match.start()]}.{text[match.end() :]}")), ""
-        )
-        subject, condition = map(show, _limits(text, match))
+    bare = re.sub(r"~~[^~]*~~", "", _SPAN.sub(hide, sentence.text.replace("⟦", "[")))
+    text = re.sub(r"[*_]|^[^\w⟦]+", "", bare).replace("’", "'")
+    for match in _matches(text, sentence.lead.replace("’", "'")):
+        groups, text = match.groupdict(), match.string
+        subject, limit = map(show, _limits(text, match))
         if subject and re.match(r"do not|don't|never", match[0], re.I) and not _PREPOSITION.match(subject):
             continue  # "Launchers do not use `cwd`" describes; it does not forbid.
-        condition = f"{subject} {condition}"
-        if not advice and following and (said := re.match(r"(?:Use|Prefer|Call) (`[^`]+`)", following[0].text)):
-            advice = said[1]
-        if exception := next((each.text for each in following if _EXCEPTION.search(each.text)), None):
-            condition += f" except: {exception}"
+        exceptions = (f"except: {each.text}" for each in following if _EXCEPTION.search(each.text))
+        condition = " ".join(filter(None, [subject, limit, *exceptions])) or _setting(sentence)
+        rest = f"{show(text[: match.start()])}.{show(text[match.end() :])}"
+        advice = show(groups.get("instead") or "") or _advice(rest, following)
         for code in (spans[int(number)] for number in re.findall(r"\d+", match["banned"])):
             # "A bare `except`" is one of its forms, where "a bare `except:`" spells that form out.
             narrowed = f"{condition} only when bare" if groups.get("bare") and not code.endswith(":") else condition
             verb = (groups.get("verb") or "").lower()
-            yield Prohibition(_rule(document, sentence), code, verb, show(advice), narrowed.strip(), sentence.headings)
+            yield Prohibition(_rule(document, sentence), code, verb, advice, narrowed.strip(), sentence.headings)
+
+
+def _matches(text: str, lead: str) -> Iterator[re.Match[str]]:
+    forms = _FORMS
+    if _LEAD.fullmatch(lead) and _ONLY_CODE.match(text):
+        forms = [_ONLY_CODE]
+    elif _NEGATING_LEAD.fullmatch(lead):
+        # Under "Never:", "use `a` instead of `b`" forbids `a`.
+        text, forms = "Never " + text.replace("⟧ instead of ⟦", "⟧; use ⟦"), _FORMS[:3]
+    for match in (match for form in forms for match in form.finditer(text)):
+        if not text.endswith("?") and not _NOT_A_RULE.search(text, 0, match.start()):
+            yield match
+
+
+def _advice(rest: str, following: list[Block]) -> str:
+    said = _ADVICE.search(rest) or (following and _ADVICE.match(following[0].text))
+    return said["instead"] if said else ""
+
+
+def _setting(sentence: Block) -> str:
+    """A limit that the list's lead or the section's heading sets: "In migrations:", "## Frontend (web/)"."""
+    if _PREPOSITION.match(lead := sentence.lead.strip("*_: ")) and _GENERAL.sub("", lead):
+        return lead
+    for heading in reversed(sentence.headings):
+        if places := _PLACE_IN_HEADING.findall(heading):
+            place = places[-1]
+            return (
+                f"in `{place}`" if "/" in place else "in tests" if place.lower().startswith("test") else f"in {place}"
+            )
+    return ""
 
 
 def _limits(text: str, match: re.Match[str]) -> tuple[str, str]:

@@ -42,19 +42,26 @@ _PARTLY = r"(?:partly|partially|in part|provisionally|mostly|largely)"
 _REPLACED = r"(?:super[sc]ee?ded|replaced|obsoleted)"
 _WORDS = {
     Status.AMENDED: rf"{_PARTLY}[ -]+(?:{_REPLACED}|deprecated)|{_REPLACED},? \(?{_PARTLY}|\bamended\b|一部",
-    Status.SUPERSEDED: rf"{_REPLACED}|置換|置き換え",
-    Status.DEPRECATED: r"\b(?:deprecated|obsolete|retired|archived|reverted|no longer)\b|廃止|非推奨",
-    Status.REJECTED: r"\b(?:rejected|declined|denied|not (?:accepted|adopted|approved))\b|却下|棄却|不採用",
+    Status.SUPERSEDED: rf"super[sc]ee?ded|{_REPLACED}(?! the| an? )|置換|置き換え",
+    Status.DEPRECATED: r"\b(?:deprecated|obsolete|retired|inactive|archived|reverted|no longer)\b|廃止|非推奨",
+    Status.REJECTED: r"\b(?:rejected|declined|denied|won.?t (?:do|fix)|not (?:accepted|adopted|approved))\b"
+    r"|却下|棄却|不採用",
     Status.WITHDRAWN: r"\b(?:withdrawn|abandoned|cancell?ed|dropped)\b|取り?下げ|撤回",
     Status.PROPOSED: r"\b(?:proposed|proposal|pending|draft|on hold|deferred|postponed|wip|not yet"
+    r"|to be \w+|awaiting|unapproved"
     r"|(?:in|under) (?:review|discussion))\b|提案|検討中|下書き|保留",
-    Status.ACCEPTED: r"\b(?:accepted|approved|adopted|active|decided|implemented|final|agreed|provisional)\b"
+    Status.ACCEPTED: r"\b(?:accepted|approved|adopted|active|decided|implemented|final|agreed|provisional|in effect)\b"
     r"|承認|採用|採択",
 }
 _STATUS_WORD = re.compile("|".join(f"(?P<{status.name}>{words})" for status, words in _WORDS.items()), re.I)
+_DATE = r"\d{4}[-/.]\d\d(?:[-/.]\d\d)?"
+_LATER = re.compile(r"^[^.;\n]{0,60}?\b(?:later|now|then|since) (?=deprecated|superseded|rejected|withdrawn)", re.I)
+_NOT_SAID = re.compile(r"~~[^~]*~~|<!--.*?-->|^\[ \].*", re.MULTILINE)
 _LABEL = r"(?:(?:adr |decision |current )?status|state|ステータス|状態)"
 _STATUS_HEADING = re.compile(rf"[\W\d]*{_LABEL}[*_\s]*(?:[:：](.*))?", re.I)
-_STATUS_LINE = re.compile(rf"(?:^|[|·] *)[*_:]*{_LABEL}[*_ \t]*[:：][*_ \t]*(.*)", re.I | re.MULTILINE)
+_STATUS_LINE = re.compile(
+    rf"(?:^|[|·] *| (?=\*\*))[*_:]*{_LABEL}(?:[*_ \t]*[:：]|\*\*| [-–—] )[*_ \t]*(.*)", re.I | re.MULTILINE
+)
 _STATUS_CELL = re.compile(rf"[*_ ]*{_LABEL}[*_: ]*", re.I)
 _DECISION_HEADING = re.compile(
     r"[\W\d]*(?:(?:the |architecture )?decisions?(?: outcome)?[*_ ]*(?::.*)?|決定(?:事項|内容)?)", re.I
@@ -86,10 +93,24 @@ _FRONT_LINKS |= {"superseded-by": (False, True), "amended-by": (False, False), "
 
 
 def status_named(text: str) -> Status | None:
-    """The first status word decides: "Proposed. Supersedes ADR-36" is proposed."""
-    current = re.split(r"→|->", re.sub(r"~~[^~]*~~|<!--.*?-->", "", text[:400]).split("\n\n")[0])[-1]
-    word = _STATUS_WORD.search(current.replace("_", " ")) or _STATUS_WORD.search(text[:400])
+    """The first status word decides ("Proposed. Supersedes ADR-36"), unless the text tells a history."""
+    said = _NOT_SAID.sub("", text[:2000]).strip().replace("_", " ")
+    current = _LATER.sub("", re.split(r"→|->", said.split("\n\n")[0])[-1])
+    word = _latest_entry(said) or _STATUS_WORD.search(current[:400]) or _STATUS_WORD.search(said[:400])
     return Status[word.lastgroup] if word and word.lastgroup else None
+
+
+def _latest_entry(text: str) -> re.Match[str] | None:
+    """Of several entries that are a date and a status, in either order."""
+    entries = []
+    for place, entry in enumerate(re.split(r"\n|[.;,] ", text)):
+        if dated := re.fullmatch(rf"\W*(?:({_DATE})\W+(.*)|(\w+)\W+(?:on |in )?({_DATE})\W*)", entry):
+            entries += (
+                [(dated[1] or dated[4], place, word)]
+                if (word := _STATUS_WORD.match(dated[2] or dated[3] or ""))
+                else []
+            )
+    return max(entries, key=lambda each: each[:2])[2] if len(entries) > 1 else None
 
 
 def status_text(fields: Mapping[str, Any], blocks: Sequence[Block]) -> str:

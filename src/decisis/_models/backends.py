@@ -7,6 +7,7 @@ from decisis._models.claude import ClaudeModel
 from decisis._models.codex import CodexModel
 from decisis._models.command import CommandModel
 from decisis._models.host import HostModel
+from decisis._models.local import LocalModel
 from decisis._models.protocol import Model
 from decisis._models.providers import ProviderModel
 
@@ -21,9 +22,11 @@ def open_model(spec: str, run_folder: Path) -> Model:
         return ClaudeModel(rest)
     if backend == "codex":
         return CodexModel(rest)
+    if backend == "local":
+        return LocalModel(rest)
     if colon and rest:
         return ProviderModel(backend, rest)
     raise InputError(
         f"unknown model {spec!r}; "
-        "use anthropic:NAME, openai:NAME, ollama:NAME, claude[:NAME], codex[:NAME], cmd:COMMAND, host or none"
+        "use claude[:NAME], codex[:NAME], anthropic:NAME, openai:NAME, ollama:NAME, local[:GGUF], cmd:COMMAND or host"
     )

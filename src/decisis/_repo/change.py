@@ -8,7 +8,8 @@ from functools import cached_property
 from decisis._core.finding import Anchor
 from decisis._core.globs import Globs
 from decisis._core.masking import Leak, Masker
-from decisis._core.text import decode, lines_of
+from decisis._core.secrets import is_secret_file
+from decisis._core.text import decode, lines_of, wide_encoding
 from decisis._repo import limits
 from decisis._repo.diff import FileDiff, Hunk, Line, parse_diff
 from decisis._repo.git import TooMuchOutputError
@@ -119,6 +120,8 @@ def load_change(workspace: Workspace, span: Span, only: Globs, mask: Masker, int
     reasons = {diff.path: skips.by_name(diff) for diff in diffs}
     _preload(span, [diff for diff in diffs if _needs_reading(diff, reasons[diff.path])])
     files = [_read(span, diff, reasons[diff.path], skips, mask) for diff in diffs]
+    if mask.known:  # What one file gave away may stand, with no telling name, in a file that was read before it.
+        files = [_read(span, diff, reasons[diff.path], skips, mask) for diff in diffs]
     files += [ChangedFile(path, path, skipped=why) for path, why in span.left_out.items() if only.admits(path)]
     description = mask("\n\n".join(filter(None, [intent.strip(), *span.messages])))
     return Change(span, tuple(sorted(files, key=lambda file: file.path)), description, frozenset(everything))
@@ -185,8 +188,12 @@ def _read(span: Span, diff: FileDiff, skipped: str | None, skips: Skips, mask: M
     if skipped == BINARY:
         return replace(file, skipped=BINARY)
     old_text, new_text = decode(old), decode(new)
-    file = replace(file, hunks=_hunks(diff, oids, old_text, new_text))
-    new_text, leaks = mask.scan(new_text)
+    # Git's lines are not the text's lines in UTF-16, and what a file for secrets held is not shown as removed.
+    was_secret = not skipped and is_secret_file(diff.old_path)
+    old_text = "" if was_secret else old_text
+    is_anew = diff.is_binary or was_secret or wide_encoding(old) or wide_encoding(new)
+    file = replace(file, hunks=_compared(old_text, new_text) if is_anew else _of_files(diff, oids))
+    new_text, leaks = mask.scan(new_text, learn=True)
     added = tuple(leak for leak in leaks if file.adds_to(leak.start, leak.end))
     if skipped:
         # A lock file or a `.env` can leak a token as well as any source file can.
@@ -202,10 +209,12 @@ def _lines(text: str, data: bytes) -> tuple[str, ...]:
     return tuple(lines_of(text)) or (("",) if data else ())
 
 
-def _hunks(diff: FileDiff, oids: tuple[str | None, str | None], old: str, new: str) -> tuple[Hunk, ...]:
-    if diff.is_binary:
-        rows = difflib.unified_diff(lines_of(old), lines_of(new), lineterm="")
-        return tuple(parse_diff("\n".join(["diff --git a/_ b/_", *rows]).encode())[0].hunks)
-    # The target of a symlink and the commit of a submodule are not lines of a file.
+def _compared(old: str, new: str) -> tuple[Hunk, ...]:
+    rows = difflib.unified_diff(lines_of(old), lines_of(new), lineterm="")
+    return tuple(parse_diff("\n".join(["diff --git a/_ b/_", *rows]).encode())[0].hunks)
+
+
+def _of_files(diff: FileDiff, oids: tuple[str | None, str | None]) -> tuple[Hunk, ...]:
+    """The target of a symlink and the commit of a submodule are not lines of a file."""
     hidden = ("" if oids[0] else "-") + ("" if oids[1] else "+")
     return tuple(hunk for hunk in diff.hunks if hunk.lines[0].tag not in hidden)

@@ -8,7 +8,7 @@ from decisis._core.secrets import is_secret_file
 from decisis._core.text import wide_encoding
 from decisis._repo.diff import FileDiff
 from decisis._repo.git import nul_separated
-from decisis._repo.languages import is_prose, language_of, suffix_of
+from decisis._repo.languages import is_code, is_prose, language_of, suffix_of
 from decisis._repo.tree import SUBMODULE, Tree
 from decisis._repo.workspace import Workspace
 
@@ -42,7 +42,7 @@ class Skips:
         entry = self.head.entries.get(file.path) or self.base.entries[file.old_path]
         if entry.mode == SUBMODULE:
             return "a submodule; its content was not read"
-        if is_secret_file(file.path) or is_secret_file(file.old_path):
+        if is_secret_file(file.path) or (is_secret_file(file.old_path) and not is_code(file.path)):
             return SECRET_FILE
         # Both names must agree, or a rename would be a way to hide an edit.
         reason = self._of_path(file.path)
@@ -60,21 +60,22 @@ class Skips:
         return "generated" if _MINIFIED.search(path) and path in self.base else None
 
     def by_content(self, file: FileDiff, old: bytes, new: bytes) -> str | None:
-        if file.is_binary and _is_really_binary(file.path, old, new):
+        if file.is_binary and _is_really_binary(file, old, new):
             return BINARY
         overruled = "generated" in self.by_attribute.get(file.old_path, {})
-        return "generated" if not overruled and _GENERATED_HEADER.search(old[:1000]) else None
+        sides = [old] if file.is_deleted else [old, new]
+        return "generated" if not overruled and all(_GENERATED_HEADER.search(side[:1000]) for side in sides) else None
 
 
 def could_be_source(path: str) -> bool:
     return suffix_of(path) not in _MEDIA.split()
 
 
-def _is_really_binary(path: str, old: bytes, new: bytes) -> bool:
+def _is_really_binary(file: FileDiff, old: bytes, new: bytes) -> bool:
     """Git calls a file binary for one NUL byte, which anyone can put in a comment."""
-    if old:
+    if old and file.path == file.old_path:
         return b"\0" in old[:8000] and not wide_encoding(old)
-    is_source = language_of(path) or is_prose(path) or new.startswith(b"#!")
+    is_source = language_of(file.path) or is_prose(file.path) or new.startswith(b"#!")
     return b"\0" in new[:8000] and not is_source
 
 

@@ -153,7 +153,7 @@ def _range(workspace: Workspace, text: str) -> Span:
         raise InputError(f"--range takes A..B or A...B, not {text!r}; for one commit, use COMMIT^..COMMIT")
     start, head = _commit(git, match[1] or "HEAD"), _commit(git, match[3] or "HEAD")
     base = _merge_base(git, start, head, f"the two ends of {text}") if match[2] == "..." else start
-    label = re.sub(r"\b([0-9a-f]{10})[0-9a-f]{30,}\b", r"\1", text)
+    label = _short(text)
     return Span(Kind.RANGE, label, base, workspace.tree(base), workspace.tree(head), head, _messages(git, base, head))
 
 
@@ -162,7 +162,11 @@ def _patch(workspace: Workspace, target: Target) -> Span:
     base, name = workspace.tree(commit), target.base or "HEAD"
     applied = apply_patch(workspace, target.patch, base, name)
     binaries = dict.fromkeys(applied.binaries, "binary")
-    return Span(Kind.PATCH, f"a patch on {name}", commit, base, applied.tree, None, applied.messages, binaries)
+    return Span(Kind.PATCH, f"a patch on {_short(name)}", commit, base, applied.tree, None, applied.messages, binaries)
+
+
+def _short(revisions: str) -> str:
+    return re.sub(r"\b([0-9a-f]{10})[0-9a-f]{30,}\b", r"\1", revisions)
 
 
 def _commit(git: Git, revision: str) -> str:

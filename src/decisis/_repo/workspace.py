@@ -80,7 +80,21 @@ class Workspace:
             git.run("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(gone))
         if kept := sorted(set(paths) - set(gone)):
             git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul_separated(kept))
+            self._undo_recoding(git, kept)
         return self.write_tree(git)
+
+    def _undo_recoding(self, git: Git, paths: list[str]) -> None:
+        """A `working-tree-encoding` that the change itself brings could turn its code into noise."""
+        fields = git.names("check-attr", "-z", "--stdin", "working-tree-encoding", stdin=nul_separated(paths))
+        recoded = [path for path, value in zip(fields[::3], fields[2::3], strict=True) if value != "unspecified"]
+        if recoded and self._changes_attributes(git):
+            for path in recoded:
+                oid = git.text("hash-object", "-w", "--no-filters", "--", path)
+                git.run("update-index", "--cacheinfo", git.text("ls-files", "--stage", "--", path)[:6], oid, path)
+
+    def _changes_attributes(self, git: Git) -> bool:
+        changed = git.names("diff-index", "--cached", "-z", "--name-only", self.tree(git.commit("HEAD")).oid)
+        return any(path.endswith(".gitattributes") for path in changed)
 
     def _is_file(self, path: str) -> bool:
         """As git sees it: a file, a symlink or a submodule, and not behind a symlinked folder."""

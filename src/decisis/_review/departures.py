@@ -8,31 +8,31 @@ from decisis._core.finding import Finding, Lens, Severity
 from decisis._core.text import clip, count, squeeze
 from decisis._knowledge.library import Library
 
+# Only a sentence that opens with it, in the present: "Fix code that deviated from ADR-3" says the opposite.
 _DEPARTS = re.compile(
-    r"(?P<negated>(?:not|n't|never|without|no)\s+(?:\w+\s+)?)?\b(?:(?:depart|deviat|diverg)\w*\s+from|supersed(?:es|ing)"
-    r"|overrid(?:es|ing)|revers(?:es|ing)|amend(?:s|ing)|contrary\s+to|exception\s+to)"
-    r"\s+(?:the\s+)?(?P<what>\S+(?: \S+)?)",
-    re.I,
+    r"(?:^[-* ]*|[.;:] +)(?:(?:this(?: change| commit| pr)?|we|it) +)?(?:\w+ly +)?"
+    r"(?:(?:departs?|deviates?|diverges?) +from|supersedes|overrides|reverses|amends)"
+    r" +(?:the +)?(?P<what>\S+(?: \S+)?)",
+    re.I | re.MULTILINE,
 )
 
 
 def declared_in(description: str, library: Library) -> dict[str, str]:
     """The decisions that the description plainly says it departs from, each with the words."""
     return {
-        document.path: match[0]
+        document.path: match[0].lstrip("-*.;: ")
         for match in _DEPARTS.finditer(description)
-        if not match["negated"]
         for document in library.references.mentioned_in(match["what"])
     }
 
 
 def fold_departures(findings: Iterable[Finding], library: Library, declared: Mapping[str, str]) -> list[Finding]:
-    """A word in a commit message is a waiver by another name, so it cannot fold what is not waivable."""
+    """The change's own word is a waiver by another name, so it cannot fold what is not waivable."""
     kept: list[Finding] = []
     folded: dict[str, list[Finding]] = {}
     for finding in findings:
         source = finding.citation.source if finding.citation else ""
-        has_changed = source in library.replaced or (source in declared and finding.rule_id not in library.unwaivable)
+        has_changed = (source in library.replaced or source in declared) and finding.rule_id not in library.unwaivable
         if has_changed and finding.lens is Lens.KNOWLEDGE and finding.severity is not Severity.NOTE:
             folded.setdefault(source, []).append(finding)
         else:

@@ -22,7 +22,7 @@ from decisis._review.plan import Plan
 from decisis._review.prohibited import check_prohibitions
 from decisis._review.refine import refine
 from decisis._review.result import Report
-from decisis._review.rule_checks import check_rules
+from decisis._review.rule_checks import check_rules, stray_carriage_returns
 from decisis._review.runs import Run
 
 
@@ -32,6 +32,7 @@ def review(folder: Path, options: Options, run: Run, progress: Progress) -> Repo
         change, library = basis.change, basis.library
         plan = Plan.of(change, options.depth)
         outcome = Outcome(select(basis.ranked, options.knowledge_depth.documents, fill=bool(options.models)))
+        outcome.warnings += stray_carriage_returns(change)
         outcome.admit_checked(_checks(basis, options, outcome))
 
         if options.models:

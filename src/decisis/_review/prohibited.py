@@ -34,11 +34,10 @@ _LANGUAGE_WORDS = {
     "sql": r"\bSQL\b",
 }
 # Words that are a vice in one language and ordinary in others.
-_NATIVE = {
-    "any": ("typescript", "vue"),
-    "var": ("javascript", "typescript", "vue"),
-    "==": ("javascript", "typescript", "php"),
-}
+_NATIVE: dict[str, tuple[str, ...]] = dict.fromkeys(
+    ["var", "let", "const", "==", "!="], ("javascript", "typescript", "vue")
+)
+_NATIVE |= dict.fromkeys(["any", "type", "interface", "enum"], ("typescript", "vue"))
 _NEEDS_A_READER = re.compile(
     r"\b(?:except\w*|unless|without|when|whenever|if|only|with|outside|other than|on|as|to|where|until)\b", re.I
 )

@@ -8,6 +8,7 @@ from decisis._knowledge.checks import companion_of, matches
 from decisis._knowledge.rules import Companion, Rule
 from decisis._knowledge.sources import is_rule_file
 from decisis._repo.change import Change, ChangedFile
+from decisis._repo.languages import is_code
 
 
 def check_rules(change: Change, rules: Iterable[Rule]) -> Iterator[Finding]:
@@ -17,6 +18,14 @@ def check_rules(change: Change, rules: Iterable[Rule]) -> Iterator[Finding]:
             # A rule's own words and examples show what it forbids.
             if rule.covers(file.path) and file.path != rule.source and not is_rule_file(file.path):
                 yield from _check(rule, file, change)
+
+
+def stray_carriage_returns(change: Change) -> Iterator[str]:
+    """Python and JavaScript end a comment at one. Git and the checks do not, so it can hide code from them."""
+    for file in change.readable:
+        lines = (number for number in sorted(file.added) if "\r" in file.new_lines[number - 1].rstrip())
+        if is_code(file.path) and (line := next(lines, None)):
+            yield f"{file.path}:{line}: a carriage return inside the line may hide code from the checks"
 
 
 def _check(rule: Rule, file: ChangedFile, change: Change) -> Iterator[Finding]:

@@ -145,7 +145,8 @@ class Surroundings:
             if is_test(mention.path) == in_tests and len(seen) < most:
                 around = _enclosing(self.code.defined_in(mention.path), mention.line)
                 line = "".join((self.code.lines(mention.path) or [])[mention.line - 1 : mention.line])
-                is_call = around.name != name if around else bool(re.search(rf"{name}[(.!]", line))
+                # Not its own definition, an import, or its name in a list of exports.
+                is_call = (not around or around.name != name) and re.search(rf"{name}[(.!]|[(<=] *{name}\b", line)
                 if is_call and (mention.path, around) not in seen:
                     seen.add((mention.path, around))
                     yield _around(f"{'a test' if in_tests else 'a use'} of `{name}`", mention, around)

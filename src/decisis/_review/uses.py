@@ -1,9 +1,10 @@
 """Whether added code uses something that a document names: in code, not in a comment or a string."""
 
 import builtins
+import keyword
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from decisis._repo.change import ChangedFile
 from decisis._repo.languages import language_of
@@ -11,6 +12,7 @@ from decisis._repo.syntax import Source
 
 _GLOBALS = {
     *dir(builtins),
+    *keyword.kwlist,
     "alert",
     "fetch",
     "require",
@@ -28,6 +30,8 @@ _IMPORT = re.compile(
     r"""^\s*(?:import\b|from\b|export\b.*\bfrom\b|\}\s*from\b|use\b|using\b|(?:[\w.]+ )?"[^"]+"$)|\brequire\b"""
 )
 _DECLARES = re.compile(r"\b(?:def|function|fn|func|class|interface|type|struct|const|let|var)\s+$")
+_DECLARING = ("var", "let", "const", "type", "interface", "enum")
+_MOST_IN_A_LINE = 10
 _PLACEHOLDER = re.compile(r"\((?:\s*|\.\.\.|…)\)$")
 
 
@@ -38,16 +42,25 @@ def name_in(code: str) -> str:
 
 def added_uses(file: ChangedFile, source: Source, code: str, verb: str) -> Iterator[int]:
     """The added lines on which `code` is used, called or imported, as `verb` says."""
-    name = name_in(code)
-    is_call = (verb in ("call", "invoke") or name != code) and language_of(file.path) not in _NO_PARENTHESES
+    name, language = name_in(code), language_of(file.path)
+    is_call = (verb in ("call", "invoke") or name != code) and language not in _NO_PARENTHESES
+    if language == "python" and name.isidentifier() and name not in _GLOBALS and not _is_imported(name, file):
+        is_call = True  # Without an import, a bare `requests` is some variable of that name.
     pattern = _pattern(name, is_call=is_call and "(" not in name)
+    module, _, member = name.rpartition(".")
     for number in sorted(file.added):
         line = file.new_lines[number - 1]
         is_import = bool(_IMPORT.search(line[:300]))
-        if verb == "import" and not is_import:
-            continue
-        if any(_is_use(match, name, source, number, is_import=is_import) for match in pattern.finditer(line)):
+        if module and re.match(rf"\s*from {re.escape(module)} import .*\b{re.escape(member)}\b", line[:300]):
             yield number
+        elif is_import or verb != "import":
+            matches = islice((each for each in pattern.finditer(line) if _could_be_use(each, name)), _MOST_IN_A_LINE)
+            if any(_is_in_code(match, source, number, is_import=is_import) for match in matches):
+                yield number
+
+
+def _is_imported(name: str, file: ChangedFile) -> bool:
+    return bool(re.search(rf"^[ \t]*(?:(?:import|from) .*\b{name}\b|{name},$)", file.new_text, re.MULTILINE))
 
 
 def _pattern(name: str, *, is_call: bool) -> re.Pattern[str]:
@@ -60,20 +73,28 @@ def _pattern(name: str, *, is_call: bool) -> re.Pattern[str]:
     return re.compile(start + body + end + (r"(?=!?\s*\()" if is_call else ""))
 
 
-def _is_use(match: re.Match[str], name: str, source: Source, line: int, *, is_import: bool) -> bool:
-    before, after = match.string[: match.start()], match.string[match.end() :]
-    region = source.region_at(line, match.start())
-    if region != "code":
-        # In JavaScript and Go, the name of an imported module is a string.
-        return (
-            region == "string"
-            and is_import
-            and before.endswith(("'", '"', "node:"))
-            and after.startswith(("'", '"', "/"))
-        )
+def _could_be_use(match: re.Match[str], name: str) -> bool:
+    """Not somebody's method, a key, a keyword argument or a new definition of that name."""
     if not name.isidentifier():
         return True
+    before, after = (
+        match.string[max(0, match.start() - 60) : match.start()],
+        match.string[match.end() : match.end() + 60],
+    )
+    if name in _DECLARING:
+        return bool(re.match(r"\s+(?:\w+\s*(?:[=<{;:]|extends|of|in|$)|[\[{])", after)) and not before.endswith(
+            "import "
+        )
     is_member = before.endswith(".") and (name in _GLOBALS or not after.lstrip().startswith("("))
-    is_key = bool(re.match(r"\s*=(?![=>])", after)) and not before.rstrip().endswith(":")
-    is_key = is_key or bool(re.match(r"\??:(?!:)", after) and not before.strip("{, \t") and after.strip() != ":")
-    return not (is_member or is_key or _DECLARES.search(before[-40:]))
+    is_assigned = re.match(r"\s*=(?![=>])", after) and not before.rstrip().endswith(":")
+    is_key = re.match(r"\??:(?!:)", after) and re.search(r"(?:^|[{,])\s*$", before) and after.strip() != ":"
+    return not (is_member or is_assigned or is_key or _DECLARES.search(before))
+
+
+def _is_in_code(match: re.Match[str], source: Source, line: int, *, is_import: bool) -> bool:
+    region = source.region_at(line, match.start())
+    # In JavaScript and Go, the name of an imported module is a string.
+    is_whole = match.string.endswith(("'", '"', "node:"), 0, match.start()) and match.string.startswith(
+        ("'", '"', "/"), match.end()
+    )
+    return region == "code" or (region == "string" and is_import and is_whole)

@@ -39,7 +39,8 @@ def weigh(finding: Finding, verdict: Verdict | None, proofs: Sequence[Proof]) ->
         doubted = replace(
             finding, axes=Axes(), ruling=None, proofs=tuple(p for p in finding.proofs if p.by != "verifier")
         )
-        remark = f"It was called not real, {'after being confirmed' if proofs else 'with no quote that is in the code'}: {said}"
+        how = "after being confirmed" if proofs else "with no quote that is in the code"
+        remark = f"It was called not real, {how}: {said}"
         return Weighed(doubted, Standing.UNSETTLED, remark, is_contradiction=True, new_evidence=len(fresh))
 
     is_backed = verdict.real is Axis.YES and (bool(proofs) or _is_confirmed(finding))

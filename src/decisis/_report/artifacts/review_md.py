@@ -87,7 +87,7 @@ def _blocks(report: Report, record: Record, words: _Words) -> Iterator[str]:
         yield from blocks if any(blocks) else [words.nothing]
 
 
-def _list(items: "Iterator[str]") -> str:
+def _list(items: Iterator[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 
@@ -106,7 +106,8 @@ def _remarks(report: Report, words: _Words) -> Iterator[str]:
     for file in report.files:
         if file.state in (FileState.FAILED, FileState.SKIPPED):
             # The reason of a failure can name the model.
-            yield f"{words.not_reviewed}: {span(file.path)} ({markdown(file.reason or '') if file.state is FileState.SKIPPED else file.state})"
+            why = markdown(file.reason or "") if file.state is FileState.SKIPPED else file.state
+            yield f"{words.not_reviewed}: {span(file.path)} ({why})"
 
 
 def _finding(finding: Finding, words: _Words) -> str:
