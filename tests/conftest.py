@@ -1,10 +1,12 @@
 import os
+from pathlib import Path
 from unittest import mock
 
 import pytest
 
 from decisis._models import client
 
+from support.defects import BUGGY, PAGES
 from support.repo import Repo
 from support.samples import BREACH, MONEY, MONEY_PATH
 from support.server import StandIn
@@ -72,3 +74,18 @@ def package_index():
         pytest.skip("needs a package index and a minute; set DECISIS_TEST_ALL=1")
     wanted = ("PIP_", "SSL_", "REQUESTS_CA", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "HOME")
     return {name: value for name, value in OUTER_ENVIRONMENT.items() if name.upper().startswith(wanted)}
+
+
+@pytest.fixture
+def buggy(repo):
+    """An uncommitted change with a bug, in a repository with no knowledge."""
+    return repo.commit({"pages.py": PAGES}).write({"pages.py": BUGGY})
+
+
+@pytest.fixture
+def shared_data():
+    """The public schemas and labelled sets, which are not part of the project."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("../shared/data is absent")
+    return folder

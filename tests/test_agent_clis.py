@@ -16,6 +16,7 @@ from decisis._models.backends import open_model
 from decisis._models.protocol import Request
 
 from support.agents import KEY, TOOLS, isolated_agents
+from support.defects import defect, finds
 from support.repo import DECISIS
 from support.samples import BREACH, claim
 from support.server import Raw, in_turn
@@ -316,3 +317,22 @@ def test_codex_answers_are_cached_apart_for_each_global_agents_file(home):
     (home / ".codex").mkdir()
     (home / ".codex/AGENTS.md").write_text("Be brief.")
     assert open_model("codex", home).identity != before
+
+
+def test_claude_and_codex_review_together_and_challenge_each_other(buggy, agents):
+    def is_claude(request):
+        return request.path.startswith("/v1/messages")
+
+    other = defect(
+        start_line=1, end_line=1, quote="def last_page(total, size):", title="Size may be zero", problem="It raises."
+    )
+    agents.server.on(hunt=lambda request: finds(defect() if is_claude(request) else other))
+    result = agents.review(buggy, "--model", "claude", "--model", "codex")
+    assert [(each["found_by"], each["severity"]) for each in result.findings] == [
+        (["codex"], "must_fix"),
+        (["claude"], "must_fix"),
+    ]
+    assert {is_claude(each): "Size may be zero" in each.input for each in agents.server.asked("verify")} == {
+        True: True,
+        False: False,
+    }

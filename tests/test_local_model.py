@@ -110,7 +110,7 @@ def review(repo, spec, *args):
 
 def noise_in(stderr):
     """All but the lines that show progress."""
-    return [line for line in stderr.splitlines() if not re.fullmatch(r"[A-Z][^:]+: \d+ of \d+", line)]
+    return [line for line in stderr.splitlines() if not re.fullmatch(r"(?:[A-Z][^:]+: \d+ of \d+(?: · )?)+", line)]
 
 
 def workers_of(path):

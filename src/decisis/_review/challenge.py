@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from decisis._core.finding import Finding, Rejected, Why
+from decisis._core.finding import Rejected, Why
 from decisis._core.text import clip, count, digest, squeeze
 from decisis._knowledge.rules import Rule
 from decisis._models.client import Client
@@ -43,9 +43,10 @@ class Challenge:
             results = [
                 each for batch in await self.desk.side_by_side("Challenging findings", batches) for each in batch
             ]
+            quoted_before = sum(len(each.quoted) for each in unsettled)
             settled += (each.finding for each in results if each.standing is Standing.SETTLED)
             unsettled = [each for each in results if each.standing is Standing.UNSETTLED]
-            rounds.append(_record(results))
+            rounds.append(_record(results, quoted_before))
             outcome.rejected += rounds[-1].refuted
             elapsed_ms = round(1000 * (time.monotonic() - started))
             halt = None if outcome.waiting_paths else halting(policy, rounds, len(settled) + len(unsettled), elapsed_ms)
@@ -79,16 +80,14 @@ class Challenge:
             if isinstance(error, TooLongError) and brief != (least := self._least(batch)):
                 return await self._ask(client, batch, done, least)
             self.desk.outcome.miss(error, f"{client.label} challenging {count(len(batch), 'finding')}", brief.paths)
-            return [Weighed(each.finding, Standing.UNSETTLED, each.remark) for each in batch]
-        return [
-            self._weigh(each.finding, [v for v in answer.verdicts if v.finding == n]) for n, each in enumerate(batch, 1)
-        ]
+            return [replace(each, is_contradiction=False) for each in batch]
+        return [self._weigh(each, [v for v in answer.verdicts if v.finding == n]) for n, each in enumerate(batch, 1)]
 
-    def _weigh(self, finding: Finding, verdicts: list[Verdict]) -> Weighed:
+    def _weigh(self, last: Weighed, verdicts: list[Verdict]) -> Weighed:
         if len({verdict.real for verdict in verdicts}) != 1:
-            return replace(weigh(finding, None, []), is_contradiction=bool(verdicts))
-        proofs, _ = check_quotes(verdicts[0].evidence, "verifier", finding, self.desk.ground)
-        return weigh(finding, verdicts[0], proofs)
+            return replace(weigh(last.finding, None, []), is_contradiction=bool(verdicts), quoted=last.quoted)
+        proofs = check_quotes(verdicts[0].evidence, "verifier", last.finding, self.desk.ground)
+        return replace(weigh(last.finding, verdicts[0], proofs), quoted=last.quoted.union(proofs))
 
     def _brief(self, batch: list[Weighed]) -> Brief:
         change = self.desk.ground.change
@@ -126,14 +125,14 @@ def _near(piece: Piece, batch: list[Weighed], reach: int) -> Piece:
     return Piece(piece.file, tuple(lines[: 8 * reach * len(anchors)]))
 
 
-def _record(results: list[Weighed]) -> Round:
+def _record(results: list[Weighed], quoted_before: int) -> Round:
     def with_standing(standing: Standing) -> list[Weighed]:
         return [each for each in results if each.standing is standing]
 
     return Round(
         challenged=len(results),
         passed=len(with_standing(Standing.SETTLED)),
-        new_evidence=sum(each.new_evidence for each in results),
+        new_evidence=sum(len(each.quoted) for each in results) - quoted_before,
         refuted=tuple(
             Rejected.of(each.finding, Why.REFUTED, f"refuted: {each.remark}")
             for each in with_standing(Standing.REFUTED)

@@ -49,7 +49,7 @@ def defect_to_finding(
     finding = _finding(
         defect, placed, defect.severity, model, _cited_rule(defect, rules, placed) if defect.rule_id else None
     )
-    proofs = check_quotes(defect.evidence, "finder", finding, ground)[0]
+    proofs = check_quotes(defect.evidence, "finder", finding, ground)
     return replace(finding, lens=Lens.DEFECTS, proofs=tuple(_from_elsewhere(proofs, finding)))
 
 

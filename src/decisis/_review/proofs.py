@@ -20,17 +20,15 @@ _SHORTEST = 4
 
 def check_quotes(
     quotes: Sequence[Quote], by: Literal["finder", "verifier"], finding: Finding, ground: Ground
-) -> tuple[list[Proof], list[Quote]]:
-    """Those that are really there, and those that are not."""
-    proofs, missing = [], []
+) -> list[Proof]:
+    """Those that are really there."""
+    proofs = []
     for quote in quotes[:_MOST_QUOTES]:
         path = posixpath.normpath(quote.path)
         is_telling = len("".join(quote.quote.split())) >= _SHORTEST and re.search(r"\w", quote.quote)
         if is_telling and (line := _line_of(path, quote.quote, finding, ground)):
             proofs.append(Proof(by, path, line, clip(squeeze(quote.quote), 300)))
-        else:
-            missing.append(quote)
-    return proofs, missing
+    return proofs
 
 
 def _line_of(path: str, quote: str, finding: Finding, ground: Ground) -> int | None:

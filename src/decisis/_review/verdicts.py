@@ -22,7 +22,8 @@ class Weighed:
     remark: str = ""
     """Why it is refuted, or what the next round is told."""
     is_contradiction: bool = False
-    new_evidence: int = 0
+    quoted: frozenset[Proof] = frozenset()
+    """All that verifiers have quoted on it so far, whichever way it pointed."""
 
 
 def weigh(finding: Finding, verdict: Verdict | None, proofs: Sequence[Proof]) -> Weighed:
@@ -32,16 +33,14 @@ def weigh(finding: Finding, verdict: Verdict | None, proofs: Sequence[Proof]) ->
     fresh = [proof for proof in dict.fromkeys(proofs) if proof not in finding.proofs]
     if verdict.real is Axis.NO:
         if proofs and not _is_confirmed(finding):
-            return Weighed(
-                finding, Standing.REFUTED, f"{said} (see {proofs[0].path}:{proofs[0].line})", new_evidence=len(fresh)
-            )
+            return Weighed(finding, Standing.REFUTED, f"{said} (see {proofs[0].path}:{proofs[0].line})")
         # Refuting without a quote, or against an earlier yes with one, decides nothing. It only ends the yes.
         doubted = replace(
             finding, axes=Axes(), ruling=None, proofs=tuple(p for p in finding.proofs if p.by != "verifier")
         )
         how = "after being confirmed" if proofs else "with no quote that is in the code"
         remark = f"It was called not real, {how}: {said}"
-        return Weighed(doubted, Standing.UNSETTLED, remark, is_contradiction=True, new_evidence=len(fresh))
+        return Weighed(doubted, Standing.UNSETTLED, remark, is_contradiction=True)
 
     is_backed = verdict.real is Axis.YES and (bool(proofs) or _is_confirmed(finding))
     judged = replace(
@@ -54,11 +53,11 @@ def weigh(finding: Finding, verdict: Verdict | None, proofs: Sequence[Proof]) ->
     axes = judged.axes
     is_open = Axis.UNKNOWN in (axes.triggerable, axes.impactful) and _could_be(judged, Severity.MUST_FIX)
     if is_backed and not is_open:
-        return Weighed(judged, Standing.SETTLED, new_evidence=len(fresh))
+        return Weighed(judged, Standing.SETTLED)
     lack = (
         "whether it can be triggered, or matters, was left unknown" if is_backed else "no checked quote settled `real`"
     )
-    return Weighed(judged, _open_or_settled(judged), f"{said} But {lack}.", new_evidence=len(fresh))
+    return Weighed(judged, _open_or_settled(judged), f"{said} But {lack}.")
 
 
 def _is_confirmed(finding: Finding) -> bool:
