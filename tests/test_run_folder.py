@@ -215,6 +215,13 @@ def test_with_a_model_the_folder_is_kept_in_the_state_folder(buggy, server, home
     assert read(home / "state/decisis/runs" / report["run"], "status.json")["state"] == "completed"
 
 
+def test_a_state_folder_that_cannot_be_written_does_not_stop_a_review(buggy, server, home):
+    (home / "state").touch()
+    result = buggy.review()
+    assert (result.code, result.json["folder"]) == (0, None)
+    assert "cannot write the run folder" in result.err
+
+
 def test_killed_during_a_call_it_repeats_no_finished_one(buggy, server, out):
     reached, release = threading.Event(), threading.Event()
     server.on(hunt=finds(defect()), verify=lambda _: reached.set() or (release.wait(60) and HANG_UP))

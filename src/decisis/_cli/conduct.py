@@ -1,10 +1,11 @@
 """What `review` and `resume` share: running the pipeline, and handing over the report and the run folder."""
 
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from decisis._cli.output import check_destination, deliver, progress
+from decisis._cli.output import check_destination, deliver, progress, say
+from decisis._core.errors import InputError
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
@@ -45,9 +46,17 @@ def _folder(options: "Options", run: "Run") -> "AbstractContextManager[RunFolder
     out = run.presentation.get("out")
     if options.dry_run or not (out or options.models):
         return nullcontext()
-    from decisis._report.artifacts.folder import run_folder
+    from decisis._report.artifacts.folder import RunFolder
     from decisis._review.runs import prune_runs
 
-    with suppress(OSError):
+    folder = RunFolder(Path(out) if out else run.folder)
+    try:
         prune_runs()
-    return run_folder(Path(out) if out else run.folder)
+        folder.start()
+    except OSError as error:
+        problem = f"cannot write the run folder {folder.path}: {error.strerror}"
+        if out:
+            raise InputError(problem) from None
+        say(f"decisis: warning: {problem}")
+        return nullcontext()
+    return folder

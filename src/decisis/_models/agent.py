@@ -12,7 +12,7 @@ from typing import Any
 
 from decisis._core.errors import InputError
 from decisis._models.process import Finished, run
-from decisis._models.protocol import LARGEST_REPLY, LastingError, NoAnswerError, PassingError, TooLongError
+from decisis._models.protocol import LARGEST_REPLY, LastingError, NoAnswerError, TooLongError, error_for_status
 
 _EVERY_PROGRAM = re.compile(
     r"PATH|HOME|USER|LOGNAME|LANG|LC_ALL|(?i:(?:https?|all|no)_proxy)|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS"
@@ -48,7 +48,7 @@ class Agent:
             # Servers echo the key that they refuse, and it need not have a shape that masking knows.
             if _SECRET.search(name) and len(value) >= 8:
                 said = said.replace(value, "[REDACTED:api-key]")
-        kind = kind or _kind_of(status)
+        kind = kind or error_for_status(status)
         return kind(
             "the request is too long for the model's context" if kind is TooLongError else f"{self._name}: {said}"
         )
@@ -82,11 +82,3 @@ def json_lines(output: str) -> Iterator[dict[str, Any]]:
             continue
         if isinstance(value, dict):
             yield value
-
-
-def _kind_of(status: int | None) -> type[NoAnswerError]:
-    if status == 413:
-        return TooLongError
-    if status in (401, 402, 403, 404):
-        return LastingError
-    return PassingError if status is None or status in (408, 409, 429) or status >= 500 else NoAnswerError

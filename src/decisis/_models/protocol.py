@@ -65,3 +65,12 @@ class TooLongError(NoAnswerError):
 
 class WaitingError(NoAnswerError):
     """The host has not answered yet."""
+
+
+def error_for_status(status: int | None) -> type[NoAnswerError]:
+    """No status at all means that the connection failed."""
+    if status == 413:
+        return TooLongError
+    if status in (401, 402, 403, 404):
+        return LastingError
+    return PassingError if status is None or status in (408, 409, 429) or status >= 500 else NoAnswerError

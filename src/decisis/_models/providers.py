@@ -5,7 +5,15 @@ import os
 from typing import TYPE_CHECKING, Any, Literal
 
 from decisis._core.errors import InputError
-from decisis._models.protocol import LastingError, NoAnswerError, PassingError, Reply, Request, TooLongError
+from decisis._models.protocol import (
+    LastingError,
+    NoAnswerError,
+    PassingError,
+    Reply,
+    Request,
+    TooLongError,
+    error_for_status,
+)
 
 if TYPE_CHECKING:
     from pydantic_ai.exceptions import ModelAPIError
@@ -116,13 +124,10 @@ class ProviderModel:
         status = getattr(error, "status_code", None)
         said = _message_in(error.body) or error.message
         message = self._scrub(f"{self.name} answered {status}: {said}" if status else f"{self.name}: {said}")
-        if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413:
+        kind = LastingError if isinstance(error, exceptions.ModelQuotaExceededError) else error_for_status(status)
+        if kind is TooLongError or isinstance(error, exceptions.ModelContextWindowExceededError):
             return TooLongError("the request is too long for the model's context")
-        if isinstance(error, exceptions.ModelQuotaExceededError) or status in (401, 402, 403, 404):
-            return LastingError(message)
-        if status is None or status in (408, 409, 429) or status >= 500:
-            return PassingError(message, error.retry_after)
-        return NoAnswerError(message)
+        return PassingError(message, error.retry_after) if kind is PassingError else kind(message)
 
     def _scrub(self, message: str) -> str:
         """Servers echo the key that they refuse, and it need not have a shape that masking knows."""

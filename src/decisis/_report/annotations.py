@@ -7,7 +7,7 @@ from typing import Any
 
 from decisis._core.finding import Finding, Severity
 from decisis._core.text import digest
-from decisis._report import inert, wording
+from decisis._report import inert, remarks, wording
 from decisis._report.jsonform import dumps
 from decisis._review.gates import posting_of
 from decisis._review.result import FileState, Report
@@ -41,7 +41,7 @@ def _diagnostic(finding: Finding) -> dict[str, Any]:
     lines = {"start": {"line": finding.anchor.start}, "end": {"line": finding.anchor.end}}
     return {
         # reviewdog posts the message as Markdown.
-        "message": inert.markdown(wording.public_comment(finding)),
+        "message": inert.markdown(remarks.public_comment(finding)),
         "location": {"path": finding.anchor.path, "range": lines},
         "severity": _graded(finding, "ERROR", "WARNING", "INFO"),
         "code": {"value": finding.rule_id or finding.category},
@@ -56,7 +56,7 @@ def render_gitlab(report: Report) -> str:
 
     issues = [
         issue(
-            wording.public_comment(each),
+            remarks.public_comment(each),
             each.rule_id or each.category,
             each.id,
             _graded(each, "critical", "major", "minor"),
@@ -77,7 +77,7 @@ def render_github(report: Report) -> str:
     for finding in _postable(report):
         anchor, level = finding.anchor, _graded(finding, "error", "warning", "notice")
         place = {"file": anchor.path, "line": str(anchor.start), "endLine": str(anchor.end)}
-        rows.append(_command(level, wording.public_comment(finding), **place, title=inert.line(finding.title)))
+        rows.append(_command(level, remarks.public_comment(finding), **place, title=inert.line(finding.title)))
     return "\n".join(rows) + "\n"
 
 

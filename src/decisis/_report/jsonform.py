@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from decisis._core.finding import Finding
-from decisis._report import inert, wording
+from decisis._report import inert, remarks, wording
 from decisis._review.gates import posting_of
 from decisis._review.result import Report
 
@@ -75,7 +75,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "axes": finding.axes._asdict(),
         "evidence": [proof._asdict() for proof in finding.proofs],
         "post_policy": posting_of(finding).policy,
-        "reported_severity": wording.lowered_from(finding),
+        "reported_severity": remarks.lowered_from(finding),
         "severity_by_source": dict(finding.votes),
         "candidates": finding.merged_from,
         "found_by": finding.found_by,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from decisis._core.finding import Finding
-from decisis._report import wording
+from decisis._report import remarks, wording
 from decisis._report.inert import fenced, markdown, span
 from decisis._review.result import Report
 
@@ -32,15 +32,15 @@ def _sections(sections: list[wording.Section]) -> Iterator[str]:
 
 
 def _finding(finding: Finding) -> Iterator[str]:
-    yield f"### {wording.label(finding.severity).capitalize()}: {markdown(finding.title)}"
-    yield f"{span(str(finding.anchor))} · {markdown(wording.footnote(finding))}"
-    if rows := wording.code_rows(finding):
+    yield f"### {remarks.label(finding.severity).capitalize()}: {markdown(finding.title)}"
+    yield f"{span(str(finding.anchor))} · {markdown(remarks.footnote(finding))}"
+    if rows := remarks.code_rows(finding):
         width = max(len(number) for number, _ in rows)
         yield fenced([f"{number:>{width}} | {text}" for number, text in rows], "text")
-    yield from (f"**{label}:** {markdown(text)}" for label, text in wording.explanation(finding))
+    yield from (f"**{label}:** {markdown(text)}" for label, text in remarks.explanation(finding))
     if citation := finding.citation:
         place = span(f"{citation.source}:{citation.line}")
-        yield f"> {markdown(wording.quoted(citation.quote))}\n>\n> {place} · {citation.level}"
+        yield f"> {markdown(remarks.quoted(citation.quote))}\n>\n> {place} · {citation.level}"
     yield f"**Fix:** {markdown(finding.suggestion)}"
     if finding.replacement is not None:
         changed = [f"-{text}" for text in finding.anchor.code] + [
@@ -55,6 +55,6 @@ def _knowledge(report: Report) -> Iterator[str]:
         name = f"{span(document.path)} {markdown(wording.standing(document))}".rstrip()
         yield f"- **{document.relevance}** {name}: {markdown(document.reason)}"
         if document.path in quoted:
-            yield from (f"  - Line {each.line}: “{markdown(wording.quoted(each.text))}”" for each in document.says)
+            yield from (f"  - Line {each.line}: “{markdown(remarks.quoted(each.text))}”" for each in document.says)
             if len(report.files) > 1:
                 yield f"  - It {markdown(wording.bears_on(document))}"

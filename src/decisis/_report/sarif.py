@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from decisis import __version__
 from decisis._core.finding import Finding, Severity
-from decisis._report import inert, wording
+from decisis._report import inert, remarks, wording
 from decisis._report.jsonform import dumps
 from decisis._review.gates import posting_of
 from decisis._review.result import Report
@@ -55,7 +55,7 @@ def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
         "ruleIndex": rule_index,
         "kind": "review" if finding.severity is Severity.NOTE else "fail",
         "level": _LEVELS.get(finding.severity, "note"),
-        "message": _message(wording.public_comment(finding)),
+        "message": _message(remarks.public_comment(finding)),
         "locations": [{"physicalLocation": place}],
         "partialFingerprints": {"decisis/v1": finding.id},
         "properties": {"severity": finding.severity, "evidence_level": finding.evidence, "post_policy": posting.policy},

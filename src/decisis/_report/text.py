@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from decisis._core.finding import Finding, Severity
-from decisis._report import inert, wording
+from decisis._report import inert, remarks, wording
 from decisis._review.result import Report, RunStatus
 
 _COLOURS = {
@@ -49,18 +49,18 @@ class _Page:
     def _finding(self, finding: Finding) -> None:
         colour = _COLOURS[finding.severity]
         self.console.print()
-        self._row(Text(f"● {wording.label(finding.severity)}  ", f"bold {colour}"), self._prose(finding.title, "bold"))
+        self._row(Text(f"● {remarks.label(finding.severity)}  ", f"bold {colour}"), self._prose(finding.title, "bold"))
         self._row(
             "  ",
             Text.assemble(
-                (inert.line(str(finding.anchor)), "underline"), ("  " + inert.line(wording.footnote(finding)), "dim")
+                (inert.line(str(finding.anchor)), "underline"), ("  " + inert.line(remarks.footnote(finding)), "dim")
             ),
         )
-        self._code([(number, text, colour) for number, text in wording.code_rows(finding)])
-        for label, text in wording.explanation(finding):
+        self._code([(number, text, colour) for number, text in remarks.code_rows(finding)])
+        for label, text in remarks.explanation(finding):
             self._labelled(label, text)
         if citation := finding.citation:
-            self._labelled("Rule", f"“{wording.quoted(citation.quote)}”", "italic")
+            self._labelled("Rule", f"“{remarks.quoted(citation.quote)}”", "italic")
             self._row(" " * 8, Text(inert.line(f"{citation.source}:{citation.line} · {citation.level}"), "dim"))
         self._labelled("Fix", finding.suggestion)
         if finding.replacement is not None:
@@ -89,7 +89,7 @@ class _Page:
             if document.path in quoted:
                 for excerpt in document.says:
                     self._row(
-                        Text(f"{excerpt.line:>11} │ ", "dim"), self._prose(wording.quoted(excerpt.text), "italic")
+                        Text(f"{excerpt.line:>11} │ ", "dim"), self._prose(remarks.quoted(excerpt.text), "italic")
                     )
                 if len(report.files) > 1:
                     self._row(" " * 8, self._prose(wording.bears_on(document), "dim"))

@@ -1,17 +1,15 @@
-"""The sentences that the text and Markdown reports share. Backticks mark code."""
+"""What the reports say about a run as a whole. Backticks mark code."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from decisis._core.finding import Finding, Lens, Severity, Why
-from decisis._core.text import clip, count
-from decisis._review.gates import posting_of
+from decisis._core.finding import Lens, Severity, Why
+from decisis._core.text import count
+from decisis._report.remarks import label
 from decisis._review.result import Consulted, FileState, Report, RunStatus
 
 MOST_FINDINGS = 50
 MOST_QUOTED_DOCUMENTS = 5
-_MOST_CODE_LINES = 8
 _MOST_ITEMS = 15
 _MOST_NAMES = 8
 
@@ -19,10 +17,6 @@ _MOST_NAMES = 8
 class Section(NamedTuple):
     title: str
     items: list[str]
-
-
-def label(severity: Severity) -> str:
-    return severity.replace("_", " ")
 
 
 def headline(report: Report) -> str:
@@ -83,73 +77,11 @@ def _names(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names[:_MOST_NAMES]) + more
 
 
-def code_rows(finding: Finding) -> list[tuple[str, str]]:
-    """Each line of a finding's code, after its number."""
-    anchor = finding.anchor
-    numbers = ["-" if anchor.removed else str(anchor.start + n) for n in range(len(anchor.code))]
-    rows = [(number, clip(text, 400)) for number, text in zip(numbers, anchor.code, strict=True)]
-    hidden = len(rows) - _MOST_CODE_LINES
-    return rows if hidden <= 1 else [*rows[:_MOST_CODE_LINES], ("", f"… {hidden} more lines")]
-
-
-def lowered_from(finding: Finding) -> Severity | None:
-    reported = finding.reported_severity
-    return reported if reported and not finding.severity.at_least(reported) else None
-
-
-def footnote(finding: Finding) -> str:
-    models = [model for model, _ in finding.votes]
-    reported = lowered_from(finding)
-    remarks = [
-        finding.rule_id or finding.category.replace("_", " "),
-        finding.evidence.replace("_", " "),
-        f"found by {' and '.join(models)}" if len(models) > 1 else "",
-        f"reported as {label(reported)}" if reported else "",
-        "not confirmed as serious" * finding.fails_an_axis,
-    ]
-    return " · ".join(filter(None, remarks))
-
-
-def explanation(finding: Finding) -> list[tuple[str, str]]:
-    """The labelled lines between a finding's code and its rule."""
-    proofs = dict.fromkeys(
-        f"`{each.path}:{each.line}`" + f" ({each.tool})" * bool(each.tool) for each in finding.proofs
-    )
-    rows = {
-        "Why": f"{finding.problem} {finding.reason}",
-        "When": f"{finding.trigger} {finding.impact}" if finding.lens is Lens.DEFECTS else "",
-        "See": ", ".join(proofs),
-    }
-    return [(name, text) for name, text in rows.items() if text.strip()]
-
-
-def public_comment(finding: Finding) -> str:
-    """A finding in one paragraph, for where others read it. The trigger, and exploit detail, stay out."""
-    cited = finding.citation
-    parts = [
-        finding.title.rstrip(".。") + ".",
-        ""
-        if posting_of(finding).withheld in ("security_detail", "too_long")
-        else f"{finding.problem} {finding.reason}".strip(),
-        f"Rule ({cited.source}:{cited.line}): “{quoted(cited.quote)}”" if cited else "",
-        finding.suggestion and f"Fix: {finding.suggestion}",
-    ]
-    return " ".join(filter(None, parts))
-
-
 def more_findings(report: Report) -> str:
     hidden = len(report.findings) - MOST_FINDINGS
     return (
         f"{count(hidden, 'further finding')}, none more severe, can be seen with `--format json`." if hidden > 0 else ""
     )
-
-
-def quoted(text: str) -> str:
-    """A document's words, without the emphasis and the link targets of its markup."""
-    bare = re.sub(
-        r"(`+)([^`]+)\1|\*\*|\[([^\]]{1,200})\]\([^)\s]{1,300}\)", lambda m: f"`{m[2]}`" if m[2] else m[3] or "", text
-    )
-    return clip(bare, 600)
 
 
 def bears_on(document: Consulted) -> str:

@@ -2,10 +2,10 @@
 
 import json
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from decisis._core.errors import Exit, InputError
 from decisis._core.files import locked, replace_file
@@ -43,6 +43,15 @@ class RunFolder:
                 for stale in [*self.path.glob(f".{name}.*.tmp"), *[self.path / name] * (name != _STATUS)]:
                     stale.unlink(missing_ok=True)
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            self._fail(Exit.INTERRUPTED)
+        elif error:
+            self._fail(Exit.BAD_INPUT if isinstance(error, InputError) else Exit.INCOMPLETE)
+
     def _is_ours(self) -> bool:
         try:
             return "failed_stage" in json.loads((self.path / _STATUS).read_bytes())
@@ -70,13 +79,13 @@ class RunFolder:
                 failed = report.record.failed_stage
                 self._write_status("failed" if failed else "completed", code, failed)
         except (OSError, InconsistentError) as error:
-            self.fail(Exit.INCOMPLETE)
+            self._fail(Exit.INCOMPLETE)
             return replace(
                 report, status=RunStatus.INCOMPLETE, failures=(*report.failures, f"writing the run folder: {error}")
             )
         return replace(report, folder=str(self.path))
 
-    def fail(self, code: Exit) -> None:
+    def _fail(self, code: Exit) -> None:
         with suppress(OSError):  # The first error is the one to report.
             self._write_status("failed", code, self.stage)
 
@@ -92,20 +101,3 @@ class RunFolder:
         }
         with locked(self.path):
             replace_file(self.path / _STATUS, json.dumps(status, indent=2).encode() + b"\n")
-
-
-@contextmanager
-def run_folder(path: Path) -> Iterator[RunFolder]:
-    folder = RunFolder(path)
-    try:
-        folder.start()
-    except OSError as error:
-        raise InputError(f"cannot write the run folder {path}: {error.strerror}") from None
-    try:
-        yield folder
-    except BaseException as error:
-        is_interrupt = isinstance(error, KeyboardInterrupt)
-        folder.fail(
-            Exit.INTERRUPTED if is_interrupt else Exit.BAD_INPUT if isinstance(error, InputError) else Exit.INCOMPLETE
-        )
-        raise

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from decisis._core.finding import Finding, Severity
-from decisis._report import wording
+from decisis._report import remarks, wording
 from decisis._report.inert import markdown, span
 from decisis._review.gates import posting_of
 from decisis._review.result import FileState, Record, Report, RunStatus
@@ -118,7 +118,7 @@ def _finding(finding: Finding, words: _Words) -> str:
         markdown(words.withheld if is_withheld else finding.problem),
         "" if is_withheld else markdown(finding.reason),
         markdown(finding.suggestion),
-        f"{span(f'{cited.source}:L{cited.line}')} “{markdown(wording.quoted(cited.quote))}”" if cited else "",
+        f"{span(f'{cited.source}:L{cited.line}')} “{markdown(remarks.quoted(cited.quote))}”" if cited else "",
         *(_gate(finding, words) if finding.severity is Severity.MUST_FIX else ("", "")),
     ]
     rows = (f"**{label}:** {value}" for label, value in zip(words.labels, values, strict=True) if value)
