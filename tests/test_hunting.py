@@ -238,6 +238,7 @@ def test_parts_keep_a_test_with_its_source_and_sensitive_files_go_first(repo, se
     parts = [[name for name in names if f"=== {name} " in each.input] for each in server.asked("hunt")]
     assert sorted(name for part in parts for name in part) == names
     assert "zone/auth.py" in parts[0]
+    assert all(name in each.input for name in names for each in server.asked("hunt"))
     assert ["app/a.py", "tests/test_a.py"] in parts
 
 

@@ -8,11 +8,13 @@ from decisis._knowledge.binding import binding_sentences, stated_level
 from decisis._knowledge.rank import Ranked
 from decisis._knowledge.rules import Level, Rule, derive_id
 from decisis._models.sections import section
+from decisis._repo.change import Change
 from decisis._review.compare import choose_rules, description_section
 from decisis._review.ground import Ground
 from decisis._review.parts import Part, halve, size_of, text_of
 
 _MOST_DECISIONS = 20
+_MOST_OTHER_FILES = 60
 _SMALLEST_PART = 1_000
 
 
@@ -20,7 +22,7 @@ _SMALLEST_PART = 1_000
 class Brief:
     part: Part
     decisions: tuple[Rule, ...]
-    description: str
+    change: Change
     related: str
 
     @property
@@ -37,7 +39,16 @@ class Brief:
         ]
         decisions = section("DECISIONS", "\n".join(rows)) if rows else ""
         related = section("RELATED", self.related) if self.related else ""
-        return decisions + description_section(self.description) + related + section("DIFF", text_of(self.part))
+        intent = description_section(self.change.description)
+        return decisions + intent + self._other_files() + related + section("DIFF", text_of(self.part))
+
+    def _other_files(self) -> str:
+        """Without these names, a test or a migration in another part would be reported as missing."""
+        others = sorted(
+            self.change.all_paths - {name for piece in self.part for name in (piece.file.path, piece.file.old_path)}
+        )
+        more = [f"and {len(others) - _MOST_OTHER_FILES:,} more"] * (len(others) > _MOST_OTHER_FILES)
+        return section("OTHER FILES", "\n".join([*others[:_MOST_OTHER_FILES], *more])) if others else ""
 
     def smaller(self) -> "list[Brief]":
         """For a model with a small context: first the surroundings go, then the diff is halved."""

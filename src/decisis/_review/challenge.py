@@ -93,7 +93,7 @@ class Challenge:
         change = self.desk.ground.change
         piece = self.desk.surroundings.widened(change.by_path[batch[0].finding.anchor.path])
         part = (piece if size_of((piece,)) <= _LARGEST_WHOLE_FILE else _near(piece, batch, 80),)
-        return Brief(part, self.decisions, change.description, self.desk.surroundings.related(part))
+        return Brief(part, self.decisions, change, self.desk.surroundings.related(part))
 
     def _least(self, batch: list[Weighed]) -> Brief:
         """For a model with a small context."""
