@@ -47,7 +47,8 @@ def explanation(finding: Finding) -> list[tuple[str, str]]:
     )
     rows = {
         "Why": f"{finding.problem} {finding.reason}",
-        "When": f"{finding.trigger} {finding.impact}" if finding.lens is Lens.DEFECTS else "",
+        "When": finding.trigger * (finding.lens is Lens.DEFECTS),
+        "Cost": finding.impact * (finding.lens is Lens.DEFECTS),
         "See": ", ".join(proofs),
     }
     return [(name, text) for name, text in rows.items() if text.strip()]

@@ -71,7 +71,7 @@ def _blocks(report: Report, record: Record, words: _Words) -> Iterator[str]:
         return [_finding(each, words) for each in report.findings if each.severity in severities]
 
     yield "" if report.is_finished else f"**{words.unfinished}**"
-    yield f"# {markdown(record.origin.title)}"
+    yield f"# {markdown(record.origin.name)}: {markdown(record.origin.title)}"
     commit = record.origin.head_commit
     yield f"{words.commit}: {span(commit)} ({markdown(report.target)})" if commit else markdown(report.target)
     sections = [
