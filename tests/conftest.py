@@ -6,12 +6,11 @@ import pytest
 
 from decisis._models import client
 
+from support import outer
 from support.defects import BUGGY, PAGES
 from support.repo import Repo
 from support.samples import BREACH, MONEY, MONEY_PATH
 from support.server import StandIn
-
-OUTER_ENVIRONMENT = dict(os.environ)
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +24,7 @@ def home(tmp_path, tmp_path_factory):
         for what, value in [("NAME", "Test"), ("EMAIL", "test@example.com")]
     }
     environment = people | {
-        "PATH": OUTER_ENVIRONMENT["PATH"],
+        "PATH": outer.ENVIRONMENT["PATH"],
         "HOME": str(home),
         "XDG_CACHE_HOME": str(home / "cache"),
         "XDG_STATE_HOME": str(home / "state"),
@@ -70,10 +69,9 @@ def server(monkeypatch):
 @pytest.fixture
 def package_index():
     """The variables that let pip reach its index."""
-    if not OUTER_ENVIRONMENT.get("DECISIS_TEST_ALL"):
-        pytest.skip("needs a package index and a minute; set DECISIS_TEST_ALL=1")
+    outer.only_in_a_full_run("needs a package index and a minute")
     wanted = ("PIP_", "SSL_", "REQUESTS_CA", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "HOME")
-    return {name: value for name, value in OUTER_ENVIRONMENT.items() if name.upper().startswith(wanted)}
+    return {name: value for name, value in outer.ENVIRONMENT.items() if name.upper().startswith(wanted)}
 
 
 @pytest.fixture

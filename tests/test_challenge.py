@@ -77,6 +77,20 @@ def test_only_a_decision_in_force_at_the_base_refutes(repo, server, status, in_b
     assert len(repo.review().findings) == (not is_refuted)
 
 
+def test_code_that_the_change_deletes_can_confirm_and_cannot_refute(buggy, server):
+    gone = [{"path": "pages.py", "quote": "return (total + size - 1) // size"}]
+    server.on(hunt=finds(defect()), verify=in_turn(says(evidence=gone), says(real="no", evidence=gone)))
+    assert [outcome(buggy.review("--no-cache"))[0][:2] for _ in range(2)] == [
+        ("must_fix", "verified"),
+        ("note", "suspicion"),
+    ]
+
+
+def test_a_verdict_under_a_wrong_number_is_asked_for_again(buggy, server):
+    server.on(hunt=finds(defect()), verify=in_turn(says(finding=0), says()))
+    assert outcome(buggy.review()) == [("must_fix", "verified", "inline")]
+
+
 def test_a_breach_of_a_must_needs_only_to_be_real(breaking, server):
     server.on(compare=lambda request: finds(claim(request)), verify=says(triggerable="unknown", impactful="no"))
     assert outcome(breaking.review()) == [("must_fix", "verified", "inline")]

@@ -30,6 +30,8 @@ def answer_all(repo, waiting):
 def finish(repo, result, *flags, stdin=b""):
     for _ in range(3):
         result = repo.run("resume", answer_all(repo, result), *flags, stdin=stdin)
+        if result.code != 4:
+            break
     return result
 
 
@@ -44,6 +46,11 @@ def test_a_review_in_three_waves_that_keeps_its_options(breaking, tmp_path, flag
     assert (last.code, last.json["run"], last.places) == (1, first.json["run"], [("pay.py", 2, "must_fix")])
     assert everything_under(breaking.root) == before
     assert breaking.review("--model", "host").code == (4 if flags else 0)
+
+
+def test_resuming_does_not_ask_another_model_again_even_with_no_cache(breaking, server):
+    first = breaking.review("--model", "host", "--model", "openai:other", "--no-cache")
+    assert (finish(breaking, first).json["status"], len(server.asked("hunt"))) == ("complete", 1)
 
 
 def test_resuming_too_early_lists_the_same_requests(breaking):

@@ -7,7 +7,7 @@ import pytest
 
 from support.defects import BUGGY, PAGES, TWO, by_model, defect, finds
 from support.samples import BREACH, MONEY, MONEY_PATH, MONEY_QUOTE, TOKEN, WITH_CHECK, claim, confirm, rule_ids
-from support.server import Raw
+from support.server import Raw, in_turn
 
 FILLER = "".join(f"    step_{n} = {n}\n" for n in range(12))
 
@@ -83,6 +83,54 @@ def test_two_defects_on_one_line_stay_two(buggy, server):
     other = defect(title="`last_page` raises on a zero size", problem="A size of 0 raises ZeroDivisionError.")
     server.on(hunt=by_model(one=finds(defect()), two=finds(other)))
     assert len(buggy.review(*TWO).findings) == 2
+
+
+def test_the_same_mistake_with_two_things_a_few_lines_apart_stays_two(repo, server):
+    def unclosed(name, line):
+        said = {"title": f"`{name}` is never closed", "problem": f"The file `{name}` is opened and its handle leaks."}
+        return finds(defect(quote=f"{name} = open(path)", start_line=line, end_line=line, **said))
+
+    server.on(hunt=by_model(one=unclosed("source", 1), two=unclosed("target", 3)))
+    assert (
+        len(repo.commit().write({"pages.py": "source = open(path)\n\ntarget = open(path)\n"}).review(*TWO).findings)
+        == 2
+    )
+
+
+def test_a_right_line_wins_over_the_same_code_on_an_added_line(repo, server):
+    text = f"def f():\n    return None\n{FILLER}"
+    server.on(hunt=finds(defect(quote="return None")))
+    (finding,) = repo.commit({"pages.py": text}).write({"pages.py": text + "    return None\n"}).review().findings
+    assert finding["problem"].startswith("This is about `pages.py:2`")
+
+
+def test_a_quote_of_both_sides_of_an_edit(buggy, server):
+    server.on(hunt=finds(defect(quote="-    return (total + size - 1) // size\n2+    return total // size")))
+    assert buggy.review().places == [("pages.py", 2, "must_fix")]
+
+
+def test_a_rename_is_shown_with_what_names_the_old_file(repo, server):
+    server.on(hunt=finds(defect(path="paging.py")))
+    result = (
+        repo.commit({"pages.py": BUGGY, "app.py": "import pages\n"})
+        .write({"pages.py": None, "paging.py": BUGGY})
+        .review()
+    )
+    assert "1 import pages" in server.asked("hunt")[0].input
+    assert result.places == [("paging.py", 2, "note")]
+
+
+def test_a_claim_that_is_dropped_after_look_ups_is_accounted_for(buggy, server):
+    server.on(hunt=in_turn(finds(defect()) | {"lookups": [{"kind": "read", "path": "pages.py"}]}, finds()))
+    assert [each["kind"] for each in buggy.review().json["rejected"]] == ["withdrawn"]
+
+
+def test_a_renamed_file_for_secrets_is_not_served(buggy, server):
+    server.on(hunt=in_turn({"findings": [], "lookups": [{"kind": "grep", "text": "PW="}]}, finds()))
+    buggy.commit({".env": "PW=unshaped\n"}).write(
+        {".env": None, "settings.txt": "PW=unshaped\n", "a.py": "a = 1\n"}
+    ).review()
+    assert (len(server.asked("hunt")), "unshaped" in server.all_text) == (2, False)
 
 
 def test_the_two_lenses_merge_and_keep_the_rule(breaking, server):

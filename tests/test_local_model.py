@@ -11,7 +11,6 @@ import threading
 import time
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 
@@ -22,7 +21,7 @@ from decisis._models.local_grammar import LONGEST_STRING, MOST_ITEMS, account_fo
 from decisis._models.local_source import DEFAULT
 from decisis._models.protocol import NoAnswerError, Request, TooLongError
 
-from support import smollm
+from support import outer, smollm
 from support.repo import Result
 from support.samples import BREACH, MONEY_QUOTE, claim
 
@@ -45,12 +44,9 @@ ENDLESS = asking_for(**{f"essay{number}": {"type": "string"} for number in range
 
 
 @pytest.fixture
-def gguf(request):
-    # With --import-mode=importlib, importing conftest would run it again, in the emptied environment.
-    outer = request.config.pluginmanager.get_plugin(str(Path(__file__).with_name("conftest.py"))).OUTER_ENVIRONMENT
-    if not outer.get("DECISIS_TEST_ALL"):
-        pytest.skip(f"downloads {smollm.REPOSITORY}; set DECISIS_TEST_ALL=1")
-    return smollm.prepare(outer)
+def gguf():
+    outer.only_in_a_full_run(f"downloads {smollm.REPOSITORY}")
+    return smollm.prepare(outer.ENVIRONMENT)
 
 
 @pytest.fixture

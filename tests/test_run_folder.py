@@ -122,6 +122,12 @@ def test_in_japanese(varied, out):
     assert headings == ["総評", "重大な問題 (Must Fix)", "改善提案 (Should Fix)", "軽微な指摘 (Nit)", "良い点", "補足"]
 
 
+def test_a_serious_claim_that_was_not_refuted_withholds_the_all_clear(buggy, server, out):
+    server.on(hunt=finds(defect()), verify={"verdicts": []})
+    assert "no verdict" in buggy.review("--out", out).json["warnings"][0]
+    assert "Before merging, read" in (out / "review.md").read_text()
+
+
 def test_with_no_model_there_is_no_recommendation_to_merge(buggy, out):
     buggy.review("--out", out)
     assert "No recommendation to merge" in (out / "review.md").read_text()
@@ -192,7 +198,7 @@ def test_each_failed_stage_replaces_an_earlier_success(buggy, server, out, monke
     result = buggy.review("--out", out, "--no-cache", *["--range", "nowhere..HEAD"] * (stage == "ranker"))
     status = read(out, "status.json")
     assert (result.code, status["state"], status["failed_stage"], status["exit_code"]) == (code, "failed", stage, code)
-    assert (out / "review.md").exists() == (stage in ("hunter", "verifier"))
+    assert (out / "review.md").exists() == (stage != "explainer")
     if stage == "explainer":
         assert "the counts of must_fix differ" in result.json["failures"][0]
         assert len(result.findings) == 1

@@ -12,12 +12,12 @@ import pytest
 
 import decisis
 
+from support import outer
 from support.repo import DECISIS, Result
 from support.streaming import StreamingStandIn
 
 TOOLS = Path(__file__).parents[2] / ".tools/node_modules/.bin"
 KEY = "dummy-key-1234"
-_MUST_RUN = bool(os.environ.get("DECISIS_TEST_ALL"))  # Read at import, before a test empties the environment.
 _UNSHARE = ["unshare", "--map-root-user", "--net"]
 
 # A socket stays in the namespace where it was made, whichever process holds it. So the stand-in listens in there, and
@@ -86,8 +86,9 @@ def _what_is_missing():
 @contextmanager
 def isolated_agents():
     """To be entered inside a test, whose environment the `home` fixture has emptied."""
+    outer.only_in_a_full_run("needs the real Claude Code and Codex, and a network namespace")
     if missing := _what_is_missing():
-        (pytest.fail if _MUST_RUN else pytest.skip)(f"needs {missing}")
+        pytest.fail(f"needs {missing}")
     ours, theirs = socket.socketpair()
     argv = [*_UNSHARE, sys.executable, "-S", "-c", _HOLDER, str(theirs.fileno())]
     with subprocess.Popen(argv, pass_fds=[theirs.fileno()]) as holder, ours:

@@ -112,6 +112,8 @@ class Proof(NamedTuple):
     line: int
     note: str
     tool: str | None = None
+    is_removed: bool = False
+    """The quote is of code that the change deletes."""
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,7 @@ class Why(StrEnum):
     OUT_OF_SCOPE = "out_of_scope"
     DUPLICATE = "duplicate"
     WAIVED = "waived"
+    WITHDRAWN = "withdrawn"
     REFUTED = "refuted"
 
 

@@ -24,11 +24,6 @@ _LARGEST_SUCCESSOR = 12_000
 _MOST_REFERENCES = 3
 
 
-def requests_for(document: Document, library: Library) -> list[str]:
-    """One request, unless the document is too long for one."""
-    return [_request(document, part, library) for part in _parts(document.page.body.strip(), _LARGEST_PART)]
-
-
 def _request(document: Document, text: str, library: Library) -> str:
     # Of the front matter only the title is sent: `sources` and `updated` change without changing a rule.
     request = section(

@@ -7,6 +7,7 @@ hundred documents within its second (ADR 4).
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 BlockKind = Literal["heading", "paragraph", "item", "row", "code"]
@@ -45,6 +46,10 @@ class _Scanner:
             index = self._step(index)
         return self.blocks
 
+    @cached_property
+    def _last_comment_end(self) -> int:
+        return max((n for n, line in enumerate(self.lines) if "-->" in line), default=-1)
+
     def _step(self, index: int) -> int:
         """Read the construct that starts at `index`, and return where the next one starts."""
         text = self.lines[index].strip().lstrip("> ")
@@ -53,8 +58,8 @@ class _Scanner:
             return index + 1
         if not self.is_rst and (fence := _FENCE.match(text)):
             return self._code_until(index + 1, self._closing_fence(index + 1, fence[0])) + 1
-        if text.startswith("<!--"):
-            return next((n for n in range(index, len(self.lines)) if "-->" in self.lines[n]), index) + 1
+        if text.startswith("<!--") and index <= self._last_comment_end:
+            return next(n for n in range(index, len(self.lines)) if "-->" in self.lines[n]) + 1
         if _UNDERLINE.fullmatch(text):
             self._underline(text[0], continues)
         elif not self.is_rst and (heading := _HEADING.match(text)):

@@ -37,6 +37,8 @@ _NO_MORE_LOOKUPS = "No look-ups are left. Give your final answer from what you h
 class Lookups:
     serve: Callable[[Sequence[Lookup]], str]
     rounds: int
+    drafts: list[LookingAnswer] = field(default_factory=list)
+    """The replies that asked for look-ups, and that a later one has replaced."""
 
 
 @dataclass
@@ -94,6 +96,7 @@ class Client:
                 raise
             if is_last or not (lookups and isinstance(answer, LookingAnswer) and answer.lookups):
                 break
+            lookups.drafts.append(answer)
             text += section("LOOK-UPS", lookups.serve(answer.lookups))
         self._answers += 1
         return answer

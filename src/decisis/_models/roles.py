@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -36,8 +37,12 @@ class LookingAnswer(Answer):
     lookups: list[Lookup] = []
 
     @property
+    def claims(self) -> "Sequence[Claim]":
+        return ()
+
+    @property
     def is_empty(self) -> bool:
-        raise NotImplementedError
+        return not self.claims
 
 
 class Pick(BaseModel):
@@ -98,8 +103,8 @@ class HuntAnswer(LookingAnswer):
     strengths: list[str] = []
 
     @property
-    def is_empty(self) -> bool:
-        return not self.findings
+    def claims(self) -> Sequence[Claim]:
+        return self.findings
 
 
 class Verdict(BaseModel):
@@ -138,8 +143,8 @@ class CompareAnswer(LookingAnswer):
     departures: list[Departure] = []
 
     @property
-    def is_empty(self) -> bool:
-        return not self.findings
+    def claims(self) -> Sequence[Claim]:
+        return self.findings
 
 
 A = TypeVar("A", bound=Answer)

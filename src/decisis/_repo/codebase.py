@@ -38,6 +38,8 @@ class Codebase:
     git: Git
     tree: Tree
     mask: Masker
+    withheld: frozenset[str] = frozenset()
+    """Files for secrets that no longer have the name of one."""
     _lines: dict[str, list[str] | None] = field(default_factory=dict)
     _definitions: dict[str, list[Definition]] = field(default_factory=dict)
 
@@ -45,7 +47,7 @@ class Codebase:
         """None for a file that is missing, binary, huge or meant for secrets."""
         if path not in self._lines:
             real = self.tree.follow(path) or ""
-            is_readable = real in self.tree and not is_secret_file(path) and not is_secret_file(real)
+            is_readable = real in self.tree and real not in self.withheld and not any(map(is_secret_file, (path, real)))
             data = self.tree.read_many([real], _LARGEST_FILE).get(real) if is_readable else None
             text = None if data is None else decode(data)
             self._lines[path] = None if text is None or "\0" in text[:8000] else lines_of(self.mask(text))

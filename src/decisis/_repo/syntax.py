@@ -58,36 +58,57 @@ class Source:
         return starts
 
     def region_at(self, line: int, column: int) -> Region:
-        language = language_of(self.path)
-        if language in GRAMMARS:
-            return _region_in_tree(parse(self.text, language), line - 1, column)
+        if self._tree:
+            return _region_in_tree(self._tree, (line - 1, column))
         offset = self._line_starts[line - 1] + column
         index = bisect_right(self._lexed, offset, key=lambda span: span.start) - 1
         return self._lexed[index].region if index >= 0 and offset < self._lexed[index].end else "code"
+
+    @cached_property
+    def _tree(self) -> "_Branch | None":
+        language = language_of(self.path)
+        return _Branch(parse(self.text, language)) if language in GRAMMARS else None
 
     @cached_property
     def _lexed(self) -> list[_Span]:
         return list(_lex(self.path, self.text))
 
 
-def _region_in_tree(node: SgNode, line: int, column: int) -> Region:
+class _Branch:
+    """A syntax node that remembers its children: asking ast-grep for them costs time in their number."""
+
+    def __init__(self, node: SgNode) -> None:
+        self.node = node
+
+    @cached_property
+    def start(self) -> tuple[int, int]:
+        return self.node.range().start.line, self.node.range().start.column
+
+    @cached_property
+    def end(self) -> tuple[int, int]:
+        return self.node.range().end.line, self.node.range().end.column
+
+    @cached_property
+    def children(self) -> "list[_Branch]":
+        return [_Branch(child) for child in self.node.children()]
+
+    def child_at(self, place: tuple[int, int]) -> "_Branch | None":
+        index = bisect_right(self.children, place, key=lambda child: child.start) - 1
+        return self.children[index] if index >= 0 and place < self.children[index].end else None
+
+
+def _region_in_tree(branch: _Branch | None, place: tuple[int, int]) -> Region:
     region: Region = "code"
-    while True:
-        kind = node.kind()
+    while branch:
+        kind = branch.node.kind()
         if "comment" in kind:
             return "comment"
         if kind in _INTERPOLATIONS:
             region = "code"
-        elif node.is_named() and any(part in kind for part in ("string", "heredoc", "jsx_text", "regex")):
+        elif branch.node.is_named() and any(part in kind for part in ("string", "heredoc", "jsx_text", "regex")):
             region = "string"
-        children = node.children()
-        index = bisect_right(children, (line, column), key=lambda n: (n.range().start.line, n.range().start.column))
-        if not index or (line, column) >= (
-            children[index - 1].range().end.line,
-            children[index - 1].range().end.column,
-        ):
-            return region
-        node = children[index - 1]
+        branch = branch.child_at(place)
+    return region
 
 
 def _lex(path: str, text: str) -> Iterator[_Span]:

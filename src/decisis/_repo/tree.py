@@ -34,7 +34,7 @@ class Objects:
         return sizes
 
     def load(self, oids: Iterable[str]) -> None:
-        if not (wanted := set(oids) - self._blobs.keys()):
+        if not (wanted := {oid for oid in oids if oid not in self._blobs}):
             return
         output = self.git.run("cat-file", "--batch", "--buffer", stdin="\n".join(wanted).encode())
         position = 0

@@ -47,7 +47,7 @@ def _state(report: Report) -> str:
 def _tally(report: Report) -> str:
     counts = report.counts
     if counts:
-        tally = ", ".join(f"{counts[each]} {label(each)}" for each in Severity if counts[each])
+        tally = ", ".join(f"{counts[each]:,} {label(each)}" for each in Severity if counts[each])
         return f"{count(len(report.findings), 'finding')} in {report.target}: {tally}."
     if report.status is RunStatus.CHECKS_ONLY:
         return f"The checks raised nothing in {report.target}."

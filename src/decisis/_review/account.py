@@ -35,7 +35,7 @@ def report_of(run_id: str, ground: Ground, options: Options, plan: Plan, outcome
         touched=_touched_knowledge(ground),
         coverage=_coverage_of(ground, options, outcome),
         failures=_failures_of(outcome),
-        warnings=(*library.warnings, *outcome.warnings),
+        warnings=(*library.warnings, *sorted(set(outcome.warnings))),
         pending=tuple(outcome.pending),
         usage=outcome.usage,
         planned=tuple(outcome.planned or ()) if options.dry_run else None,

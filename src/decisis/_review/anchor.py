@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from decisis._core.finding import Anchor, Why
 from decisis._core.masking import MARK
 from decisis._models.roles import Claim
 from decisis._repo.change import Change, ChangedFile
+from decisis._repo.codebase import Codebase
 
 _GUTTER = re.compile(r"^(?:\d+[+ ]|[+-])", re.MULTILINE)
 _WIDEST_RANGE = 40
@@ -41,29 +42,31 @@ class Placed(NamedTuple):
         return self.anchor.removed or any(n in hunk.head_lines for hunk in self.file.hunks for n in lines)
 
 
-def place(claim: Claim, change: Change) -> Placed:
+def place(claim: Claim, change: Change, code: Codebase) -> Placed:
     """A right quote with wrong numbers is moved to the quote. Raises UnanchoredError."""
     file = change.by_path.get(claim.path) or change.by_path.get(re.sub(r"^(?:\./|[ab]/)", "", claim.path))
     if file is None or file.skipped:
         raise UnanchoredError(f"{claim.path} is not among the reviewed files of this change")
+    if not file.hunks:  # Renamed, say: its text has not been needed so far.
+        file = replace(file, new_lines=tuple(code.lines(file.path) or ()))
     if not re.search(r"\w", claim.quote):
         raise UnanchoredError("it quotes no code")
     for quote in spellings(claim.quote):
         in_head = [_in_head(claim, quote, file, *span) for span in occurrences(quote, file.new_lines)]
-        candidates = in_head + list(_in_removed(quote, file))
+        candidates = in_head + list(in_removed(quote, file))
         if candidates:
             return min(candidates, key=lambda each: _misfit(each, claim))
     raise UnanchoredError(f"its quote is not in {file.path}")
 
 
-def spellings(quote: str) -> tuple[str, str]:
-    """As it was given, and without the line numbers and signs that a model may have copied along."""
-    return quote, _GUTTER.sub("", quote)
+def spellings(quote: str) -> tuple[str, ...]:
+    """As it was given; without the numbers and signs that a model may have copied; and without the removed rows."""
+    return quote, _GUTTER.sub("", quote), _GUTTER.sub("", re.sub(r"(?m)^-.*", "", quote))
 
 
 def _misfit(placed: Placed, claim: Claim) -> tuple[bool, bool, int]:
     distance = abs(placed.anchor.start - claim.start_line)
-    is_where_claimed = not distance and not placed.anchor.removed and placed.is_in_hunk
+    is_where_claimed = not distance and not placed.anchor.removed
     return not is_where_claimed, not placed.is_changed_code, distance
 
 
@@ -94,7 +97,7 @@ def _in_head(claim: Claim, quote: str, file: ChangedFile, start: int, end: int) 
     return Placed(file, anchor, claim.replacement.rstrip("\r\n") if is_safe and claim.replacement is not None else None)
 
 
-def _in_removed(quote: str, file: ChangedFile) -> Iterator[Placed]:
+def in_removed(quote: str, file: ChangedFile) -> Iterator[Placed]:
     for start, end in occurrences(quote, file.old_lines if file.removed else ()):
         if lines := [line for line in file.lines if line.tag == "-" and start <= line.old <= end]:
             yield Placed(file, file.anchor_of_removed(lines), None)

@@ -72,8 +72,12 @@ class Challenge:
     async def _ask(self, client: Client, batch: list[Weighed], done: int, brief: Brief | None = None) -> list[Weighed]:
         brief = brief or self._brief(batch)
         described = "\n\n".join(self._describe(number, each, done) for number, each in enumerate(batch, 1))
+        request, numbers = brief.text + section("FINDINGS", described), set(range(1, len(batch) + 1))
         try:
-            answer = await self.desk.ask(client, VERIFY, brief.text + section("FINDINGS", described))
+            answer = await self.desk.ask(client, VERIFY, request)
+            if not numbers <= {verdict.finding for verdict in answer.verdicts}:
+                reminder = f"Give a verdict on every finding. They are numbered from 1 to {len(batch)}.\n"
+                answer = await self.desk.ask(client, VERIFY, request + reminder)
         except NoAnswerError as error:
             if isinstance(error, TooLongError) and len(batch) > 1:
                 return [result for each in batch for result in await self._ask(client, [each], done)]
@@ -84,6 +88,8 @@ class Challenge:
         return [self._weigh(each, [v for v in answer.verdicts if v.finding == n]) for n, each in enumerate(batch, 1)]
 
     def _weigh(self, last: Weighed, verdicts: list[Verdict]) -> Weighed:
+        if not verdicts:
+            self.desk.outcome.warnings.append(f"{last.finding.anchor}: the verifier gave no verdict on a finding here")
         if len({verdict.real for verdict in verdicts}) != 1:
             return replace(weigh(last.finding, None, []), is_contradiction=bool(verdicts), quoted=last.quoted)
         proofs = check_quotes(verdicts[0].evidence, "verifier", last.finding, self.desk.ground)

@@ -19,7 +19,7 @@ def breach_to_finding(breach: Breach, rules: Sequence[Rule], ground: Ground, mod
     cited = ground.library.by_path.get(breach.rule_source or "")
     if cited and not cited.status.is_live:
         raise UnanchoredError(f"it cites {cited.path}, which is {cited.status}")
-    placed = place(breach, ground.change)
+    placed = place(breach, ground.change, ground.code)
     rule = _cited_rule(breach, rules, placed)
     if breach.rule_source and breach.rule_source != rule.source:
         raise UnanchoredError(f"the rule {rule.id} is not from {breach.rule_source}")
@@ -43,7 +43,7 @@ def defect_to_finding(
     defect: Defect, rules: Sequence[Rule], ground: Ground, model: str, *, is_focused: bool
 ) -> Finding:
     """Raises UnanchoredError."""
-    placed = place(defect, ground.change)
+    placed = place(defect, ground.change, ground.code)
     if is_focused and defect.category not in _IN_FOCUS:
         raise UnanchoredError("a review of so many files keeps to security, bugs and tests", Why.OUT_OF_SCOPE)
     finding = _finding(

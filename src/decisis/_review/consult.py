@@ -26,7 +26,9 @@ from decisis._review.result import Stage
 def consult(
     ground: Ground, options: Options, plan: Plan, outcome: Outcome, run_folder: Path, progress: Progress
 ) -> None:
-    cache = Cache() if options.use_cache else None
+    # Even with no cache, `resume` must not ask the other models again.
+    own = Cache(run_folder / "answers") if "host" in (*options.models, options.verifier) else None
+    cache = Cache() if options.use_cache else own
     effort = options.effort or plan.depth.effort
     shared = Shared(
         ground.code.mask, cache, Budget(options.max_tokens), options.timeout, options.jobs, effort, outcome.usage

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from decisis._core.finding import Finding
+from decisis._core.finding import Finding, Why
 from decisis._models.client import Client, Lookups
 from decisis._models.lookups import LookupServer
-from decisis._models.roles import A, Claim, Role
+from decisis._models.roles import Claim, LookingAnswer, Role
 from decisis._review.anchor import UnanchoredError
 from decisis._review.ground import Ground
 from decisis._review.options import Options
@@ -20,6 +20,7 @@ from decisis._review.result import Candidate
 from decisis._review.surroundings import Surroundings
 
 T = TypeVar("T")
+L = TypeVar("L", bound=LookingAnswer)
 _LANGUAGES = {"en": "", "ja": "Write your prose in Japanese.\n"}
 
 
@@ -37,11 +38,16 @@ class Desk:
     def surroundings(self) -> Surroundings:
         return Surroundings(self.ground.change, self.ground.code, self.plan.depth)
 
-    async def ask(self, client: Client, role: Role[A], text: str) -> A:
+    async def ask(self, client: Client, role: Role[L], text: str) -> L:
         """With look-ups, and in the report's language. Raises NoAnswerError."""
         server = LookupServer(self.ground.code, self.ground.change.span.base_commit)
         lookups = Lookups(server, self.plan.depth.lookup_rounds)
-        return await client.ask(role, text, lookups, closing=_LANGUAGES[self.options.language])
+        answer = await client.ask(role, text, lookups, closing=_LANGUAGES[self.options.language])
+        repeated = {claim.title for claim in answer.claims}
+        for claim in {claim.title: claim for draft in lookups.drafts for claim in draft.claims}.values():
+            if claim.title not in repeated:
+                self.outcome.admit(_candidate(claim, client.label), (Why.WITHDRAWN, "not repeated after its look-ups"))
+        return answer
 
     async def side_by_side(self, activity: str, tasks: Iterable[Awaitable[T]]) -> list[T]:
         async def counted(task: Awaitable[T]) -> T:
@@ -62,12 +68,12 @@ class Desk:
         )
 
     def admit(self, claim: Claim, model: str, to_finding: Callable[[], Finding]) -> None:
-        place, texts = (
-            (claim.path, claim.start_line, claim.end_line),
-            (claim.title, claim.problem, claim.reason, claim.suggestion),
-        )
-        candidate = Candidate(model, *place, claim.severity, claim.category, *texts)
         try:
-            self.outcome.admit(candidate, to_finding())
+            self.outcome.admit(_candidate(claim, model), to_finding())
         except UnanchoredError as error:
-            self.outcome.admit(candidate, (error.kind, error.reason))
+            self.outcome.admit(_candidate(claim, model), (error.kind, error.reason))
+
+
+def _candidate(claim: Claim, model: str) -> Candidate:
+    texts = (claim.title, claim.problem, claim.reason, claim.suggestion)
+    return Candidate(model, claim.path, claim.start_line, claim.end_line, claim.severity, claim.category, *texts)

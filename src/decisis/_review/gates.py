@@ -39,7 +39,9 @@ def gate(finding: Finding) -> Finding:
     fails_an_axis = severity is Severity.MUST_FIX and not axes.make_it_serious
     if fails_an_axis or evidence is not Evidence.VERIFIED or not finding.in_hunk:
         severity = severity.at_most(Severity.SHOULD_FIX)
-    if severity is Severity.SHOULD_FIX and evidence is Evidence.SUSPICION:
+    # A hunter's remark on a file with no line to comment on is for the person at hand. A breach still counts.
+    has_no_place = not finding.in_hunk and finding.votes and not finding.breaks_rule
+    if has_no_place or (severity is Severity.SHOULD_FIX and evidence is Evidence.SUSPICION):
         severity = Severity.NOTE
     return replace(finding, evidence=evidence, severity=severity, axes=axes, fails_an_axis=fails_an_axis)
 

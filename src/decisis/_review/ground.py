@@ -10,6 +10,7 @@ from decisis._knowledge.sources import may_be_knowledge
 from decisis._repo.change import Change, load_change
 from decisis._repo.codebase import Codebase
 from decisis._repo.limits import MOST_FILES
+from decisis._repo.skips import SECRET_FILE
 from decisis._repo.targets import Kind, Span, Target, resolve
 from decisis._repo.tree import Tree
 from decisis._repo.workspace import Workspace
@@ -31,7 +32,8 @@ def ground(workspace: Workspace, target: Target, mask: Masker, intent: str = "")
     library = load_library(span.base, span.head, mask, _working_tree(workspace, span))
     query = Query.of_change(change)
     ranked = rank(library, query, workspace.git, span.base_commit)
-    return Ground(change, library, query, ranked, Codebase(workspace.without_checkout(), span.head, mask))
+    withheld = frozenset(file.path for file in change.files if file.skipped == SECRET_FILE)
+    return Ground(change, library, query, ranked, Codebase(workspace.without_checkout(), span.head, mask, withheld))
 
 
 def _working_tree(workspace: Workspace, span: Span) -> Tree | None:

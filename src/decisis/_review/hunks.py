@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from decisis._core.finding import Finding, Severity
+from decisis._core.finding import Finding
 from decisis._repo.change import ChangedFile
 
 
@@ -10,9 +10,7 @@ def into_hunk(finding: Finding, file: ChangedFile) -> Finding:
     anchor = finding.anchor
     ranges = [hunk.head_lines for hunk in file.all_hunks if hunk.head_lines]
     if not ranges:
-        # A hunter's remark on a file with no line left is for the person at hand. A breach of a rule still counts.
-        votes = tuple((model, vote if finding.breaks_rule else Severity.NOTE) for model, vote in finding.votes)
-        return replace(finding, in_hunk=False, votes=votes)
+        return replace(finding, in_hunk=False)
     shared = [range(max(each.start, anchor.start), min(each.stop, anchor.end + 1)) for each in ranges]
     best = max(shared, key=lambda lines: (len(file.added.intersection(lines)), len(lines)))
     if len(best) == anchor.end - anchor.start + 1:

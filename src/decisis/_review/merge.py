@@ -1,5 +1,6 @@
 """One finding for one cause at one place, across models and lenses."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -64,12 +65,20 @@ def _may_join(first: Finding, other: Finding) -> bool:
     if not (first.votes or other.votes) or (not first.votes and not first.severity.at_least(other.severity)):
         return False
     is_one_reader = first.found_by == other.found_by and first.lens is other.lens
-    if is_one_reader and first.lens is Lens.DEFECTS and first.id != other.id:
+    if is_one_reader and first.lens is Lens.DEFECTS and (first.title, first.problem) != (other.title, other.problem):
         return False  # A hunter that lists two things means two.
-    # Only two models may point a few lines apart and mean one place.
-    reach = _NEARBY if first.votes and other.votes and not is_one_reader else 0
     one, two = first.anchor, other.anchor
-    return one.start <= two.end + reach and two.start <= one.end + reach
+    if one.overlaps(two):
+        return True
+    # Two models may point a few lines apart and mean one place, unless each names something that the other does not.
+    is_near = one.start <= two.end + _NEARBY and two.start <= one.end + _NEARBY
+    are_two_models = bool(first.votes and other.votes) and not is_one_reader
+    return is_near and are_two_models and not (_names_more(first, other) and _names_more(other, first))
+
+
+def _names_more(finding: Finding, other: Finding) -> bool:
+    named = re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", f"{finding.title} {finding.problem}")))
+    return not set(named) <= set(re.findall(r"\w+", " ".join([other.title, other.problem, *other.anchor.code])))
 
 
 def _as_one(group: list[Finding]) -> Finding:

@@ -11,7 +11,7 @@ from decisis._knowledge.quotes import Quoter, plain
 from decisis._knowledge.sources import is_rule_file
 from decisis._models.roles import Quote
 from decisis._repo.languages import is_prose
-from decisis._review.anchor import occurrences, spellings
+from decisis._review.anchor import in_removed, occurrences, spellings
 from decisis._review.ground import Ground
 
 _MOST_QUOTES = 8
@@ -26,26 +26,26 @@ def check_quotes(
     for quote in quotes[:_MOST_QUOTES]:
         path = posixpath.normpath(quote.path)
         is_telling = len("".join(quote.quote.split())) >= _SHORTEST and re.search(r"\w", quote.quote)
-        if is_telling and (line := _line_of(path, quote.quote, finding, ground)):
-            proofs.append(Proof(by, path, line, clip(squeeze(quote.quote), 300)))
+        if is_telling and (place := _locate(path, quote.quote, finding, ground)):
+            proofs.append(Proof(by, path, place[0], clip(squeeze(quote.quote), 300), is_removed=place[1]))
     return proofs
 
 
-def _line_of(path: str, quote: str, finding: Finding, ground: Ground) -> int | None:
-    if path != finding.anchor.path and (path in ground.library.by_path or is_rule_file(path)):
-        return _in_knowledge(path, quote, finding.anchor.path, ground)
+def _locate(path: str, quote: str, finding: Finding, ground: Ground) -> tuple[int, bool] | None:
+    """Its line, and whether it is only in removed code."""
     file = ground.change.by_path.get(path)
+    if path != finding.anchor.path and (path in ground.library.by_path or is_rule_file(path)):
+        line = _in_knowledge(path, quote, finding.anchor.path, ground)
+        return (line, False) if line else None
     # What the change itself writes in prose is a plea, and no evidence about its code.
     if file and path != finding.anchor.path and is_prose(path):
-        return next((start for start, _ in occurrences(quote, file.old_lines)), None)
+        return next(((start, False) for start, _ in occurrences(quote, file.old_lines)), None)
     for text in spellings(quote):
         found = [start for start, _ in occurrences(text, (file and file.new_lines) or ground.code.lines(path) or ())]
         if found:
-            return min(found, key=lambda start: abs(start - finding.anchor.start))
-        if file and (old := next(occurrences(text, file.old_lines), None)):
-            return next(
-                (max(1, line.new) for line in file.lines if line.tag == "-" and old[0] <= line.old <= old[1]), 1
-            )
+            return min(found, key=lambda start: abs(start - finding.anchor.start)), False
+        if file and (removed := next(in_removed(text, file), None)):
+            return removed.anchor.start, True
     return None
 
 

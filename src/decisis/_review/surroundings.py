@@ -47,6 +47,8 @@ class _Names(NamedTuple):
     changed: list[str]
     """Of the definitions that the change edits or removes."""
     used: list[str]
+    moved: list[str]
+    """Of the module, if its file is renamed or deleted."""
     settings: list[str]
 
 
@@ -106,13 +108,15 @@ class Surroundings:
         )
         text = file.text_with("+-")
         used = few(name for match in _USED.finditer(text) if (name := match[1] or match[2]) not in changed)
-        return _Names(changed, used, few(_SETTING.findall(text)) if self.depth is Depth.DEEP else [])
+        moved = few([posixpath.basename(file.old_path).partition(".")[0]] * (file.status in ("renamed", "deleted")))
+        return _Names(changed, used, moved, few(_SETTING.findall(text)) if self.depth is Depth.DEEP else [])
 
     def _sources(self, file: ChangedFile) -> list[Iterator[Snippet]]:
         if not (names := self._names.get(file.path)):
             return []
         is_deep = self.depth is Depth.DEEP
         sources = [
+            (each for name in names.moved for each in self._imports(name, file)),
             (each for name in names.used for each in self._definitions(name, file, "the definition of")),
             _in_turn(self._uses(name, file, in_tests=False, most=6 if is_deep else 3) for name in names.changed),
             (each for name in names.changed for each in self._definitions(name, file, "a sibling of")),
@@ -150,6 +154,10 @@ class Surroundings:
                 if is_call and (mention.path, around) not in seen:
                     seen.add((mention.path, around))
                     yield _around(f"{'a test' if in_tests else 'a use'} of `{name}`", mention, around)
+
+    def _imports(self, name: str, file: ChangedFile) -> Iterator[Snippet]:
+        for mention in [each for each in self._near(name, file) if each.path != file.path][:_MOST_DEFINITIONS]:
+            yield Snippet(f"names `{name}`, the file's old name", mention.path, mention.line, mention.line)
 
     def _boundaries(self, names: _Names, file: ChangedFile) -> Iterator[Snippet]:
         """Config, schemas and permission checks that name what the change names."""

@@ -32,6 +32,8 @@ def weigh(finding: Finding, verdict: Verdict | None, proofs: Sequence[Proof]) ->
     said = clip(squeeze(verdict.explanation), 600)
     fresh = [proof for proof in dict.fromkeys(proofs) if proof not in finding.proofs]
     if verdict.real is Axis.NO:
+        # A guard that the change deletes no longer guards anything.
+        proofs = [proof for proof in proofs if not proof.is_removed]
         if proofs and not _is_confirmed(finding):
             return Weighed(finding, Standing.REFUTED, f"{said} (see {proofs[0].path}:{proofs[0].line})")
         # Refuting without a quote, or against an earlier yes with one, decides nothing. It only ends the yes.

@@ -39,9 +39,6 @@ class RunFolder:
                 # Inside a working tree, the folder would otherwise become part of the change under review.
                 replace_file(self.path / ".gitignore", b"*\n")
             self._write_status("running")
-            for name in (_STATUS, *_ARTIFACTS):
-                for stale in [*self.path.glob(f".{name}.*.tmp"), *[self.path / name] * (name != _STATUS)]:
-                    stale.unlink(missing_ok=True)
 
     def __enter__(self) -> Self:
         return self
@@ -59,7 +56,15 @@ class RunFolder:
             return False
 
     def enter(self, stage: Stage) -> None:
-        if stage is not self.stage:
+        """An earlier run's files go only once the input has proved good."""
+        if stage is self.stage:
+            return
+        with locked(self.path):
+            for name in _ARTIFACTS if self.stage is Stage.RANKER else ():
+                (self.path / name).unlink(missing_ok=True)
+            for name in (_STATUS, *_ARTIFACTS):
+                for leftover in self.path.glob(f".{name}.*.tmp"):
+                    leftover.unlink()
             self.stage = stage
             self._write_status("running")
 

@@ -20,6 +20,7 @@ class _Words(NamedTuple):
     unfinished: str
     unread: str
     blocked: str
+    unsettled: str
     advised: str
     clear: str
     not_reviewed: str
@@ -37,6 +38,7 @@ WORDS = {
         unfinished="INCOMPLETE: the review did not finish, so there is no recommendation to merge.",
         unread="No recommendation to merge: no model read this change.",
         blocked="Do not merge until the Must Fix findings are resolved.",
+        unsettled="Before merging, read the findings that were reported as Must Fix and were not refuted.",
         advised="It can be merged; weigh the Should Fix findings first.",
         clear="Nothing that was found stands in the way of merging.",
         not_reviewed="Not reviewed",
@@ -52,6 +54,7 @@ WORDS = {
         unfinished="未完了 (INCOMPLETE): レビューが完了していないため、マージの可否は判断できません。",
         unread="モデルがこの変更を読んでいないため、マージの可否は判断できません。",
         blocked="重大な問題を解消するまで、マージしないでください。",
+        unsettled="重大と報告され、反証されなかった指摘があります。マージ前に確認してください。",
         advised="マージは可能です。先に改善提案を検討してください。",
         clear="マージを妨げる問題は見つかりませんでした。",
         not_reviewed="未レビュー",
@@ -98,6 +101,8 @@ def _recommendation(report: Report, words: _Words) -> str:
         return words.blocked
     if report.status is RunStatus.CHECKS_ONLY or not any(file.state is FileState.REVIEWED for file in report.files):
         return words.unread
+    if any(vote is Severity.MUST_FIX for each in report.findings for _, vote in each.votes):
+        return words.unsettled
     return words.advised if report.counts[Severity.SHOULD_FIX] else words.clear
 
 
