@@ -20,4 +20,5 @@ lint: $(READY)  ## Check style, types, layers and the project's own rule files
 $(READY): pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt -e .
+	@$(BIN)/python -m compileall -q src
 	@touch $@

@@ -1,7 +1,7 @@
 """What the ranker knows about a change, or about some paths."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from decisis._core.globs import Globs
@@ -43,19 +43,23 @@ class Query:
         )
 
     @classmethod
-    def of_paths(cls, tree: Tree, paths: Sequence[str], only: Globs, mask: Masker) -> "Query":
-        """A folder stands for its files. A path that does not exist yet counts by its name."""
-        files: list[str] = []
-        for path in paths:
-            inside = [each for each in tree.entries if path == "." or each.startswith(f"{path}/")]
-            files += filter(only.admits, inside or [path])
-        readable = [path for path in files if path in tree and not is_secret_file(path)]
-        contents = tree.read_many(readable[:_MOST_FILES_READ], _LARGEST_FILE).values()
-        text = mask("\n".join(decode(data) for data in contents if b"\0" not in data))
-        return cls(tuple(dict.fromkeys(files)), text, nearby=text, files=text)
+    def of_files(cls, texts: Mapping[str, str]) -> "Query":
+        text = "\n".join(texts.values())
+        return cls(tuple(texts), text, nearby=text, files=text)
 
     def terms(self) -> Counter[str]:
         names = "\n".join(self.paths)
         languages = " ".join(filter(None, set(map(language_of, self.paths))))
         weighted = [self.changed, self.nearby, *[self.description] * 2, *[names] * 3, *[languages] * 5]
         return terms_of("\n".join(weighted))
+
+
+def texts_under(tree: Tree, paths: Sequence[str], only: Globs, mask: Masker) -> dict[str, str]:
+    """A folder stands for its files. One that does not exist yet, or is not among the first, counts by its name."""
+    texts: dict[str, str] = {}
+    for path in paths:
+        inside = [each for each in tree.entries if path == "." or each.startswith(f"{path}/")]
+        texts |= dict.fromkeys(filter(only.admits, inside or [path]), "")
+    readable = [path for path in texts if path in tree and not is_secret_file(path)]
+    contents = tree.read_many(readable[:_MOST_FILES_READ], _LARGEST_FILE)
+    return texts | {path: mask(decode(data)) for path, data in contents.items() if b"\0" not in data}

@@ -15,7 +15,7 @@ from decisis._repo.diff import FileDiff, Hunk, Line, parse_diff
 from decisis._repo.git import TooMuchOutputError
 from decisis._repo.languages import language_of
 from decisis._repo.skips import BINARY, VENDORED, Skips, could_be_source, read_skips
-from decisis._repo.targets import Span, changed_paths
+from decisis._repo.targets import Span
 from decisis._repo.tree import SUBMODULE, SYMLINK, Tree
 from decisis._repo.workspace import Workspace
 
@@ -109,7 +109,7 @@ class Change:
 
 
 def load_change(workspace: Workspace, span: Span, only: Globs, mask: Masker, intent: str = "") -> Change:
-    everything = changed_paths(workspace, span)
+    everything = span.changed_paths
     wanted = [path for path in everything if only.admits(path)]
     limits.check_file_count(len(wanted))
     # Deleted paths stay in view, so that the filter does not turn a rename into a new file.

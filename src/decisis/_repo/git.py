@@ -91,6 +91,7 @@ class Git:
         return as_name(self.run(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
 
     def commit(self, revision: str) -> str | None:
+        # In two steps, as a suffix would become part of a revision such as `:/fix`.
         args = ("rev-parse", "--verify", "--quiet", "--end-of-options")
         found = self.text(*args, revision, ok=(0, 1, 128))
         return (found and self.text(*args, f"{found}^{{commit}}", ok=(0, 1, 128))) or None

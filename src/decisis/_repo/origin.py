@@ -26,6 +26,6 @@ def origin_of(workspace: Workspace, span: Span, description: str) -> Origin:
         owner=remote[1] if remote else None,
         name=remote[2] if remote else workspace.root.name,
         branch=branch or None,
-        head_commit=span.head_commit or (git.commit("HEAD") if span.is_local else span.base_commit),
+        head_commit=span.head_commit or (workspace.head if span.is_local else span.base_commit),
         title=description.partition("\n")[0].lstrip("# ") or span.label,
     )

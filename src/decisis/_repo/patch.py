@@ -1,7 +1,5 @@
 """Applying a patch, however it was saved, to a copy of its base."""
 
-import email
-import email.policy
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -87,6 +85,8 @@ def _apply(workspace: Workspace, patch: bytes, base: Tree, base_name: str) -> Tr
 
 
 def _messages(patch: bytes) -> Iterator[str]:
+    import email.policy  # Few runs need it, and it is slow to import.
+
     for mail in _MAIL.split(patch)[1:]:
         text = re.split(rb"^(?:---$|diff --git )", mail.partition(b"\n")[2], maxsplit=1, flags=re.MULTILINE)[0]
         headers, _, body = text.partition(b"\n\n")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 
 from decisis._core.errors import InputError
 from decisis._core.globs import Globs
@@ -51,6 +52,11 @@ class Span:
     """Changed paths that are not in `head`, each with the reason."""
     base_branch: str | None = None
 
+    @cached_property
+    def changed_paths(self) -> list[str]:
+        args = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
+        return self.base.objects.git.names(*args, self.base.oid, self.head.oid)
+
     @property
     def is_local(self) -> bool:
         return self.kind in (Kind.STAGED, Kind.WORKING, Kind.BRANCH)
@@ -69,25 +75,20 @@ def resolve(workspace: Workspace, target: Target) -> Span:
     }
     for find in finders[target.kind]:
         span = find(workspace, target.files)
-        if any(map(target.files.admits, [*changed_paths(workspace, span), *span.left_out])):
+        if any(map(target.files.admits, [*span.changed_paths, *span.left_out])):
             break
     if target.kind is Kind.STAGED and span.kind is Kind.WORKING:
         return replace(span, label=f"{span.label} (nothing is staged)")
     return span
 
 
-def changed_paths(workspace: Workspace, span: Span) -> list[str]:
-    args = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
-    return workspace.git.names(*args, span.base.oid, span.head.oid)
-
-
 def _staged(workspace: Workspace, _: Globs) -> Span:
-    head = workspace.git.commit("HEAD")
+    head = workspace.head
     return Span(Kind.STAGED, "staged changes", head, workspace.tree(head), workspace.staged())
 
 
 def _working(workspace: Workspace, files: Globs) -> Span:
-    head = workspace.git.commit("HEAD")
+    head = workspace.head
     dirty = workspace.dirty_paths()
     wanted = [path for path in dirty if files.admits(path)]
     limits.check_file_count(len(wanted))
@@ -158,7 +159,7 @@ def _range(workspace: Workspace, text: str) -> Span:
 
 
 def _patch(workspace: Workspace, target: Target) -> Span:
-    commit = _commit(workspace.git, target.base) if target.base else workspace.git.commit("HEAD")
+    commit = _commit(workspace.git, target.base) if target.base else workspace.head
     base, name = workspace.tree(commit), target.base or "HEAD"
     applied = apply_patch(workspace, target.patch, base, name)
     binaries = dict.fromkeys(applied.binaries, "binary")

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -32,6 +33,11 @@ class Workspace:
     @property
     def root(self) -> Path:
         return self.repository.root
+
+    @cached_property
+    def head(self) -> str | None:
+        """None before the first commit."""
+        return self.git.text("rev-parse", "--verify", "--quiet", "HEAD^{commit}", ok=(0, 1)) or None
 
     def tree(self, commit: str | None) -> Tree:
         return Tree(self.objects, commit or self.git.empty_tree())
@@ -93,7 +99,7 @@ class Workspace:
                 git.run("update-index", "--cacheinfo", git.text("ls-files", "--stage", "--", path)[:6], oid, path)
 
     def _changes_attributes(self, git: Git) -> bool:
-        changed = git.names("diff-index", "--cached", "-z", "--name-only", self.tree(git.commit("HEAD")).oid)
+        changed = git.names("diff-index", "--cached", "-z", "--name-only", self.tree(self.head).oid)
         return any(path.endswith(".gitattributes") for path in changed)
 
     def _is_file(self, path: str) -> bool:

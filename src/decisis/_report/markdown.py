@@ -56,5 +56,5 @@ def _knowledge(report: Report) -> Iterator[str]:
         yield f"- **{document.relevance}** {name}: {markdown(document.reason)}"
         if document.path in quoted:
             yield from (f"  - Line {each.line}: “{markdown(remarks.quoted(each.text))}”" for each in document.says)
-            if len(report.files) > 1:
-                yield f"  - It {markdown(wording.bears_on(document))}"
+            if files := wording.bears_on(document, report):
+                yield f"  - It {markdown(files)}"

@@ -2,8 +2,7 @@
 
 import io
 import re
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -25,16 +24,18 @@ _RELEVANCE = {"HIGH": "bold green", "MED": "green", "LOW": "dim"}
 
 
 def render_text(report: Report, *, width: int = 100, colour: bool = False) -> str:
-    output = io.StringIO()
-    system: Literal["standard"] | None = "standard" if colour else None
-    _Page(Console(file=output, width=width, force_terminal=colour, color_system=system), colour).report(report)
+    page, output = _Page(width, colour), io.StringIO()
+    page.report(report)
+    console = Console(file=output, force_terminal=colour, color_system="standard" if colour else None)
+    console.print(Text("\n").join(page.lines), soft_wrap=True)
     return re.sub(r" +$", "", output.getvalue(), flags=re.MULTILINE).rstrip("\n") + "\n"
 
 
 @dataclass(frozen=True)
 class _Page:
-    console: Console
+    width: int
     colour: bool
+    lines: list[Text] = field(default_factory=list)
 
     def report(self, report: Report) -> None:
         self._row("", self._prose(wording.headline(report), _HEADLINES.get(report.status, "bold")))
@@ -48,7 +49,7 @@ class _Page:
 
     def _finding(self, finding: Finding) -> None:
         colour = _COLOURS[finding.severity]
-        self.console.print()
+        self._gap()
         self._row(Text(f"● {remarks.label(finding.severity)}  ", f"bold {colour}"), self._prose(finding.title, "bold"))
         self._row(
             "  ",
@@ -69,10 +70,10 @@ class _Page:
     def _code(self, rows: list[tuple[str, str, str]], *, spaced: bool = True) -> None:
         texts = [inert.plain(text).expandtabs(4) for _, text, _ in rows]
         margin = min((len(text) - len(text.lstrip()) for text in texts if text.strip()), default=0)
-        self.console.print(end="\n" * spaced)
+        self._gap(wanted=spaced)
         for (number, _, style), text in zip(rows, texts, strict=True):
-            self.console.print(Text.assemble((f"{number:>6} │ ", "dim"), (text[margin:], style)), soft_wrap=True)
-        self.console.print(end="\n" * (spaced and bool(rows)))
+            self.lines.append(Text.assemble((f"{number:>6} │ ", "dim"), (text[margin:], style)))
+        self._gap(wanted=spaced and bool(rows))
 
     def _knowledge(self, report: Report) -> None:
         if not report.knowledge:
@@ -81,7 +82,7 @@ class _Page:
         self._paragraph("Knowledge that bears on this" if report.command == "review" else "", "bold")
         for document in report.knowledge:
             if document.path in quoted or document is report.knowledge[0]:
-                self.console.print(end="\n" * (report.command != "review" or document is not report.knowledge[0]))
+                self._gap(wanted=report.command != "review" or document is not report.knowledge[0])
             status = wording.standing(document)
             name = Text(inert.line(document.path)) + self._prose(status, "yellow", before=" ")
             self._row(Text(f"  {document.relevance:<6}", _RELEVANCE[document.relevance]), name)
@@ -91,8 +92,8 @@ class _Page:
                     self._row(
                         Text(f"{excerpt.line:>11} │ ", "dim"), self._prose(remarks.quoted(excerpt.text), "italic")
                     )
-                if len(report.files) > 1:
-                    self._row(" " * 8, self._prose(wording.bears_on(document), "dim"))
+                if files := wording.bears_on(document, report):
+                    self._row(" " * 8, self._prose(files, "dim"))
 
     def _sections(self, sections: list[wording.Section]) -> None:
         for section in sections:
@@ -102,8 +103,11 @@ class _Page:
 
     def _paragraph(self, text: str, style: str = "") -> None:
         if text:
-            self.console.print()
+            self._gap()
             self._row("", self._prose(text, style))
+
+    def _gap(self, *, wanted: bool = True) -> None:
+        self.lines.extend([Text()] * wanted)
 
     def _labelled(self, label: str, text: str, style: str = "") -> None:
         self._row(Text(f"  {label:<6}", "bold"), self._prose(text, style))
@@ -118,9 +122,9 @@ class _Page:
     def _row(self, margin: Text | str, text: Text) -> None:
         """Wrapped under a hanging indent. A long path is never broken, so that it can be copied."""
         margin = Text(margin) if isinstance(margin, str) else margin
-        room = max(20, self.console.width - margin.cell_len)
+        room = max(20, self.width - margin.cell_len)
         for part in text.divide(_breaks(text.plain, room)):
-            self.console.print(Text.assemble(margin, part), soft_wrap=True)
+            self.lines.append(Text.assemble(margin, part))
             margin = Text(" " * margin.cell_len)
 
 

@@ -84,8 +84,10 @@ def more_findings(report: Report) -> str:
     )
 
 
-def bears_on(document: Consulted) -> str:
-    return f"bears on {_names(list(document.files))}"
+def bears_on(document: Consulted, report: Report) -> str:
+    """Worth saying only where it singles some files out."""
+    is_news = 0 < len(document.files) < len(report.files)
+    return f"bears most on {_names(list(document.files))}" if is_news else ""
 
 
 def standing(document: Consulted) -> str:

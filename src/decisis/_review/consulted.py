@@ -11,7 +11,7 @@ from decisis._knowledge.terms import terms_of
 from decisis._review.result import Consulted, Excerpt
 
 _MOST_EXCERPTS = 3
-_MOST_FILES = 3
+_MOST_FILES = 2
 _MOST_FILES_WEIGHED = 200
 
 
@@ -24,7 +24,9 @@ def describe(chosen: Sequence[Ranked], library: Library, texts: dict[str, str]) 
         document = each.document
         says = _excerpts(library.versions_of(document), asked) if document.status.is_live else ()
         topic = terms_of(" ".join([document.page.title, *(excerpt.text for excerpt in says)])).keys()
-        files = sorted(filter(document.covers, texts), key=lambda path: -len(topic & terms.get(path, set())))
+        shared = {path: len(topic & terms[path]) for path in terms if document.covers(path)}
+        most = max(shared.values(), default=0)
+        files = sorted((path for path in shared if 0 < shared[path] >= 0.75 * most), key=lambda path: -shared[path])
         described.append(
             Consulted(
                 path=document.path,

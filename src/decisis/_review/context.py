@@ -8,7 +8,7 @@ from decisis._core.depth import Depth
 from decisis._core.errors import InputError
 from decisis._core.masking import Masker
 from decisis._knowledge.library import Library, load_library
-from decisis._knowledge.query import Query
+from decisis._knowledge.query import Query, texts_under
 from decisis._knowledge.rank import Ranked, rank, select
 from decisis._repo.targets import Target
 from decisis._repo.workspace import Workspace, open_workspace
@@ -29,19 +29,18 @@ def context_of_change(folder: Path, target: Target, depth: Depth) -> Report:
 def context_of_paths(folder: Path, names: Sequence[str], target: Target, depth: Depth) -> Report:
     with open_workspace(folder) as workspace:
         paths = [_in_repository(workspace, folder / name) for name in names]
-        commit, mask = workspace.git.commit("HEAD"), Masker()
+        commit, mask = workspace.head, Masker()
         dirty = [path for path in workspace.dirty_paths() if path in paths]
-        query = Query.of_paths(workspace.working(dirty), paths, target.files, mask)
+        texts = texts_under(workspace.working(dirty), paths, target.files, mask)
         library = current_library(workspace, mask)
-        ranked = rank(library, query, workspace.git, commit)
-    texts = dict.fromkeys(query.paths, "") | dict.fromkeys(query.paths[:1], query.changed)
+        ranked = rank(library, Query.of_files(texts), workspace.git, commit)
     return _report(", ".join(paths), texts, library, ranked, depth)
 
 
 def current_library(workspace: Workspace, mask: Masker) -> Library:
     """The knowledge that a review of the working tree would go by."""
     working = working_knowledge(workspace)
-    return load_library(workspace.tree(workspace.git.commit("HEAD")), working, mask, working)
+    return load_library(workspace.tree(workspace.head), working, mask, working)
 
 
 def _in_repository(workspace: Workspace, place: Path) -> str:
