@@ -174,3 +174,12 @@ def test_a_carriage_return_that_could_hide_code_is_pointed_out(ruled):
 
 def test_utf16_text_that_git_takes_for_lines(ruled):
     assert ruled.write({"a.txt": "上海上海".encode("utf-16")}).review().files["a.txt"]["added"] == 1
+
+
+@pytest.mark.parametrize(("name", "code"), [("big.zip", 0), ("big.py", 2)])
+def test_a_clone_that_lacks_a_file_can_do_without_media_only(ruled, name, code):
+    oid = ruled.commit({name: b"\0large", "pay.py": BREACH}).git("rev-parse", f"HEAD:{name}")
+    (ruled.root / ".git/objects" / oid[:2] / oid[2:]).unlink()
+    result = ruled.review("--range", "HEAD^..HEAD")
+    assert result.code == code
+    assert code or result.states == {"big.zip": "skipped", "pay.py": "checked"}

@@ -59,4 +59,6 @@ def main() -> NoReturn:
         signal.signal(ending, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     gc.set_threshold(100_000)  # A run makes many small objects and few cycles.
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gc.freeze()  # Nor need they be searched for cycles on the way out.
+    sys.exit(code)

@@ -135,5 +135,5 @@ def sentences(block: Block) -> Iterator[Block]:
     for start, end in zip([0, *cuts], [*cuts, len(block.text)], strict=True):
         piece = block.text[start:end]
         if piece.strip():
-            yield block._replace(text=" ".join(piece.split()), line=line)
+            yield block._replace(text=" ".join(piece.removeprefix("[ ] ").split()), line=line)
         line += piece.count("\n")

@@ -12,7 +12,7 @@ from decisis._core.secrets import is_secret_file
 from decisis._core.text import decode, lines_of, wide_encoding
 from decisis._repo import limits
 from decisis._repo.diff import FileDiff, Hunk, Line, parse_diff
-from decisis._repo.git import TooMuchOutputError
+from decisis._repo.git import GitError, TooMuchOutputError
 from decisis._repo.languages import language_of
 from decisis._repo.skips import BINARY, VENDORED, Skips, could_be_source, read_skips
 from decisis._repo.targets import Span
@@ -114,7 +114,13 @@ def load_change(workspace: Workspace, span: Span, only: Globs, mask: Masker, int
     limits.check_file_count(len(wanted))
     # Deleted paths stay in view, so that the filter does not turn a rename into a new file.
     view = [path for path in everything if only.admits(path) or path not in span.head] if only else None
-    diffs = [diff for diff in _diff(workspace, span, view) if only.admits(diff.path) or only.admits(diff.old_path)]
+    left_out = dict(span.left_out)
+    try:
+        diffs = _diff(workspace, span, view)
+    except GitError:
+        left_out |= dict.fromkeys(_absent_media(span, wanted), BINARY)
+        diffs = _diff(workspace, span, [path for path in view or everything if path not in left_out])
+    diffs = [diff for diff in diffs if only.admits(diff.path) or only.admits(diff.old_path)]
     names = list({path for diff in diffs for path in (diff.path, diff.old_path)})
     skips = read_skips(workspace, span.base, span.head, names)
     reasons = {diff.path: skips.by_name(diff) for diff in diffs}
@@ -122,9 +128,17 @@ def load_change(workspace: Workspace, span: Span, only: Globs, mask: Masker, int
     files = [_read(span, diff, reasons[diff.path], skips, mask) for diff in diffs]
     if mask.known:  # What one file gave away may stand, with no telling name, in a file that was read before it.
         files = [_read(span, diff, reasons[diff.path], skips, mask) for diff in diffs]
-    files += [ChangedFile(path, path, skipped=why) for path, why in span.left_out.items() if only.admits(path)]
+    files += [ChangedFile(path, path, skipped=why) for path, why in left_out.items() if only.admits(path)]
     description = mask("\n\n".join(filter(None, [intent.strip(), *span.messages])))
     return Change(span, tuple(sorted(files, key=lambda file: file.path)), description, frozenset(everything))
+
+
+def _absent_media(span: Span, paths: list[str]) -> Iterator[str]:
+    """A partial clone may lack its large files. That is no loss if their names show that they would be skipped."""
+    media = [path for path in paths if not could_be_source(path)]
+    oids = [(path, tree.entries[path].oid) for path in media for tree in (span.base, span.head) if path in tree]
+    present = span.base.objects.sizes(oid for _, oid in oids)
+    return (path for path, oid in oids if oid not in present)
 
 
 def _diff(workspace: Workspace, span: Span, paths: list[str] | None) -> list[FileDiff]:
