@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import threading
 
@@ -133,3 +134,10 @@ def test_each_schema_is_strict(role):
         each["required"] == list(each["properties"]) and not each["additionalProperties"]
         for each in objects(role.schema)
     )
+
+
+@pytest.mark.parametrize("model", BOTH)
+def test_a_log_gets_progress_and_nothing_from_the_libraries(breaking, server, model):
+    out, err = breaking.spawn("review", "--model", model).communicate()
+    assert out.startswith("**No defect held up, and no breach of the 1 rule judged")
+    assert re.fullmatch(r"(?:[A-Z][a-z ]+: \d of \d(?: · |\n))+", err), err

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from decisis._knowledge.document import Document
-from decisis._knowledge.outline import Block
+from decisis._knowledge.outline import Block, sentences
 from decisis._knowledge.rules import Level
 
 _BACKGROUND = re.compile(
@@ -22,14 +23,19 @@ _MUST = re.compile(
 )
 _SHOULD = re.compile(r"\b(?:should|prefer|preferred|preferably|avoid|recommended|discouraged)\b|推奨|べき|避け", re.I)
 _IDEAL = re.compile(r"\b(?:ideally|consider|optional|optionally|nice to have|try to)\b|望ましい|できれば", re.I)
+_METADATA = re.compile(r"[*_]*(?:status|date|deciders?|tags|authors?)\b[*_]*:", re.I)
 _NEGATION = re.compile(r"\b(?:not|never|avoid|forbidden|prohibited|banned|anti-?patterns?|out of scope)\b|n['’]t", re.I)
 _DECIDES = re.compile(r"\bwe (?:will|use|decided?|have decided|chose|adopt)\b|^\W*(?:chosen option|use|keep)\b", re.I)
 
 
 def is_background(document: Document, headings: Sequence[str]) -> bool:
     """Whether text under these headings only tells the story: context, options, consequences."""
-    sections = [heading for heading in headings if heading != document.page.title]
-    if not document.is_decision:
+    return _is_background(tuple(each for each in headings if each != document.page.title), document.is_decision)
+
+
+@lru_cache(maxsize=64)  # Each sentence of a section asks.
+def _is_background(sections: tuple[str, ...], of_decision: bool) -> bool:
+    if not of_decision:
         return any(_ONLY_BACKGROUND.search(heading) for heading in sections)
     if sections and _DECISION.search(sections[0]):
         return any(_BACKGROUND.match(heading) or _ONLY_BACKGROUND.search(heading) for heading in sections[1:])
@@ -46,20 +52,23 @@ def stated_level(text: str) -> Level | None:
 
 def _with_lead(sentence: Block) -> Block:
     """Under "Do not:", an item alone says the opposite of what it means."""
+    if not sentence.lead:
+        return sentence
     lead = sentence.lead.replace("*", "").strip().rpartition("\n")[2].rstrip(":")
     return sentence._replace(text=f"{lead[-120:]}: {sentence.text}") if _NEGATION.search(lead) else sentence
 
 
 def binding_sentences(document: Document) -> list[Block]:
     """What the document lays down, or else how its decision begins."""
+    blocks = (block for block in document.page.blocks if block.kind in ("paragraph", "item"))
     prose = [
         _with_lead(sentence)
-        for sentence in document.page.sentences
-        if sentence.kind in ("paragraph", "item")
-        and 12 <= len(sentence.text) <= 500
+        for block in blocks
+        if not is_background(document, block.headings)
+        for sentence in sentences(block)
+        if 12 <= len(sentence.text) <= 500
         and not sentence.text.rstrip("*_").endswith((":", "?"))
-        and not re.match(r"[*_]*(?:status|date|deciders?|tags|authors?)\b[*_]*:", sentence.text, re.I)
-        and not is_background(document, sentence.headings)
+        and not _METADATA.match(sentence.text)
     ]
     binding = [sentence for sentence in prose if stated_level(sentence.text) or _DECIDES.search(sentence.text)]
     return binding or (prose[:2] if document.is_decision else [])
