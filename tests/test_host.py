@@ -53,6 +53,13 @@ def test_resuming_does_not_ask_another_model_again_even_with_no_cache(breaking, 
     assert (finish(breaking, first).json["status"], len(server.asked("hunt"))) == ("complete", 1)
 
 
+@pytest.mark.parametrize(("depth", "code"), [("quick", 2), ("standard", 0)])
+def test_a_reply_that_only_asks_is_taken_while_look_ups_are_left(buggy, depth, code):
+    (pending,) = buggy.review("--model", "host", "--depth", depth).json["pending"]
+    reply = b'{"findings": [], "lookups": [{"kind": "read", "path": "pages.py"}]}'
+    assert buggy.run("answer", pending["id"], "-", stdin=reply).code == code
+
+
 def test_resuming_too_early_lists_the_same_requests(breaking):
     first = breaking.review("--model", "host").json
     assert breaking.run("resume", first["run"]).json["pending"] == first["pending"]

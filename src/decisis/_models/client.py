@@ -30,7 +30,7 @@ _PAUSES = (0.5, 2.0)
 _LONGEST_PAUSE = 120
 _FAILURES_TO_GIVE_UP = 3
 _SMALLEST_CONTEXT = 256
-_NO_MORE_LOOKUPS = "No look-ups are left. Give your final answer from what you have, with `lookups` empty.\n"
+NO_MORE_LOOKUPS = "No look-ups are left. Give your final answer from what you have, with `lookups` empty.\n"
 
 
 @dataclass(frozen=True)
@@ -88,9 +88,7 @@ class Client:
         for done in count():
             is_last = lookups is None or done >= lookups.rounds
             try:
-                answer = await self._answer(
-                    role, text + _NO_MORE_LOOKUPS * bool(lookups and is_last) + closing, is_last
-                )
+                answer = await self._answer(role, text + NO_MORE_LOOKUPS * bool(lookups and is_last) + closing, is_last)
             except NoAnswerError as error:
                 self._misses += not isinstance(error, WaitingError | TooLongError)
                 raise
@@ -103,7 +101,7 @@ class Client:
 
     async def _answer(self, role: Role[A], text: str, is_last: bool) -> A:
         request = self.request(role, text)
-        if (answer := self.cached(role, request)) is not None and not (is_last and _only_asks(answer)):
+        if (answer := self.cached(role, request)) is not None and not (is_last and only_asks(answer)):
             self._shared.usage.cached += 1
             return answer
         try:
@@ -119,7 +117,7 @@ class Client:
 
     async def _parsed(self, role: Role[A], request: Request, is_last: bool) -> A:
         answer = role.parse((await self._call(request)).text, self._shared.mask)
-        if is_last and _only_asks(answer):
+        if is_last and only_asks(answer):
             raise MalformedError("it asks for look-ups when none are left")
         return answer
 
@@ -183,7 +181,7 @@ def tokens_of(request: Request) -> int:
     return estimate_tokens(len(request.instructions) + len(request.input) + len(json.dumps(request.schema)))
 
 
-def _only_asks(answer: object) -> bool:
+def only_asks(answer: object) -> bool:
     return isinstance(answer, LookingAnswer) and bool(answer.lookups) and answer.is_empty
 
 

@@ -7,6 +7,7 @@ from decisis._core.errors import InputError
 from decisis._core.files import store
 from decisis._core.masking import Masker
 from decisis._models.cache import Cache
+from decisis._models.client import NO_MORE_LOOKUPS, only_asks
 from decisis._models.host import reply_file, request_file
 from decisis._models.roles import ROLES, MalformedError
 from decisis._review.runs import load_run, runs_dir
@@ -23,6 +24,8 @@ def store_answer(request_id: str, text: str) -> tuple[str, int]:
         answer = ROLES[request["role"]].parse(text, Masker(thorough=True))
     except MalformedError as error:
         raise InputError(f"the reply was not stored, because it does not fit the request's schema: {error}") from None
+    if only_asks(answer) and NO_MORE_LOOKUPS in request["input"].rpartition(">>>")[2]:
+        raise InputError("the reply was not stored, because it only asks for look-ups, and none are left")
     for folder in folders:
         store(reply_file(folder, request_id), answer.model_dump_json())
     if load_run(folders[-1].name).options.use_cache:
