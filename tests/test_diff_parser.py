@@ -6,7 +6,7 @@ import random
 import pytest
 
 from decisis._core.errors import InputError
-from decisis._repo.diff import parse_diff
+from decisis._repo.diff import count_lines, parse_diff
 
 NAMES = [
     "a.py",
@@ -79,7 +79,7 @@ def test_the_parser_agrees_with_numstat_and_with_the_files(repo, seed):
             if file.is_binary or counts is None:
                 assert file.is_binary == (counts is None) or not file.hunks  # Renamed, and not changed.
             elif not is_type_change(repo, file.path):
-                assert (file.count("+"), file.count("-")) == counts
+                assert (count_lines(file.hunks, "+"), count_lines(file.hunks, "-")) == counts
                 compared += check_line_numbers(repo, file)
     assert compared > 5
 

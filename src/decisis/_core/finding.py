@@ -154,6 +154,11 @@ class Finding:
         return fingerprint(self.anchor.path, self.category, self.title)
 
     @property
+    def is_confirmed(self) -> bool:
+        """A verifier called it real, with a quote that checks out."""
+        return self.axes.real is Axis.YES and any(proof.by == "verifier" for proof in self.proofs)
+
+    @property
     def is_disputed(self) -> bool:
         return self.fails_an_axis or len({severity for _, severity in self.votes}) > 1
 

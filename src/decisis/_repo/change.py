@@ -11,7 +11,7 @@ from decisis._core.masking import Leak, Masker
 from decisis._core.secrets import is_secret_file
 from decisis._core.text import decode, lines_of, wide_encoding
 from decisis._repo import limits
-from decisis._repo.diff import FileDiff, Hunk, Line, parse_diff
+from decisis._repo.diff import FileDiff, Hunk, Line, count_lines, parse_diff
 from decisis._repo.git import GitError, TooMuchOutputError
 from decisis._repo.languages import language_of
 from decisis._repo.skips import BINARY, VENDORED, Skips, could_be_source, read_skips
@@ -45,7 +45,7 @@ class ChangedFile:
         return self.hunks or self.unread_hunks
 
     def count(self, tag: str) -> int:
-        return sum(line.tag == tag for hunk in self.all_hunks for line in hunk.lines)
+        return count_lines(self.all_hunks, tag)
 
     @property
     def lines(self) -> Iterator[Line]:

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -43,8 +43,9 @@ class FileDiff:
     is_binary: bool = False
     hunks: list[Hunk] = field(default_factory=list)
 
-    def count(self, tag: str) -> int:
-        return sum(line.tag == tag for hunk in self.hunks for line in hunk.lines)
+
+def count_lines(hunks: Iterable[Hunk], tag: str) -> int:
+    return sum(line.tag == tag for hunk in hunks for line in hunk.lines)
 
 
 def parse_diff(data: bytes) -> list[FileDiff]:

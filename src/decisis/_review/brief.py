@@ -11,11 +11,10 @@ from decisis._models.sections import section
 from decisis._repo.change import Change
 from decisis._review.compare import choose_rules, description_section
 from decisis._review.ground import Ground
-from decisis._review.parts import Part, halve, size_of, text_of
+from decisis._review.parts import Part, halve_if_worthwhile, text_of
 
 _MOST_DECISIONS = 20
 _MOST_OTHER_FILES = 60
-_SMALLEST_PART = 1_000
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Brief:
         """For a model with a small context: first the surroundings go, then the diff is halved."""
         if self.related:
             return [replace(self, related="")]
-        halves = halve(self.part) if size_of(self.part) > _SMALLEST_PART else None
+        halves = halve_if_worthwhile(self.part)
         if halves:
             return [replace(self, part=half) for half in halves]
         return [replace(self, decisions=())] if self.decisions else []

@@ -13,12 +13,11 @@ from decisis._knowledge.terms import terms_of
 from decisis._models.sections import section
 from decisis._repo.change import Change
 from decisis._review.ground import Ground
-from decisis._review.parts import Part, Piece, halve, pack, size_of, text_of
+from decisis._review.parts import Part, Piece, halve_if_worthwhile, pack, size_of, text_of
 
 RULES_PER_REQUEST = 50
 PART_SIZE = 120_000
 _LONGEST_DESCRIPTION = 16_000
-_SMALLEST_PART = 1_000
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Comparison:
 
     def halves(self) -> "list[Comparison]":
         """Two smaller requests that cover the same; none if it cannot get smaller."""
-        parts = halve(self.part) if size_of(self.part) > _SMALLEST_PART else None
+        parts = halve_if_worthwhile(self.part)
         if len(self.rules) > 1 and (not parts or len(self._rules_text()) > size_of(self.part)):
             middle = len(self.rules) // 2
             return _comparisons([self.rules[:middle], self.rules[middle:]], self.part)
@@ -97,7 +96,7 @@ def plan_comparisons(rules: Sequence[Rule], change: Change) -> list[Comparison]:
     ordered = sorted(rules, key=lambda rule: (rule.source, rule.line, rule.id))
     planned = []
     covered = (file for file in change.readable if any(rule.covers(file.path) for rule in rules))
-    for part in pack([Piece(file, tuple(file.lines)) for file in covered], PART_SIZE):
+    for part in pack([Piece.of(file) for file in covered], PART_SIZE):
         in_scope = [rule for rule in ordered if any(rule.covers(piece.file.path) for piece in part)]
         planned += _comparisons(_batches(in_scope), part)
     return planned

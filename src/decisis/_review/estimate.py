@@ -71,6 +71,6 @@ def _comparisons(desk: Desk, rules: int) -> list[PlannedRequest]:
             fixed + batch * _TOKENS_PER_RULE + estimate_tokens(size_of(part)),
             False,
         )
-        for part in pack([Piece(file, tuple(file.lines)) for file in desk.ground.change.readable], PART_SIZE)
+        for part in pack([Piece.of(file) for file in desk.ground.change.readable], PART_SIZE)
         for batch in batches
     ]

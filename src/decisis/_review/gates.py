@@ -12,10 +12,9 @@ def evidence_of(finding: Finding) -> Evidence:
     """The highest rung that is met. What no model is behind keeps the level that its check gave it."""
     if not finding.votes:
         return finding.evidence
-    axes = finding.axes
-    if axes.real is Axis.YES and any(proof.by == "verifier" for proof in finding.proofs):
+    if finding.is_confirmed:
         return Evidence.VERIFIED
-    if finding.trigger and axes.triggerable is Axis.YES:
+    if finding.trigger and finding.axes.triggerable is Axis.YES:
         has_fix = finding.suggestion or finding.replacement is not None
         return Evidence.IMPACT_EXPLAINED if finding.impact and has_fix else Evidence.TRIGGER_PATH_IDENTIFIED
     is_backed = len(finding.found_by) > 1 or finding.citation or finding.proofs

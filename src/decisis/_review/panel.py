@@ -61,10 +61,10 @@ class Panel:
         return [] if desk.outcome.waiting_paths else await judge.gather_rules()
 
     async def find(self, desk: Desk, rules: list[Rule], decisions: tuple[Rule, ...]) -> None:
-        hunters = self.hunters if Lens.DEFECTS in desk.options.lenses else []
-        await asyncio.gather(
-            Judge(desk, self.hunters[0]).compare(rules), *[hunt(desk, hunters, decisions) for _ in hunters[:1]]
-        )
+        lenses = [Judge(desk, self.hunters[0]).compare(rules)]
+        if Lens.DEFECTS in desk.options.lenses:
+            lenses.append(hunt(desk, self.hunters, decisions))
+        await asyncio.gather(*lenses)
 
     def _working_verifiers(self) -> Sequence[Client]:
         """If one model has failed, the other's findings are still challenged."""

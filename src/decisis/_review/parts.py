@@ -10,6 +10,8 @@ from decisis._repo.change import ChangedFile
 from decisis._repo.diff import Line
 from decisis._repo.languages import is_test
 
+_SMALLEST_PART = 1_000
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -18,6 +20,10 @@ class Piece:
     file: ChangedFile
     lines: tuple[Line, ...]
     beside: str = ""
+
+    @classmethod
+    def of(cls, file: ChangedFile) -> "Piece":
+        return cls(file, tuple(file.lines))
 
     @property
     def place(self) -> str:
@@ -58,11 +64,16 @@ def _stem(path: str) -> str:
 
 
 def _fit(part: Part, size: int) -> list[Part]:
-    halves = halve(part) if size_of(part) > size else None
+    halves = _halve(part) if size_of(part) > size else None
     return [each for half in halves for each in _fit(half, size)] if halves else [part]
 
 
-def halve(part: Part) -> tuple[Part, Part] | None:
+def halve_if_worthwhile(part: Part) -> tuple[Part, Part] | None:
+    """For a request that was too long. Below some size, it is not the diff that makes it so."""
+    return _halve(part) if size_of(part) > _SMALLEST_PART else None
+
+
+def _halve(part: Part) -> tuple[Part, Part] | None:
     """Cut between folders if possible, and where the names alone decide.
 
     An edit to one file then leaves the other parts as they were, and their answers in the cache.

@@ -34,7 +34,7 @@ def weigh(finding: Finding, verdict: Verdict | None, proofs: Sequence[Proof]) ->
     if verdict.real is Axis.NO:
         # A guard that the change deletes no longer guards anything.
         proofs = [proof for proof in proofs if not proof.is_removed]
-        if proofs and not _is_confirmed(finding):
+        if proofs and not finding.is_confirmed:
             return Weighed(finding, Standing.REFUTED, f"{said} (see {proofs[0].path}:{proofs[0].line})")
         # Refuting without a quote, or against an earlier yes with one, decides nothing. It only ends the yes.
         doubted = replace(
@@ -44,7 +44,7 @@ def weigh(finding: Finding, verdict: Verdict | None, proofs: Sequence[Proof]) ->
         remark = f"It was called not real, {how}: {said}"
         return Weighed(doubted, Standing.UNSETTLED, remark, is_contradiction=True)
 
-    is_backed = verdict.real is Axis.YES and (bool(proofs) or _is_confirmed(finding))
+    is_backed = verdict.real is Axis.YES and (bool(proofs) or finding.is_confirmed)
     judged = replace(
         finding,
         axes=_axes(finding, verdict),
@@ -60,10 +60,6 @@ def weigh(finding: Finding, verdict: Verdict | None, proofs: Sequence[Proof]) ->
         "whether it can be triggered, or matters, was left unknown" if is_backed else "no checked quote settled `real`"
     )
     return Weighed(judged, _open_or_settled(judged), f"{said} But {lack}.")
-
-
-def _is_confirmed(finding: Finding) -> bool:
-    return finding.axes.real is Axis.YES and any(proof.by == "verifier" for proof in finding.proofs)
 
 
 def _axes(finding: Finding, verdict: Verdict) -> Axes:
