@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from decisis._core import inert
 from decisis._core.errors import InputError
-from decisis._report import inert
 
 if TYPE_CHECKING:
     from decisis._review.result import Report

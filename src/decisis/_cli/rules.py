@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from decisis._cli.output import emit, say
+from decisis._core import inert
 from decisis._core.errors import Exit, InputError
-from decisis._report import inert
 
 if TYPE_CHECKING:
     from decisis._knowledge.library import Library

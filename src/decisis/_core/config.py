@@ -51,7 +51,7 @@ def parse_config(data: bytes, path: str) -> Config:
         disabled_rules={key: disabled.text(key, required=True) for key in disabled.data},
         max_diff_kb=review.number("max_diff_kb", Config.max_diff_kb),
         warnings=(
-            *top.unknown(("sources", "rules", "review", *_LORGEN_KEYS)),
+            *top.unknown(("sources", "rules", "review", "review_loop", "auto_review", *_LORGEN_KEYS)),
             *sources.unknown(("adr_dirs", "include", "exclude", "status", "git", *_LORGEN_SOURCE_KEYS)),
             *rules.unknown(("disabled",)),
             *review.unknown(("max_diff_kb",)),

@@ -80,6 +80,21 @@ def inside(root: Path, relative: str) -> Path:
     return path
 
 
+def read_inside(root: Path, relative: str, largest: int) -> bytes | None:
+    """A file of the working tree, tracked or not. None if there is none, or if it lies outside or in `.git`."""
+    try:
+        top, path = root.resolve(), (root / relative).resolve()
+        if not path.is_relative_to(top) or ".git" in path.relative_to(top).parts or not path.is_file():
+            return None
+        if path.stat().st_size > largest:
+            raise InputError(f"{relative} is larger than the limit of {largest >> 20} MB")
+        return path.read_bytes()
+    except (ValueError, RuntimeError):  # A name with a NUL in it, or a loop of symlinks.
+        return None
+    except OSError as error:
+        raise InputError(f"cannot read {relative}: {error.strerror}") from None
+
+
 def prune(folder: Path, *, days: int, megabytes: int) -> None:
     """Remove the entries of `folder` that are too old, then the oldest, until the rest fits."""
     entries = []

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import BaseConstructor
 from ruamel.yaml.error import YAMLError
 
 from decisis._core.errors import InputError
@@ -20,10 +21,18 @@ class YamlError(InputError):
         super().__init__(f"{path}:{line}: {problem}")
 
 
-def load_mapping(text: str, path: str, first_line: int = 1) -> dict[str, Any]:
+class _LastKeyWins(BaseConstructor):
+    def check_mapping_key(self, *_: Any) -> bool:
+        return True
+
+
+def load_mapping(text: str, path: str, first_line: int = 1, *, last_key_wins: bool = False) -> dict[str, Any]:
     """Every scalar stays a string, so that `0028` and `no` mean what they say."""
+    yaml = YAML(typ="base", pure=True)
+    if last_key_wins:
+        yaml.Constructor = _LastKeyWins
     try:
-        data = YAML(typ="base", pure=True).load(text)
+        data = yaml.load(text)
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
@@ -95,11 +104,17 @@ class Fields:
             raise self.error(key, f"must be true or false, not {value!r}")
         return _BOOLEANS.get(value, default)
 
-    def number(self, key: str, default: int) -> int:
+    def number(self, key: str, default: int, *, least: int = 1) -> int:
         value = self.text(key).replace("_", "")
-        if value and not (value.isdecimal() and len(value) < 19 and int(value) > 0):
-            raise self.error(key, f"must be a whole number above 0, not {value!r}")
+        if value and not (value.isdecimal() and len(value) < 19 and int(value) >= least):
+            raise self.error(key, f"must be a whole number{' above 0' * least}, not {value!r}")
         return int(value or default)
+
+    def choice(self, key: str, choices: Collection[str], default: str) -> str:
+        value = self.text(key).lower() or default
+        if value not in choices:
+            raise self.error(key, f"must be {' or '.join(choices)}, not {value!r}")
+        return value
 
     def section(self, key: str) -> "Fields":
         value = self.data.get(key)

@@ -5,9 +5,10 @@ They are ways of posting, so they leave out what is for local eyes only. A run t
 
 from typing import Any
 
+from decisis._core import inert
 from decisis._core.finding import Finding, Severity
 from decisis._core.text import digest
-from decisis._report import inert, remarks, wording
+from decisis._report import remarks, wording
 from decisis._report.jsonform import dumps
 from decisis._review.gates import posting_of
 from decisis._review.result import FileState, Report

@@ -4,8 +4,9 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from decisis._core import inert
 from decisis._core.finding import Finding
-from decisis._report import inert, remarks, wording
+from decisis._report import remarks, wording
 from decisis._review.gates import posting_of
 from decisis._review.result import Report
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from decisis._core.finding import Finding
+from decisis._core.inert import fenced, markdown, span
 from decisis._report import remarks, wording
-from decisis._report.inert import fenced, markdown, span
 from decisis._review.result import Report
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from decisis._core import inert
 from decisis._core.text import count
 from decisis._knowledge.library import Library
 from decisis._knowledge.rulebook import Entry
-from decisis._report import inert
 from decisis._report.jsonform import dumps
 
 _NONE = "There are no rule files. They go under .decisis/rules/, as YAML.\n"

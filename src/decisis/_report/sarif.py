@@ -5,8 +5,9 @@ from typing import Any
 from urllib.parse import quote
 
 from decisis import __version__
+from decisis._core import inert
 from decisis._core.finding import Finding, Severity
-from decisis._report import inert, remarks, wording
+from decisis._report import remarks, wording
 from decisis._report.jsonform import dumps
 from decisis._review.gates import posting_of
 from decisis._review.result import Report

@@ -8,8 +8,9 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from decisis._core import inert
 from decisis._core.finding import Finding, Severity
-from decisis._report import inert, remarks, wording
+from decisis._report import remarks, wording
 from decisis._review.result import Report, RunStatus
 
 _COLOURS = {

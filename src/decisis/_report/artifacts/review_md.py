@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from decisis._core.finding import Finding, Severity
+from decisis._core.inert import markdown, span
 from decisis._report import remarks, wording
-from decisis._report.inert import markdown, span
 from decisis._review.gates import posting_of
 from decisis._review.result import FileState, Record, Report, RunStatus
 

@@ -1,0 +1,69 @@
+"""The settings of the loop, under `review_loop` in Sage's or the store's `config.yaml`."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from decisis._core.config import STORES
+from decisis._core.files import read_inside
+from decisis._core.text import decode_prose
+from decisis._core.yamlio import Fields, load_mapping
+
+SAGE = ".sage"
+_LARGEST = 2 * 2**20
+_KEYS = (
+    "mode",
+    "capping",
+    "witness_capping",
+    "iteration_cap",
+    "major_budget",
+    "escalate_after_stalls",
+    "late_finding_disposition",
+    "auto_review",
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    has_ledger: bool = True
+    capping: str = "both"
+    iteration_cap: int = 5
+    major_budget: int = 0
+    escalate_after_stalls: int = 2
+    defers_late_findings: bool = True
+    auto_review: bool = True
+    quality_locked: bool = False
+    warnings: tuple[str, ...] = ()
+
+    def accepts(self, *, cited: bool, witnessed: bool) -> bool:
+        """Whether a critical or major finding with this backing keeps its severity."""
+        return {"both": cited and witnessed, "either": cited or witnessed, "off": True}[self.capping]
+
+
+def load_settings(root: Path, *, prefer_sage: bool) -> Settings:
+    """Key by key, the home of the document or ledger at hand wins over the other."""
+    homes = (*reversed(STORES), SAGE) if prefer_sage else (SAGE, *reversed(STORES))
+    settings = Settings()
+    warnings: list[str] = []
+    for home in homes:
+        path = f"{home}/config.yaml"
+        if (data := read_inside(root, path, _LARGEST)) is not None:
+            # Sage's own set-up appends a second `review_loop`, and means the last.
+            top = Fields(load_mapping(decode_prose(data), path, last_key_wins=home == SAGE), f"{path}: ")
+            settings = _overlaid(settings, top)
+            warnings += top.section("review_loop").unknown(_KEYS) if home != SAGE else ()
+    return replace(settings, warnings=tuple(warnings))
+
+
+def _overlaid(old: Settings, top: Fields) -> Settings:
+    loop = top.section("review_loop")
+    capping = loop.choice("capping", ("both", "either", "off"), old.capping)
+    late = loop.choice("late_finding_disposition", ("defer", "open"), "defer" if old.defers_late_findings else "open")
+    return Settings(
+        has_ledger=loop.choice("mode", ("v1", "v2"), "v2" if old.has_ledger else "v1") == "v2",
+        capping=capping if loop.flag("witness_capping", True) else "off",
+        iteration_cap=loop.number("iteration_cap", old.iteration_cap),
+        major_budget=loop.number("major_budget", old.major_budget, least=0),
+        escalate_after_stalls=loop.number("escalate_after_stalls", old.escalate_after_stalls),
+        defers_late_findings=late == "defer",
+        auto_review=loop.flag("auto_review", top.flag("auto_review", old.auto_review)),
+    )

@@ -1,0 +1,121 @@
+"""Checking JSON that is meant for a ledger. The error names the first thing that is wrong, by its place."""
+
+import json
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from decisis._core.errors import InputError
+from decisis._core.text import clip, decode
+from decisis._ledger.entry import Grade, Mark, Status
+from decisis._ledger.ledger import VERSION, Ledger
+
+_TYPES = {str: "text", int: "a whole number", list: "an array", dict: "an object"}
+_DISPOSITIONS = ("fix-now", "defer", "reject")
+
+
+@dataclass(frozen=True)
+class Node:
+    value: Any
+    where: str = ""
+
+    @classmethod
+    def parse(cls, data: bytes) -> "Node":
+        try:
+            return cls(json.loads(decode(data), object_pairs_hook=_without_repeats))
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"it is not JSON ({error})") from None
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.where.lstrip('.') or 'the top level'} {problem}")
+
+    def get(self, kind: type, *, required: bool = False) -> Any:
+        if self.value is None and required:
+            raise self.error("is missing")
+        if self.value is not None and type(self.value) is not kind:
+            raise self.error(f"must be {_TYPES[kind]}, not {self._shown}")
+        return self.value
+
+    def __getitem__(self, key: str) -> "Node":
+        return Node((self.get(dict) or {}).get(key), f"{self.where}.{key}")
+
+    def items(self, *, required: bool = False) -> list["Node"]:
+        nodes = [Node(each, f"{self.where}[{n}]") for n, each in enumerate(self.get(list, required=required) or ())]
+        for node in nodes:
+            node.get(dict, required=True)
+        return nodes
+
+    def words(self) -> str:
+        if not (text := str(self.get(str, required=True)).strip()):
+            raise self.error("is empty")
+        return text
+
+    def one_of(self, choices: Collection[str], default: str | None = None) -> str:
+        value = self.get(str, required=default is None) or default
+        if value not in choices:
+            raise self.error(f"must be one of {', '.join(choices)}, not {self._shown}")
+        return str(value)
+
+    def lines(self) -> tuple[int, int]:
+        pair = self.get(list, required=True)
+        if len(pair) != 2 or any(type(each) is not int for each in pair) or not 1 <= pair[0] <= pair[1]:
+            raise self.error(f"must be [start, end], counted from 1, not {self._shown}")
+        return pair[0], pair[1]
+
+    @property
+    def _shown(self) -> str:
+        return _TYPES[dict] if isinstance(self.value, dict) else clip(repr(self.value), 60)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Writing such an object back would lose one of the two values."""
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is there twice")
+    return found
+
+
+def parse_ledger(data: bytes) -> Ledger:
+    top = Node.parse(data)
+    if (version := top["version"].get(int)) not in (None, VERSION):
+        raise top["version"].error(f"is {version}, and this Decisis reads version {VERSION}")
+    top["next_id"].get(int)
+    ids = Counter(_check_entry(node) for node in top["findings"].items(required=True))
+    if twice := [entry_id for entry_id, times in ids.items() if times > 1]:
+        raise InputError(f"the id {twice[0]} is there twice")
+    for record in top["history"].items():
+        _check_record(record)
+    for subject in top["reviews"].get(dict) or ():
+        for key, kind in {"instance": str, "round": int, "text": str, "inputs": str}.items():
+            top["reviews"][subject][key].get(kind, required=True)
+        top["reviews"][subject]["entries"].get(list, required=True)
+    return Ledger(top.value)
+
+
+def _check_entry(node: Node) -> str:
+    node["status"].one_of(list(Status))
+    node["severity_as_reported"].one_of(list(Grade), default=node["severity"].one_of(list(Grade)))
+    for key in ("artifact", "pass", "claim", "cited_rule", "exit_criteria", "relitigates"):
+        node[key].get(str)
+    for counter in (node["first_seen"], node["raised_count"], node["anchor"]["length"]):
+        counter.get(int)
+    if node["anchor"].value:
+        node["anchor"]["file"].words()
+        node["anchor"]["region"].lines()
+    for key in ("kind", "ref", "status"):
+        node["witness"][key].get(str)
+    node["restated"].items()
+    for verification in node["verifications"].items():
+        verification["verdict"].one_of(list(Mark))
+    if disposition := node["disposition"].value:
+        (node["disposition"]["action"] if isinstance(disposition, dict) else node["disposition"]).one_of(_DISPOSITIONS)
+    return node["id"].words()
+
+
+def _check_record(node: Node) -> None:
+    if "instance" in node.value and "iteration" not in node.value:
+        return
+    node["iteration"].get(int, required=True)
+    node["result"].get(str)
+    for number in (node["weight"], *(node["counts"][grade] for grade in Grade)):
+        number.get(int)
