@@ -1,0 +1,75 @@
+"""Run the gates on every spec, plan and ADR of some repositories, and print a sample of the faults to read.
+
+python benchmarks/gates.py REPOSITORY... [--sample 40] [--seed 1] [--gate NAME] [--list]
+"""
+
+import argparse
+import random
+import re
+import statistics
+import time
+from collections import Counter
+from pathlib import Path
+
+from decisis._core.masking import Masker
+from decisis._core.text import clip
+from decisis._repo.codebase import Codebase
+from decisis._repo.tree import Objects, Tree
+from decisis._repo.workspace import open_workspace
+from decisis._specs.dossier import open_dossier
+from decisis._specs.gates import State, run_gates
+
+DOCUMENT = re.compile(
+    r"(?:^|[/-])(?:spec|plan|tasks|requirements|design|proposal)\.md$|/(?:adr|decisions)/\d[^/]*\.(?:md|rst)$"
+)
+NO_DOCUMENT = re.compile(r"(?:^|/)(?:templates?|checklists|fixtures|[\w-]*tests?|commands|prompts|agents)/|template\.")
+
+
+def reviews(folder):
+    """Each document with its gates and their seconds. Nothing is kept from one document to the next."""
+    with open_workspace(folder) as workspace:
+        git = workspace.without_checkout()
+        for path in workspace.tree(workspace.head).entries:
+            if DOCUMENT.search(path) and not NO_DOCUMENT.search(path):
+                code = Codebase(git, Tree(Objects(workspace.git), workspace.head), Masker())
+                began = time.perf_counter()
+                dossier = open_dossier(code, path)
+                yield dossier, run_gates(dossier, code), time.perf_counter() - began
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repositories", nargs="+", type=Path)
+    parser.add_argument("--sample", type=int, default=40)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--gate", action="append", help="sample only this gate's faults")
+    parser.add_argument("--list", action="store_true", help="list every document")
+    options = parser.parse_args()
+
+    states, counts, faults = Counter(), Counter(), []
+    for folder in options.repositories:
+        times = []
+        for dossier, gates, seconds in reviews(folder):
+            times.append(seconds)
+            if options.list:
+                print(f"{seconds:.2f} s  {dossier.kind:5} {dossier.subject.path}")
+            for gate in gates:
+                states[gate.name, gate.state] += 1
+                counts[gate.name] += len(gate.faults)
+                if not options.gate or gate.name in options.gate:
+                    faults += [(folder.name, gate.name, each, dossier.subject.lines) for each in gate.faults]
+        slow = sum(seconds > 0.25 for seconds in times)
+        median, longest = statistics.median(times or [0]), max(times, default=0)
+        print(
+            f"{folder.name}: {len(times)} documents, median {median:.3f} s, longest {longest:.3f} s, {slow} over 0.25 s"
+        )
+    for name, number in counts.items():
+        print(f"{name:16} {number:4} faults;", ", ".join(f"{states[name, state]} {state}" for state in State))
+    sample = random.Random(options.seed).sample(faults, min(options.sample, len(faults)))
+    for number, (repository, gate, fault, lines) in enumerate(sample, 1):
+        print(f"\n{number}. [{gate}] {repository}/{fault.path}:{fault.start}\n   {fault.claim}")
+        print("   >", clip(" ".join(lines[fault.start - 1 : fault.end]).strip(), 360))
+
+
+if __name__ == "__main__":
+    main()

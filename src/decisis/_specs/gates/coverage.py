@@ -1,0 +1,59 @@
+"""The empty cells of the trace matrix."""
+
+from collections.abc import Iterator
+
+from decisis._core.finding import Severity
+from decisis._core.text import count
+from decisis._specs.dossier import Dossier
+from decisis._specs.gates.gate import Fault, Gate, judged, unverifiable
+from decisis._specs.matrix import Row, trace
+
+_NAME = "coverage"
+
+
+def coverage(dossier: Dossier) -> Gate:
+    paper, tasks = dossier.task_list
+    if not dossier.requirements:
+        return unverifiable(_NAME, "no requirement with an id was found, here or in a spec beside it")
+    if not tasks:
+        return unverifiable(_NAME, "no task list was found")
+    rows = trace(dossier)
+    faults = [fault for row in rows for fault in _gaps(dossier, row)]
+    untold = sum(row.implementation is None and not row.test for row in rows)
+    if untold and not faults:
+        share = f"{untold} of {count(len(rows), 'requirement')}"
+        return unverifiable(_NAME, f"ids do not tell which tasks of {paper.path} meet {share}")
+    return judged(_NAME, count(len(rows), "requirement"), faults)
+
+
+def _gaps(dossier: Dossier, row: Row) -> Iterator[Fault]:
+    name, listed = row.requirement.id, dossier.task_list[0].path
+    if row.implementation == ():
+        severity, claim, noun = Severity.SHOULD_FIX, f"No task covers the requirement {name}.", "task"
+    elif row.test == ():
+        severity, claim, noun = Severity.MINOR, f"No test task covers the requirement {name}.", "test task"
+    else:
+        return
+    start, end = _anchor(dossier, row)
+    yield Fault(
+        dossier.subject.path,
+        start,
+        end,
+        severity,
+        "completeness",
+        claim,
+        name,
+        f"{row.requirement.path}:{row.requirement.start} states {name}. The {noun}s of {listed} cite "
+        "requirements by id, and none cites this one.",
+        f"A {noun} cites {name}, or the requirement is withdrawn.",
+    )
+
+
+def _anchor(dossier: Dossier, row: Row) -> tuple[int, int]:
+    """The requirement if the subject states it, else the heading above the tasks."""
+    if row.requirement.path == dossier.subject.path:
+        return row.requirement.start, row.requirement.end
+    first_task = dossier.own_tasks[0].start if dossier.own_tasks else 0
+    above = [line.number for line in dossier.subject.prose if line.kind == "heading" and line.number < first_task]
+    line = above[-1] if above else next((line.number for line in dossier.subject.prose), 1)
+    return line, line

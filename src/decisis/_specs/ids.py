@@ -1,0 +1,97 @@
+"""The ids of requirements and tasks, and the ways in which a text cites them."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+# `\b` would not do: it finds no boundary between an id and the Japanese around it.
+BEFORE = r"(?<![A-Za-z0-9_#])"
+AFTER = r"(?![A-Za-z0-9]|_[A-Za-z0-9]|\.\d)"
+NUMBER = r"\d{1,4}(?:\.\d{1,3}){0,3}[a-z]?"
+LABEL = rf"(?:[A-Z]{{1,6}}(?:-[A-Z]{{1,10}}){{0,2}}-[A-Z]?|N?FR|REQ|AC|SC|R|T){NUMBER}"
+TASK_LABEL = rf"(?:T-?|TASK-){NUMBER}"
+TASK_WORD = r"(?:(?i:tasks?|steps?)|タスク|ステップ|手順) ?#?"
+REQUIREMENT_WORD = r"(?:(?i:requirements?|reqs?\.?)|要件|要求)"
+THROUGH = r" ?(?:[-–—~〜～]|\.{2,3}|…| to | through |から) ?"
+JOINT = r"[*`]{0,2} ?(?:, and|[,、，/&+・]|and|と|および|及び) ?[*`]{0,2}"
+
+_LABELS = re.compile(rf"{BEFORE}({LABEL}){AFTER}((?:(?:{THROUGH}|/)(?:{LABEL}|{NUMBER}){AFTER}){{0,20}})")
+_FURTHER = re.compile(rf"(?:({THROUGH})|/)({LABEL}|{NUMBER})")
+_NUMBERS = re.compile(rf"{BEFORE}({NUMBER}){AFTER}(?:{THROUGH}({NUMBER}){AFTER})?")
+_NUMBERED_REQUIREMENTS = re.compile(
+    rf"{BEFORE}_?{REQUIREMENT_WORD}[*_]{{0,2}} ?[:：]?[*_]{{0,2}} ?"
+    rf"({NUMBER}(?:(?: ?\([^()]{{0,60}}\))?(?:{JOINT}|{THROUGH}){NUMBER}){{0,60}}){AFTER}"
+)
+_PARTS = re.compile(r"(\D*)(\d+(?:\.\d+)*)([a-z]?)")
+
+
+class Key(NamedTuple):
+    """An id as it compares: `FR-001` is `FR1`."""
+
+    family: str
+    numbers: tuple[int, ...]
+    letter: str = ""
+
+    def lineage(self) -> Iterator["Key"]:
+        """Itself, then what it is a part of: `3.1a`, `3.1`, `3`."""
+        yield self
+        for length in range(len(self.numbers) - (not self.letter), 0, -1):
+            yield Key(self.family, self.numbers[:length])
+
+
+class Citation(NamedTuple):
+    """One id, or a range of them."""
+
+    first: str
+    last: str
+    column: int = 0
+
+    @property
+    def ends(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((self.first, self.last)))
+
+    def among(self, keys: Collection[Key]) -> list[Key]:
+        """Those that it means. A whole means its parts, and a clause that has no id of its own means its whole."""
+        first, last = key_of(self.first), key_of(self.last)
+        if first == last and first in keys:
+            return [first]
+        meant = [key for key in keys if any(first <= each <= last for each in key.lineage())]
+        return meant or [key for key in first.lineage() if key in keys][:1]
+
+
+def key_of(name: str) -> Key:
+    parts = _PARTS.fullmatch(name) if len(name) < 50 and " " not in name else None
+    if not parts:
+        return Key(name, ())
+    return Key(parts[1].rstrip("-"), tuple(map(int, parts[2].split("."))), parts[3])
+
+
+def labels_in(text: str) -> Iterator[Citation]:
+    """`FR-001`, `T003–T007`, `FR-001..004`, `FR-001/002`."""
+    for match in _LABELS.finditer(text):
+        prefix = re.split(r"\d", match[1])[0]
+        current = Citation(match[1], match[1], match.start())
+        for through, name in _FURTHER.findall(match[2]):
+            is_bare = name[0].isdigit()
+            if is_bare and len(re.split(r"\D", name)[0]) != len(re.split(r"\D", match[1][len(prefix) :])[0]):
+                break
+            if is_bare and through != through.strip():
+                break
+            full = prefix + name if is_bare else name
+            if through and key_of(full).family == key_of(current.first).family and key_of(full) > key_of(current.first):
+                current = current._replace(last=full)
+            else:
+                yield current
+                current = Citation(full, full, match.start())
+        yield current
+
+
+def numbers_in(text: str, column: int = 0) -> Iterator[Citation]:
+    return (Citation(match[1], match[2] or match[1], column) for match in _NUMBERS.finditer(text))
+
+
+def citations_in(text: str) -> Iterator[Citation]:
+    """Every label, and the numbers that follow the word "Requirements"."""
+    yield from labels_in(text)
+    for match in _NUMBERED_REQUIREMENTS.finditer(text):
+        yield from numbers_in(re.sub(r"\([^()]*\)", "", match[1]), match.start())

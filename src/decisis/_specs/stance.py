@@ -1,0 +1,114 @@
+"""What the words around a path or a symbol say of it: that it is there, is to come, or need not be."""
+
+import re
+from enum import Enum, auto
+
+from decisis._specs.paper import Line, without_code
+
+
+class Stance(Enum):
+    RELIED_ON = auto()
+    """It is edited, called or read, so it has to be there."""
+    MENTIONED = auto()
+    HOME = auto()
+    """Something new goes into it, which may make the file as well."""
+    NEW = auto()
+    ABSENT = auto()
+    """It is removed, denied, an example, or somebody else's."""
+
+
+def _words(english: str, japanese: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w-])(?:{english})(?![\w-])|{japanese}", re.I | re.A)
+
+
+_CREATES = (
+    r"creat(?:e|es|ed|ing)|add(?:s|ed|ing)?|new|introduc\w+|implement(?:s|ing)?|writ(?:e|es|ing|ten)|defin(?:e|es|ing)"
+    r"|generat\w+|scaffold\w*|extract(?:s|ed|ing)?|build|author|draft|expos(?:e|es|ing)|export|provides?|emits?|outputs?"
+    r"|produc(?:e|es|ed|ing)|sav(?:e|es|ed)|stor(?:e|es|ed)|record|document|set up|gains?|split|port|named|make|declare"
+)
+_RELIES = (
+    r"edit(?:s|ing)?|modif(?:y|ies|ied|ying)|updat(?:e|es|ing)|chang(?:e|es|ing)|fix(?:es)?|patch(?:es)?|refactor\w*"
+    r"|extend(?:s|ing)?|call(?:s|ing)?|invok(?:e|es|ing)|(?:re)?us(?:e|es|ing)|existing|current(?:ly)?|see|reads?|wraps?"
+    r"|(?:defined|implemented|lives?|located|found|handled) (?:in|at|by)|delegates? to|rel(?:y|ies) on|imports?|touch(?:es)?"
+)
+_VERB = re.compile(rf"(?<![\w-])(?:(?P<relies>{_RELIES})|{_CREATES})(?![\w-])", re.I | re.A)
+_JAPANESE_VERB = re.compile(
+    r"(?P<relies>編集|修正|変更|更新|呼び?[出ぶんば]|使[用いうっ]|利用|参照|拡張|定義され|実装され|にある)"
+    r"|作成|新規|追加|新設|実装|生成|定義|導入|出力|保存|作[るり]"
+)
+_ABSENT = _words(
+    r"remov\w+|delet\w+|drop(?:s|ped)?|renam\w+|mov(?:e|es|ed|ing)|replac\w+|retir\w+|no|not|never|without|instead"
+    r"|rather than|former(?:ly)?|old|legacy|previous(?:ly)?|was|were|e\.g\.?|for (?:example|instance)|examples?|such as"
+    r"|like|if|or|would|could|might|may|optional(?:ly)?|future|later|missing|upstream repo\w*|third-party|external"
+    r"|library|sdk|stdlib|built-?in|\w+n['’]t|(?:git)?ignored|uncommitted|untracked|given",
+    r"削除|廃止|移動|改名|リネーム|置き?換|例え?ば|例[:：]|など|存在しな|ではなく|旧|ライブラリ|外部|場合",
+)
+_ABSENT_AFTER = re.compile(
+    r"\W{0,4}(?:→|->|=>|or\b|(?:is |are |was |were |has been |will be |to be |gets )?(?:removed|deleted|renamed|moved|replaced"
+    r"|dropped|gone|(?:git-?)?ignored|optional|if\b)|(?:does|did|do|is)(?: not|n't)|no longer|from (?:the )?[`A-Z]|from the \w+ (?:lib|pack))",
+    re.I,
+)
+_NEW_AFTER = re.compile(
+    r"[^.;`]{0,30}?(?:[(\[|—–:-] ?\**(?:new|create[d]?|add(?:ed)?|generated)\b|\b(?:be|is|are|gets?) (?:created|added|generated|written|introduced)|[(（]新規)",
+    re.I,
+)
+_NEW_SECTION = _words(r"new|to (?:create|add)|create[d]?|added|deliverables?|outputs?|artifacts", r"新規|作成|成果物")
+_EDIT_SECTION = _words(r"modif\w+|to (?:change|edit|update)|existing|changed", r"変更|修正|既存")
+_ABSENT_SECTION = _words(
+    r"alternatives?|rejected|out of scope|non-goals?|examples?|future|removed|deleted?|to (?:remove|delete)|options|scenario",
+    r"代替|対象外|却下|削除|例[:：]",
+)
+_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.;!?]\s|。")
+_PLACE = re.compile(r"(?:\b(?:in|to|into|at|under|of|inside)|[—–:(]) ?(?:the )?[*\[]*$", re.I)
+_DIRECT = re.compile(
+    r"[\W·]*+(?:(?:the|an?|and|our|its|existing|file|function|method|helper|class|module)\b[\W·]*+)*+$", re.I
+)
+
+
+def stance_of(before: str, after: str, line: Line, *, is_path: bool) -> Stance:
+    """`before` and `after` are the text on both sides of the name."""
+    left = _SENTENCE_END.split(without_code(before))[-1]
+    right = _SENTENCE_END.split(after)[0]
+    section = f"{line.headings[-1][:200] if len(line.headings) > 1 else ''} {line.lead[-200:]}"
+    verbs = list(_VERB.finditer(left))
+    said = _japanese(left, right) or (_english(verbs, left, is_path=is_path) if verbs else None)
+    if said is Stance.NEW or _NEW_AFTER.match(right):
+        return Stance.NEW
+    is_foreign = not right.isascii() and any(not word.isascii() for word in _ABSENT.findall(right[:30]))
+    if _ABSENT.search(left) or is_foreign or _ABSENT_AFTER.match(right) or re.search(r"(?:→|->|=>)\W*$", left):
+        return Stance.ABSENT
+    if _ABSENT_SECTION.search(section):
+        return Stance.ABSENT
+    if said:
+        return said
+    if _NEW_SECTION.search(section):
+        return Stance.NEW
+    return Stance.RELIED_ON if is_path and _EDIT_SECTION.search(section) else Stance.MENTIONED
+
+
+def _english(verbs: list[re.Match[str]], left: str, *, is_path: bool) -> Stance:
+    """The nearest verb decides."""
+    verb = verbs[-1]
+    if not verb["relies"]:
+        return Stance.HOME if is_path and _PLACE.search(left) and verb[0].lower() != "new" else Stance.NEW
+    if _DIRECT.match(left, verb.end()):
+        return Stance.RELIED_ON
+    if not is_path:
+        return Stance.MENTIONED
+    # In "Add a check that uses the cache in `x.py`", the file goes with the first verb.
+    if not verbs[0]["relies"]:
+        return Stance.HOME
+    return Stance.RELIED_ON if _PLACE.search(left) else Stance.MENTIONED
+
+
+def _japanese(left: str, right: str) -> Stance | None:
+    """The verb follows its object."""
+    if re.search(r"(?:既存|現在|現行)の? ?$", left):
+        return Stance.RELIED_ON
+    if re.search(r"(?:新規|新しい|新たに)[^、]{0,10}$", left):
+        return Stance.NEW
+    if right.isascii() or not (verb := _JAPANESE_VERB.search(right)):
+        return None
+    if verb["relies"]:
+        return Stance.RELIED_ON
+    return Stance.HOME if right.lstrip().startswith(("に", "へ", "で")) else Stance.NEW
