@@ -130,6 +130,15 @@ class PlannedRequest(NamedTuple):
     """False where it depends on answers that are not in yet."""
 
 
+class TraceRow(NamedTuple):
+    """A row of the trace matrix. An empty cell is a gap; None means that nobody could tell."""
+
+    requirement: str
+    text: str
+    implementation: tuple[str, ...] | None
+    test: tuple[str, ...] | None
+
+
 @dataclass(frozen=True)
 class Report:
     run: str
