@@ -69,6 +69,10 @@ class Dossier:
     def own_tasks(self) -> tuple[Task, ...]:
         return tuple(tasks_in(self.subject))
 
+    @property
+    def lists_tasks(self) -> bool:
+        return any(task.has_id and (task.lines[0].box or task.id[0] == "T") for task in self.own_tasks)
+
     @cached_property
     def task_list(self) -> tuple[Paper, tuple[Task, ...]]:
         """The paper that lists the work, with its tasks. A spec's boxes and a plan's outline yield to `tasks.md`."""

@@ -1,7 +1,9 @@
 """The ids of requirements and tasks, and the ways in which a text cites them."""
 
 import re
-from collections.abc import Collection, Iterator
+import sys
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 # `\b` would not do: it finds no boundary between an id and the Japanese around it.
@@ -50,13 +52,27 @@ class Citation(NamedTuple):
     def ends(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((self.first, self.last)))
 
-    def among(self, keys: Collection[Key]) -> list[Key]:
-        """Those that it means. A whole means its parts, and a clause that has no id of its own means its whole."""
-        first, last = key_of(self.first), key_of(self.last)
-        if first == last and first in keys:
+
+class Roster:
+    """The ids that a paper defines."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = {key_of(name): name for name in names}
+        self.families = {key.family for key in self.names if key.numbers}
+        self._sorted = sorted(self.names)
+
+    def meant_by(self, citation: Citation) -> list[Key]:
+        """A whole means its parts, and a clause that has no id of its own means its whole."""
+        first, last = key_of(citation.first), key_of(citation.last)
+        if first == last and first in self.names:
             return [first]
-        meant = [key for key in keys if any(first <= each <= last for each in key.lineage())]
-        return meant or [key for key in first.lineage() if key in keys][:1]
+        limit = last if last.letter else Key(last.family, (*last.numbers, sys.maxsize))
+        if meant := self._sorted[bisect_left(self._sorted, first) : bisect_right(self._sorted, limit)]:
+            return meant
+        return [whole for whole in first.lineage() if whole in self.names][:1]
+
+    def knows(self, name: str) -> bool:
+        return bool(self.meant_by(Citation(name, name)))
 
 
 def key_of(name: str) -> Key:
@@ -73,9 +89,8 @@ def labels_in(text: str) -> Iterator[Citation]:
         current = Citation(match[1], match[1], match.start())
         for through, name in _FURTHER.findall(match[2]):
             is_bare = name[0].isdigit()
-            if is_bare and len(re.split(r"\D", name)[0]) != len(re.split(r"\D", match[1][len(prefix) :])[0]):
-                break
-            if is_bare and through != through.strip():
+            # "FR-001 - 100 users" and "T003/4xx" go on with a number that is no id.
+            if is_bare and (_width(name) != _width(match[1]) or through != through.strip()):
                 break
             full = prefix + name if is_bare else name
             if through and key_of(full).family == key_of(current.first).family and key_of(full) > key_of(current.first):
@@ -84,6 +99,10 @@ def labels_in(text: str) -> Iterator[Citation]:
                 yield current
                 current = Citation(full, full, match.start())
         yield current
+
+
+def _width(name: str) -> int:
+    return len(re.findall(r"\d+", name)[0])
 
 
 def numbers_in(text: str, column: int = 0) -> Iterator[Citation]:

@@ -1,12 +1,13 @@
 """The trace matrix, as far as ids give it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from decisis._specs.dossier import Dossier
-from decisis._specs.ids import Key, citations_in, key_of, labels_in
-from decisis._specs.paper import Paper
+from decisis._specs.ids import Key, Roster, citations_in, key_of, labels_in
+from decisis._specs.paper import Line
 from decisis._specs.requirements import Requirement
 from decisis._specs.tasks import Task
 
@@ -22,88 +23,104 @@ class Row:
 
 def trace(dossier: Dossier) -> tuple[Row, ...]:
     paper, tasks = dossier.task_list
-    keys = dict.fromkeys(key_of(each.id) for each in dossier.requirements)
-    tasks = tuple(task for task in tasks if not _is_requirement(task, dossier.requirements))
-    if not tasks:
-        return tuple(Row(each, None, None) for each in dossier.requirements)
-    citing: dict[Key, dict[int, Task]] = defaultdict(dict)
-    for key, task in _links(paper, tasks, keys):
-        citing[key][task.start] = task
-    mentioned = (
-        {key for line in paper.prose for key in _cited(line.text, keys)}
-        if paper is not dossier.subject or dossier.kind.is_plan
-        else set()
-    )
-    is_custom = _is_custom(tasks, {start for found in citing.values() for start in found})
-    families: dict[str, list[Key]] = defaultdict(list)
-    for key in keys:
-        families[_family(key)].append(key)
-    built = {key: tuple(task.id for task in citing[key].values() if not task.only_tests) for key in keys}
-    tested = {key: tuple(task.id for task in citing[key].values() if task.tests) for key in keys}
-    shares = {
-        name: (_share([bool(citing[key]) for key in kin]), _share([bool(tested[key]) for key in kin]))
-        for name, kin in families.items()
+    stated = {
+        line for each in dossier.requirements if each.path == paper.path for line in range(each.start, each.end + 1)
     }
+    tasks = tuple(task for task in tasks if task.start not in stated)
+    taken = stated | {line.number for task in tasks for line in task.lines}
+    remarks = [line for line in paper.prose if line.number not in taken]
+    links = _Links(Roster(each.id for each in dossier.requirements), tasks, remarks)
+    return tuple(map(links.row, dossier.requirements))
 
-    def row(requirement: Requirement) -> Row:
+
+@dataclass(frozen=True)
+class _Links:
+    """An empty cell is a gap only where citing is the list's custom. Elsewhere any task may meet the requirement."""
+
+    requirements: Roster
+    tasks: Sequence[Task]
+    remarks: Sequence[Line]
+    """The lines of the task list that are in no task."""
+
+    def row(self, requirement: Requirement) -> Row:
         key = key_of(requirement.id)
-        cited, with_test = shares[_family(key)]
-        # Success criteria are outcomes of the whole, which few plans give to one task.
-        is_traced = is_custom and (cited >= 0.5 or (cited > 0 and key.family != "SC"))
-        is_gap = is_traced and not citing[key] and key not in mentioned
-        is_untested = (
-            is_traced and with_test >= 0.5 and all(task.id not in tested[key] for task in citing[key].values())
-        )
-        has_loose_tests = any(task.only_tests and task.start not in linked for task in tasks)
-        return Row(
-            requirement,
-            built[key] or (() if is_gap else None),
-            tested[key] or (() if is_untested and not has_loose_tests else None),
-        )
+        citing = self._citing.get(key, [])
+        built = tuple(dict.fromkeys(task.id for task in citing if not task.only_tests))
+        tested = tuple(dict.fromkeys(task.id for task in citing if task.tests))
+        is_traced = _family(key) in self._traced and key not in self._remarked
+        is_unbuilt = is_traced and (not citing or (key.family != "SC" and self._all_work_cites))
+        is_untested = is_traced and self._all_tests_cite
+        return Row(requirement, built or (() if is_unbuilt else None), tested or (() if is_untested else None))
 
-    linked = {start for found in citing.values() for start in found}
-    return tuple(map(row, dossier.requirements))
+    @cached_property
+    def _citing(self) -> dict[Key, list[Task]]:
+        found = defaultdict(list)
+        for key, task in (*self._cited_by_tasks(), *self._paired_in_tables()):
+            found[key].append(task)
+        return dict(found)
+
+    def _cited_by_tasks(self) -> Iterator[tuple[Key, Task]]:
+        names = [key for key in self.requirements.names if not key.numbers]
+        for task in self.tasks:
+            text = task.text.lower()
+            yield from ((key, task) for key in self._cited_in(task.text))
+            yield from ((key, task) for key in names if _quotes(text, key.family.lower()))
+
+    def _paired_in_tables(self) -> Iterator[tuple[Key, Task]]:
+        roster, by_key = Roster(task.id for task in self.tasks), {key_of(task.id): task for task in self.tasks}
+        for line in self.remarks:
+            if line.kind in ("row", "item") and (cited := self._cited_in(line.text)):
+                paired = [by_key[key] for each in labels_in(line.text) for key in roster.meant_by(each)]
+                yield from ((key, task) for key in cited for task in paired)
+
+    def _cited_in(self, text: str) -> set[Key]:
+        citations = {each._replace(column=0) for each in citations_in(text)}
+        return {key for each in citations for key in self.requirements.meant_by(each)}
+
+    @cached_property
+    def _remarked(self) -> set[Key]:
+        """Cited by a phase's heading, or by a note that says why no task is needed."""
+        return {key for line in self.remarks for key in self._cited_in(line.text)} - self._citing.keys()
+
+    @cached_property
+    def _work(self) -> list[tuple[Task, bool]]:
+        """The tasks that are not split further, and whether each cites a requirement."""
+        citing = {task.start for tasks in self._citing.values() for task in tasks}
+        wholes = {whole for task in self.tasks for whole in list(key_of(task.id).lineage())[1:]}
+        tasks = [task for task in self.tasks if task.has_id and key_of(task.id) not in wholes] or self.tasks
+        return [(task, task.start in citing) for task in tasks]
+
+    @cached_property
+    def _traced(self) -> set[str]:
+        families = defaultdict(list)
+        for key in self.requirements.names:
+            families[_family(key)].append(key in self._citing)
+        is_custom = _share(cites for _, cites in self._work) >= 0.5
+        # Success criteria are outcomes of the whole, which few lists give to one task.
+        return {
+            name
+            for name, cited in families.items()
+            if _share(cited) >= 0.9 or (is_custom and (_share(cited) >= 0.75 if name == "SC" else any(cited)))
+        }
+
+    @cached_property
+    def _all_work_cites(self) -> bool:
+        return _share(cites for task, cites in self._work if not task.only_tests) == 1
+
+    @cached_property
+    def _all_tests_cite(self) -> bool:
+        return _share(cites for task, cites in self._work if task.only_tests) == 1
 
 
 def _family(key: Key) -> str:
     return key.family if key.numbers else "named"
 
 
-def _share(facts: Sequence[bool]) -> float:
-    return sum(facts) / len(facts) if facts else 0
-
-
-def _is_requirement(task: Task, requirements: Sequence[Requirement]) -> bool:
-    return not task.has_id and any((each.path, each.start) == (task.path, task.start) for each in requirements)
-
-
-def _is_custom(tasks: Sequence[Task], citing: set[int]) -> bool:
-    """Whether citing is the list's custom. If it is not, a task that cites nothing may well meet the requirement."""
-    parents = {whole for task in tasks for whole in list(key_of(task.id).lineage())[1:]}
-    named = [task for task in tasks if task.has_id and key_of(task.id) not in parents] or tasks
-    return _share([task.start in citing for task in named]) >= 0.5
-
-
-def _cited(text: str, keys: dict[Key, None]) -> Iterator[Key]:
-    for citation in set(citations_in(text)):
-        yield from citation.among(keys)
-
-
-def _links(paper: Paper, tasks: Sequence[Task], keys: dict[Key, None]) -> Iterator[tuple[Key, Task]]:
-    names = [key for key in keys if not key.numbers]
-    for task in tasks:
-        yield from ((key, task) for key in _cited(task.text, keys))
-        yield from ((key, task) for key in names if _quotes(task.text, key.family))
-    by_key = {key_of(task.id): task for task in tasks}
-    inside = {line.number for task in tasks for line in task.lines}
-    # A coverage table pairs the two kinds of id on one line.
-    for line in paper.prose:
-        if line.number not in inside and line.kind in ("row", "item") and (cited := list(_cited(line.text, keys))):
-            paired = [by_key[key] for citation in labels_in(line.text) for key in citation.among(by_key)]
-            yield from ((key, task) for key in cited for task in paired)
+def _share(facts: Iterable[bool]) -> float:
+    known = list(facts)
+    return sum(known) / len(known) if known else 0
 
 
 def _quotes(text: str, name: str) -> bool:
-    """A name of one word is too common to count, unless it is marked as a requirement's."""
-    text, name = text.lower(), name.lower()
-    return name in text and (" " in name or any(mark + name in text for mark in ('"', "`", ": ", "「", "(")))
+    """A requirement's name may be an everyday phrase, so it has to be set off to count."""
+    return name in text and any(mark + name in text for mark in ('"', "“", "`", ": ", "「", "("))

@@ -15,6 +15,7 @@ from decisis._repo.codebase import Codebase
 
 _MARKER = re.compile(r"[>\s]*+(?:(?:[-*+•]|(\d{1,3})[.)])[ \t]+)?(?:\[([ xX~-])\]\*?[ \t]+)?")
 _SPAN = re.compile(r"``[^`]*+``|`[^`]*+`")
+_QUOTE = re.compile(r'"[^"]{1,200}+"|“[^“”]{1,200}+”|「[^「」]{1,200}+」|(?<!\w)\'[^\']{1,80}+\'(?!\w)')
 
 
 class Line(NamedTuple):
@@ -86,6 +87,11 @@ class Paper:
 def without_code(text: str) -> str:
     """Code spans blanked, and everything else in its place."""
     return _SPAN.sub(lambda span: "·" * len(span[0]), text) if "`" in text else text
+
+
+def without_quotes(text: str) -> str:
+    """Words in quotation marks are spoken of, and not used."""
+    return _QUOTE.sub(lambda quote: "·" * len(quote[0]), text)
 
 
 def cells_of(row: Line) -> list[str]:

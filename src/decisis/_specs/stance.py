@@ -13,8 +13,10 @@ class Stance(Enum):
     HOME = auto()
     """Something new goes into it, which may make the file as well."""
     NEW = auto()
-    ABSENT = auto()
-    """It is removed, denied, an example, or somebody else's."""
+    GONE = auto()
+    """It is removed or renamed."""
+    SUPPOSED = auto()
+    """It is denied, an example, an option, or somebody else's."""
 
 
 def _words(english: str, japanese: str) -> re.Pattern[str]:
@@ -24,63 +26,78 @@ def _words(english: str, japanese: str) -> re.Pattern[str]:
 _CREATES = (
     r"creat(?:e|es|ed|ing)|add(?:s|ed|ing)?|new|introduc\w+|implement(?:s|ing)?|writ(?:e|es|ing|ten)|defin(?:e|es|ing)"
     r"|generat\w+|scaffold\w*|extract(?:s|ed|ing)?|build|author|draft|expos(?:e|es|ing)|export|provides?|emits?|outputs?"
-    r"|produc(?:e|es|ed|ing)|sav(?:e|es|ed)|stor(?:e|es|ed)|record|document|set up|gains?|split|port|named|make|declare"
+    r"|produc(?:e|es|ed|ing)|sav(?:e|es|ed)|stor(?:e|es|ed)|records?|set up|gains?|split|port|named|make|declare"
 )
 _RELIES = (
     r"edit(?:s|ing)?|modif(?:y|ies|ied|ying)|updat(?:e|es|ing)|chang(?:e|es|ing)|fix(?:es)?|patch(?:es)?|refactor\w*"
-    r"|extend(?:s|ing)?|call(?:s|ing)?|invok(?:e|es|ing)|(?:re)?us(?:e|es|ing)|existing|current(?:ly)?|see|reads?|wraps?"
+    r"|extend(?:s|ing)?|call(?:s|ing)?|invok(?:e|es|ing)|(?:re)?us(?:e|es|ing)|existing|current(?:ly)?|see|reads?|wraps?|runs?"
     r"|(?:defined|implemented|lives?|located|found|handled) (?:in|at|by)|delegates? to|rel(?:y|ies) on|imports?|touch(?:es)?"
 )
-_VERB = re.compile(rf"(?<![\w-])(?:(?P<relies>{_RELIES})|{_CREATES})(?![\w-])", re.I | re.A)
+_REMOVES = (
+    r"remov(?:e|es|ed|ing|al)|delet(?:e|es|ed|ing)|drop(?:s|ped)?|renam(?:e|es|ed|ing)|mov(?:e|es|ed|ing)"
+    r"|replac(?:e|es|ed|ing)|retir(?:e|es|ed)|deprecate[sd]?|merge|fold"
+)
+_VERB = re.compile(rf"(?<![\w-])(?:(?P<relies>{_RELIES})|(?P<removes>{_REMOVES})|{_CREATES})(?![\w/-])", re.I | re.A)
 _JAPANESE_VERB = re.compile(
     r"(?P<relies>編集|修正|変更|更新|呼び?[出ぶんば]|使[用いうっ]|利用|参照|拡張|定義され|実装され|にある)"
-    r"|作成|新規|追加|新設|実装|生成|定義|導入|出力|保存|作[るり]"
+    r"|(?P<removes>削除|廃止|移動|改名|リネーム|置き?換)|作成|新規|追加|新設|実装|生成|定義|導入|出力|保存|作[るり]"
 )
-_ABSENT = _words(
-    r"remov\w+|delet\w+|drop(?:s|ped)?|renam\w+|mov(?:e|es|ed|ing)|replac\w+|retir\w+|no|not|never|without|instead"
-    r"|rather than|former(?:ly)?|old|legacy|previous(?:ly)?|was|were|e\.g\.?|for (?:example|instance)|examples?|such as"
-    r"|like|if|or|would|could|might|may|optional(?:ly)?|future|later|missing|upstream repo\w*|third-party|external"
-    r"|library|sdk|stdlib|built-?in|\w+n['’]t|(?:git)?ignored|uncommitted|untracked|given",
-    r"削除|廃止|移動|改名|リネーム|置き?換|例え?ば|例[:：]|など|存在しな|ではなく|旧|ライブラリ|外部|場合",
+_HEDGE = _words(
+    r"no|not|never|without|instead|rather than|former(?:ly)?|old|legacy|previous(?:ly)?|was|e\.g\.?|for instance"
+    r"|examples?|such as|like|would|could|might|may|optional(?:ly)?|future|missing|third-party|external"
+    r"|library|sdk|stdlib|built-?in|\w+n['’]t|(?:git)?ignored|uncommitted|untracked|temp(?:orary)?",
+    r"例えば|例[:：]|旧|ライブラリ|外部",
 )
-_ABSENT_AFTER = re.compile(
-    r"\W{0,4}(?:→|->|=>|or\b|(?:is |are |was |were |has been |will be |to be |gets )?(?:removed|deleted|renamed|moved|replaced"
-    r"|dropped|gone|(?:git-?)?ignored|optional|if\b)|(?:does|did|do|is)(?: not|n't)|no longer|from (?:the )?[`A-Z]|from the \w+ (?:lib|pack))",
+_HEDGE_AFTER = re.compile(
+    r"\W{0,4}(?:or\b|\(?if (?:it|present|needed|any)|(?:is |are )?(?:(?:git-?)?ignored|optional)|no longer"
+    r"|(?:does|did|do|is)(?: not|n['’]t)|from (?:the )?[`A-Z]|(?:from|of|in) (?:the )?[\w-]+ (?:lib|pack|SDK|crate))"
+    r"|[^、]{0,12}(?:など|存在しな|ではなく|があれば|がある場合)"
+)
+_GONE_AFTER = re.compile(
+    r"\W{0,5}(?:→|->|=>|(?:is |are |was |were |has been |will be |to be |gets )?"
+    r"(?:removed?|deleted?|renamed|moved|replaced|dropped|gone)\W*(?:$|to|by|in|with|and|\)))",
     re.I,
 )
 _NEW_AFTER = re.compile(
-    r"[^.;`]{0,30}?(?:[(\[|—–:-] ?\**(?:new|create[d]?|add(?:ed)?|generated)\b|\b(?:be|is|are|gets?) (?:created|added|generated|written|introduced)|[(（]新規)",
+    r"[^.;`]{0,30}?(?:[(\[|—–:-] ?\**(?:new|create[d]?|added|generated)\b"
+    r"|\b(?:be|is|are|gets?) (?:created|added|generated|written|introduced)|[(（]新規)",
     re.I,
 )
 _NEW_SECTION = _words(r"new|to (?:create|add)|create[d]?|added|deliverables?|outputs?|artifacts", r"新規|作成|成果物")
 _EDIT_SECTION = _words(r"modif\w+|to (?:change|edit|update)|existing|changed", r"変更|修正|既存")
-_ABSENT_SECTION = _words(
-    r"alternatives?|rejected|out of scope|non-goals?|examples?|future|removed|deleted?|to (?:remove|delete)|options|scenario",
+_SUPPOSING_SECTION = _words(
+    r"alternatives?|rejected|out of scope|non-goals?|examples?|future|removed|deleted?|to (?:remove|delete)"
+    r"|options?|scenarios?",
     r"代替|対象外|却下|削除|例[:：]",
 )
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.;!?]\s|。")
-_PLACE = re.compile(r"(?:\b(?:in|to|into|at|under|of|inside)|[—–:(]) ?(?:the )?[*\[]*$", re.I)
-_DIRECT = re.compile(
-    r"[\W·]*+(?:(?:the|an?|and|our|its|existing|file|function|method|helper|class|module)\b[\W·]*+)*+$", re.I
-)
+_PLACE = re.compile(r"(?:\b(in|to|into|at|under|of|inside|from|as|with)|[—–:(]) ?(?:the )?[*\[]*$", re.I)
+_DIRECT = re.compile(r"\W*+(?:(?:the|an?|and|our|its|file|function|method|helper|class|module)\b\W*+)*+$", re.I)
 
 
 def stance_of(before: str, after: str, line: Line, *, is_path: bool) -> Stance:
     """`before` and `after` are the text on both sides of the name."""
     left = _SENTENCE_END.split(without_code(before))[-1]
     right = _SENTENCE_END.split(after)[0]
-    section = f"{line.headings[-1][:200] if len(line.headings) > 1 else ''} {line.lead[-200:]}"
     verbs = list(_VERB.finditer(left))
     said = _japanese(left, right) or (_english(verbs, left, is_path=is_path) if verbs else None)
-    if said is Stance.NEW or _NEW_AFTER.match(right):
+    if said is Stance.NEW or _NEW_AFTER.match(right) or re.search(r"(?:→|->|=>)\W*$", left):
         return Stance.NEW
-    is_foreign = not right.isascii() and any(not word.isascii() for word in _ABSENT.findall(right[:30]))
-    if _ABSENT.search(left) or is_foreign or _ABSENT_AFTER.match(right) or re.search(r"(?:→|->|=>)\W*$", left):
-        return Stance.ABSENT
-    if _ABSENT_SECTION.search(section):
-        return Stance.ABSENT
-    if said:
-        return said
+    if said is Stance.GONE or _GONE_AFTER.match(right):
+        return Stance.GONE
+    # A hedge early in the sentence ("If there is no token, call…") is about something else.
+    clause = (
+        re.split(r", (?=[\w ]*$)", left[: verbs[-1].start()])[-1][-40:] + left[verbs[-1].start() :] if verbs else left
+    )
+    section = f"{line.headings[-1][:200] if len(line.headings) > 1 else ''} {line.lead[-200:]}"
+    if _HEDGE.search(clause) or _HEDGE_AFTER.match(right) or re.search(r"\b(?:or|if)\W*$", left, re.I):
+        return Stance.SUPPOSED
+    if _SUPPOSING_SECTION.search(section):
+        return Stance.SUPPOSED
+    return said or _by_section(section, is_path=is_path)
+
+
+def _by_section(section: str, *, is_path: bool) -> Stance:
     if _NEW_SECTION.search(section):
         return Stance.NEW
     return Stance.RELIED_ON if is_path and _EDIT_SECTION.search(section) else Stance.MENTIONED
@@ -89,16 +106,22 @@ def stance_of(before: str, after: str, line: Line, *, is_path: bool) -> Stance:
 def _english(verbs: list[re.Match[str]], left: str, *, is_path: bool) -> Stance:
     """The nearest verb decides."""
     verb = verbs[-1]
+    place = _PLACE.search(left, verb.end()) if is_path else None
+    preposition = (place[1] or "").lower() if place else ""
+    if verb["removes"]:
+        if re.search(r"\b(?:to|into|with|as|by)\W*$", left):
+            return Stance.NEW
+        return Stance.RELIED_ON if preposition == "in" else Stance.GONE
     if not verb["relies"]:
-        return Stance.HOME if is_path and _PLACE.search(left) and verb[0].lower() != "new" else Stance.NEW
+        if preposition == "to" and verb[0].lower().startswith("add"):
+            return Stance.RELIED_ON
+        return Stance.HOME if place and verb[0].lower() != "new" else Stance.NEW
     if _DIRECT.match(left, verb.end()):
         return Stance.RELIED_ON
-    if not is_path:
-        return Stance.MENTIONED
     # In "Add a check that uses the cache in `x.py`", the file goes with the first verb.
-    if not verbs[0]["relies"]:
+    if is_path and not (verbs[0]["relies"] or verbs[0]["removes"]):
         return Stance.HOME
-    return Stance.RELIED_ON if _PLACE.search(left) else Stance.MENTIONED
+    return Stance.RELIED_ON if place else Stance.MENTIONED
 
 
 def _japanese(left: str, right: str) -> Stance | None:
@@ -107,8 +130,10 @@ def _japanese(left: str, right: str) -> Stance | None:
         return Stance.RELIED_ON
     if re.search(r"(?:新規|新しい|新たに)[^、]{0,10}$", left):
         return Stance.NEW
-    if right.isascii() or not (verb := _JAPANESE_VERB.search(right)):
+    if not (verb := _JAPANESE_VERB.search(right)):
         return None
     if verb["relies"]:
         return Stance.RELIED_ON
+    if verb["removes"]:
+        return Stance.NEW if right.lstrip().startswith(("に", "へ")) else Stance.GONE
     return Stance.HOME if right.lstrip().startswith(("に", "へ", "で")) else Stance.NEW

@@ -3,10 +3,26 @@
 from decisis._repo.codebase import Codebase
 from decisis._specs.dossier import Dossier
 from decisis._specs.gates.coverage import coverage
+from decisis._specs.gates.existence import Existence
 from decisis._specs.gates.gate import Fault, Gate, State
+from decisis._specs.gates.identifiers import requirement_ids, task_ids
+from decisis._specs.gates.order import dependencies
+from decisis._specs.gates.placeholders import placeholders
+from decisis._specs.gates.sections import adr_sections
+from decisis._specs.gates.vagueness import vague_words
+from decisis._specs.kinds import Kind
+from decisis._specs.whereabouts import Whereabouts
 
 __all__ = ["Fault", "Gate", "State", "run_gates"]
 
 
 def run_gates(dossier: Dossier, code: Codebase) -> list[Gate]:
-    return [coverage(dossier)]
+    """Every gate that applies to the kind of document."""
+    existence = Existence(dossier, Whereabouts(code, dossier.subject.path))
+    gates = [adr_sections(dossier)] if dossier.kind is Kind.ADR else []
+    if dossier.kind is Kind.SPEC or dossier.kind.is_plan:
+        gates += [requirement_ids(dossier), coverage(dossier), vague_words(dossier)]
+    # A short spec may list its own tasks.
+    if dossier.kind.is_plan or (dossier.kind is Kind.SPEC and dossier.lists_tasks):
+        gates += [task_ids(dossier), dependencies(dossier), existence.finished_files()]
+    return [*gates, existence.named_code(), placeholders(dossier)]

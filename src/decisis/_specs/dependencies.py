@@ -1,0 +1,103 @@
+"""Which task a paper says has to wait for which."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from decisis._specs.ids import (
+    AFTER,
+    BEFORE,
+    JOINT,
+    NUMBER,
+    TASK_LABEL,
+    TASK_WORD,
+    THROUGH,
+    Citation,
+    labels_in,
+    numbers_in,
+)
+from decisis._specs.paper import Line, Paper, cells_of
+from decisis._specs.tasks import Task
+
+_ONE = rf"(?:{TASK_WORD})?(?:{TASK_LABEL}|#?{NUMBER}){AFTER}"
+_ASIDE = r"(?: ?[(（][^()（）]{0,80}[)）])?"
+_LIST = rf"{BEFORE}(?P<ids>{_ONE}(?:{_ASIDE}(?:{JOINT}|{THROUGH}){_ONE}){{0,40}})"
+_LABEL = r"depends(?:[ _-]on)?|dependenc(?:y|ies)|deps|prerequisites?|blocked by|requires|after|依存(?:タスク|関係|先)?|前提(?:タスク)?"
+_WAITS = re.compile(
+    rf"(?:(?<![a-z])(?i:(?P<label>{_LABEL})[*_]{{0,2}} ?[:：]|depend(?:s|ent|ing)? (?:up)?on|blocked (?:by|on)|waits? for"
+    rf"|(?P<loose>after|requires|needs)))[*_`\[ ]{{0,6}}{_LIST}"
+)
+_WAITS_JAPANESE = re.compile(rf"{_LIST}[*` ]{{0,3}}(?:に依存(?!しな|せず)|の?完了後|の後に|が前提|を前提)")
+_BLOCKS = re.compile(rf"(?<![a-z])(?i:blocks:?|must (?:\w+ ){{1,2}}before)[*_` ]{{1,4}}{_LIST}")
+_SUBJECT = re.compile(
+    rf"{_LIST}[*`]{{0,2}}{_ASIDE}[*`:,( ]{{0,4}}"
+    r"(?:(?:is|are|also|both|all|which|must|can|only|runs?|comes?|starts?|be|done) ){0,4}(?:[はが]、? ?)?$"
+)
+_COLUMN = re.compile(rf"\W*(?:{_LABEL})\W*", re.I)
+_CUE = re.compile(r"dep|block|wait|after|require|needs|prereq|before|依存|前提|後", re.I)
+_DENIED = re.compile(r"(?:\bnot|n['’]t|\bnever|\bno longer|\bnothing|\bnone|\bno \w+) $", re.I)
+
+
+class Dependency(NamedTuple):
+    task: Citation
+    needs: Citation
+    line: int
+
+
+def dependencies_in(paper: Paper, tasks: Sequence[Task]) -> list[Dependency]:
+    owners = {line.number: Citation(task.id, task.id) for task in tasks if task.has_id for line in task.lines}
+    # In a list of `T001`s, a bare number is no task.
+    reader = _Reader(next((task.id for task in tasks if task.has_id), "T").rstrip("0123456789.abcdefgh"))
+    found: list[Dependency] = []
+    column = None
+    for line in paper.prose:
+        owner = owners.get(line.number)
+        if line.kind != "row":
+            column = None
+        elif column is None:
+            column = next((n for n, cell in enumerate(cells_of(line)) if _COLUMN.fullmatch(cell[:40])), -1)
+        elif column > 0:
+            found += reader.in_row(line, column)
+        if _CUE.search(line.text):
+            found += reader.in_sentence(line, owner)
+    return list(dict.fromkeys(found))
+
+
+class _Reader(NamedTuple):
+    prefix: str
+
+    def in_row(self, row: Line, column: int) -> Iterator[Dependency]:
+        cells = cells_of(row)
+        for task in self._ids(cells[0], is_plain=True)[:1]:
+            for needs in self._ids("".join(cells[column : column + 1]), is_plain=True):
+                yield Dependency(task, needs, row.number)
+
+    def in_sentence(self, line: Line, owner: Citation | None) -> Iterator[Dependency]:
+        for pattern in (_WAITS, _WAITS_JAPANESE, _BLOCKS):
+            for match in pattern.finditer(line.text):
+                before, groups = line.text[max(0, match.start() - 120) : match.start()], match.groupdict()
+                subject = _SUBJECT.search(before)
+                named = self._ids(subject["ids"]) if subject else []
+                # "Run it again after T020" tells of no dependency; "(after T020)" does.
+                is_loose = groups.get("loose") and not re.search(r"(?:^|[(\[—–;,.|])[*_ ]*$", before)
+                if _DENIED.search(before) or not (named or (owner and not is_loose)):
+                    continue
+                ends_clause = not re.match(r" ?[a-z%]", line.text[match.end() : match.end() + 2])
+                others = self._ids(
+                    match["ids"], is_plain=bool(groups.get("label")) or (ends_clause and not groups.get("loose"))
+                )
+                for task in named or filter(None, [owner]):
+                    pairs = ((other, task) if pattern is _BLOCKS else (task, other) for other in others)
+                    yield from (Dependency(*pair, line.number) for pair in pairs)
+
+    def _ids(self, text: str, *, is_plain: bool = False) -> list[Citation]:
+        """`is_plain` says that a bare number here can only be a task."""
+        text = re.sub(r"[(（][^()（）]*[)）]", "", text)
+        if labels := [each._replace(column=0) for each in labels_in(text) if re.fullmatch(TASK_LABEL, each.first)]:
+            return labels
+        if re.search(TASK_WORD, text) or (not self.prefix and (is_plain or re.fullmatch(r"\d+\.\d+", text))):
+            return [
+                Citation(self.prefix + each.first, self.prefix + each.last)
+                for each in numbers_in(text.replace("#", ""))
+            ]
+        return []

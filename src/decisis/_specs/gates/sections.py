@@ -1,0 +1,100 @@
+"""The sections that an ADR needs, in Nygard's form or MADR's."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from decisis._core.finding import Severity
+from decisis._knowledge.outline import Block
+from decisis._specs.dossier import Dossier
+from decisis._specs.gates.gate import Fault, Gate, judged
+from decisis._specs.paper import Paper
+
+
+class _Section(NamedTuple):
+    name: str
+    titles: str
+    severity: Severity
+    check: str
+
+
+_STATUS = _Section("status", r"status|state\W*$|ステータス|状態", Severity.MINOR, "impact")
+_CONTEXT = _Section(
+    "context",
+    r"context|background|problem|motivation|issue|コンテ[キク]スト|背景|文脈|状況|課題|経緯",
+    Severity.SHOULD_FIX,
+    "alternatives",
+)
+_DECISION = _Section(
+    "decision",
+    r"(?:architecture |proposed |final )?(?:decisions?(?! drivers?| makers?| record| date)|solution)|proposal|chosen"
+    r"|resolution|(?:意思)?決定(?!要因|者|日)|結論|採用(?:案|する)|方針",
+    Severity.SHOULD_FIX,
+    "alternatives",
+)
+_CONSEQUENCES = _Section(
+    "consequences",
+    r"(?:\w+ (?:and |& )?)?(?:consequences?|implications|trade-?offs)|impact|results?|risks|結果|影響|帰結|トレードオフ",
+    Severity.SHOULD_FIX,
+    "risks",
+)
+_OPTIONS = _Section(
+    "options",
+    r"(?:considered |rejected )?(?:options|alternatives)|(?:検討した)?(?:選択肢|代替案)",
+    Severity.MINOR,
+    "alternatives",
+)
+_MADR = re.compile(r"decision outcome|決定結果", re.I)
+
+
+def adr_sections(dossier: Dossier) -> Gate:
+    paper = dossier.subject
+    is_madr = any(block.kind == "heading" and _MADR.search(block.text) for block in paper.page.blocks)
+    # MADR asks for the options, and leaves the status and the consequences to the author.
+    needed = (_CONTEXT, _OPTIONS, _DECISION) if is_madr else (_STATUS, _CONTEXT, _DECISION, _CONSEQUENCES)
+    faults = []
+    for section in (_STATUS, _CONTEXT, _OPTIONS, _DECISION, _CONSEQUENCES):
+        found = dict(_places(paper, section))
+        if any(found.values()) or (section is _STATUS and paper.page.stated_status.strip()):
+            continue
+        if found or section in needed:
+            faults.append(_fault(paper, section, next(iter(found), None)))
+    return judged("adr-sections", "the sections " + ", ".join(section.name for section in needed), faults)
+
+
+def _places(paper: Paper, section: _Section) -> Iterator[tuple[int, bool]]:
+    """Each heading or label that opens the section, and whether anything follows it."""
+    title = re.compile(rf"[\W\d_]*(?:the )?(?:{section.titles})", re.I)
+    label = re.compile(rf"^[*_:]*(?:{section.titles})[\w ]{{0,25}}(?:[*_]*[:：]|\*\*)[*_]*(.*)", re.I | re.M)
+    blocks = paper.page.blocks
+    has_title = sum(block.kind == "heading" and len(block.headings) == 1 for block in blocks) == 1
+    for index, block in enumerate(blocks):
+        if block.kind == "heading" and title.match(block.text[:200]) and not (has_title and len(block.headings) == 1):
+            yield block.line, bool(re.search(r"[:：] ?\w", block.text)) or _has_body(blocks, index)
+        elif block.kind in ("paragraph", "item") and len(block.headings) <= 1 and (found := label.search(block.text)):
+            follows = any(later.kind != "heading" for later in blocks[index + 1 : index + 2])
+            yield block.line, bool(block.text[found.start(1) :].strip()) or follows
+
+
+def _has_body(blocks: list[Block], index: int) -> bool:
+    for later in (blocks[n] for n in range(index + 1, len(blocks))):
+        if later.kind != "heading" and not later.text.startswith(".. _"):
+            return True
+        if later.kind == "heading" and len(later.headings) <= len(blocks[index].headings):
+            break
+    return False
+
+
+def _fault(paper: Paper, section: _Section, empty_line: int | None) -> Fault:
+    line = empty_line or next((each.number for each in paper.prose), 1)
+    return Fault(
+        paper.path,
+        line,
+        line,
+        section.severity,
+        "completeness",
+        f"The section for the {section.name} is {'empty' if empty_line else 'missing'}.",
+        f"check:{section.check}",
+        f"Nothing stands under line {line}." if empty_line else f"No heading or label names the {section.name}.",
+        f"The ADR states its {section.name}.",
+    )
