@@ -9,7 +9,7 @@ import threading
 import jsonschema
 import pytest
 
-from decisis._models.roles import ROLES
+from decisis._models.catalog import ROLES
 
 from support.samples import claim, rule
 from support.server import HANG_UP, Raw, in_turn

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from decisis._models.roles import ROLES
+from decisis._models.catalog import ROLES
 
 from support.samples import MONEY_QUOTE, confirm, rule
 
@@ -103,6 +103,7 @@ class StandIn(ThreadingHTTPServer):
             "compare": {"findings": []},
             "hunt": {"findings": []},
             "verify": confirm,
+            "document": {"findings": []},
         }
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 

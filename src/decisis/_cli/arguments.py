@@ -11,6 +11,7 @@ from decisis._core.depth import Depth
 from decisis._core.errors import InputError
 
 if TYPE_CHECKING:
+    from decisis._core.finding import Severity
     from decisis._repo.targets import Target
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -44,21 +45,27 @@ def target_options(command: F) -> F:
     )(command)
 
 
-def report_options(command: F) -> F:
+def format_options(*formats: str) -> Callable[[F], F]:
+    choice = click.Choice(formats)
     return _together(
-        click.option(
-            "--format",
-            "form",
-            type=click.Choice(["text", "markdown", *_FOR_PROGRAMS]),
-            help="[default: text on a terminal, else markdown]",
-        ),
+        click.option("--format", "form", type=choice, help="[default: text on a terminal, else markdown]"),
         click.option("-o", "--output", metavar="FILE", help="Write the report here, not to stdout."),
-    )(command)
+    )
+
+
+def report_options(command: F) -> F:
+    return format_options("text", "markdown", *_FOR_PROGRAMS)(command)
 
 
 def fail_on_option(command: F) -> F:
     choice = click.Choice([*SEVERITIES, "never"])
     return click.option("--fail-on", type=choice, help="Exit 1 on a finding this severe.  [default: never]")(command)
+
+
+def threshold(fail_on: str | None) -> "Severity | None":
+    from decisis._core.finding import Severity
+
+    return None if fail_on in (None, "never") else Severity(fail_on or "")
 
 
 def target_from(flags: Mapping[str, Any]) -> "Target":

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from decisis._cli.arguments import threshold
 from decisis._cli.output import check_destination, deliver, progress, say
 from decisis._core.errors import InputError
 
@@ -16,14 +17,12 @@ if TYPE_CHECKING:
 
 
 def conduct(cwd: Path, options: "Options", run: "Run") -> int:
-    from decisis._core.finding import Severity
     from decisis._review import pipeline
     from decisis._review.result import Stage
 
     wanted = run.presentation
     check_destination(wanted.get("output"))
-    fail_on = wanted.get("fail_on") or "never"
-    threshold = None if fail_on == "never" else Severity(fail_on)
+    fail_on = threshold(wanted.get("fail_on"))
     is_slow = bool(set(options.models) - {"host"}) and not options.dry_run
     with _folder(options, run) as folder:
         with progress(in_logs=is_slow) as show:
@@ -35,10 +34,10 @@ def conduct(cwd: Path, options: "Options", run: "Run") -> int:
                     show(message)
 
             report = pipeline.review(cwd, options, run, tell)
-        code = report.exit_code(threshold)
+        code = report.exit_code(fail_on)
         report = folder.finish(report, code) if folder else report
         deliver(report, wanted.get("format"), wanted.get("output"))
-    return report.exit_code(threshold)
+    return report.exit_code(fail_on)
 
 
 def _folder(options: "Options", run: "Run") -> "AbstractContextManager[RunFolder | None]":

@@ -11,6 +11,8 @@ import click
 from decisis import __version__
 from decisis._cli.answer import answer
 from decisis._cli.context import context
+from decisis._cli.doc import doc
+from decisis._cli.ledger import ledger
 from decisis._cli.output import say
 from decisis._cli.resume import resume
 from decisis._cli.review import review
@@ -19,7 +21,8 @@ from decisis._core.errors import Exit, InputError
 
 
 @click.group(
-    commands=[review, context, rules, answer, resume], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[review, doc, ledger, context, rules, answer, resume],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="decisis")
 def cli() -> None:

@@ -12,6 +12,7 @@ from decisis._core import inert
 from decisis._core.errors import InputError
 
 if TYPE_CHECKING:
+    from decisis._report.page import Page
     from decisis._review.result import Report
 
 _WIDEST = 120
@@ -37,13 +38,21 @@ def check_destination(output: str | None) -> None:
 
 
 def deliver(report: "Report", form: str | None, output: str | None) -> None:
-    from decisis._core.files import replace_file
     from decisis._report.wording import headline
 
-    is_terminal = not output and sys.stdout.isatty()
-    text = _render(report, form or ("text" if is_terminal else "markdown"), is_terminal)
+    text = _render(report, chosen_format(form, output), output)
     if form in ("rdjson", "gitlab"):
         say(headline(report))  # An empty list cannot tell a clear review from one that read nothing.
+    hand_over(text, output)
+
+
+def chosen_format(form: str | None, output: str | None) -> str:
+    return form or ("text" if _is_terminal(output) else "markdown")
+
+
+def hand_over(text: str, output: str | None) -> None:
+    from decisis._core.files import replace_file
+
     if not output:
         emit(text)
     elif Path(output).exists() and not Path(output).is_file():
@@ -52,15 +61,26 @@ def deliver(report: "Report", form: str | None, output: str | None) -> None:
         replace_file(Path(output), text.encode("utf-8", "backslashreplace"), mode=0o644)
 
 
-def _render(report: "Report", form: str, is_terminal: bool) -> str:
+def _render(report: "Report", form: str, output: str | None) -> str:
     if form != "text":
         from decisis._report.formats import RENDERERS
 
         return RENDERERS[form](report)
     from decisis._report.text import render_text
 
-    width = min(shutil.get_terminal_size().columns, _WIDEST) if is_terminal else 100
-    return render_text(report, width=width, colour=is_terminal and _is_capable() and not os.environ.get("NO_COLOR"))
+    return render_text(report, new_page(output))
+
+
+def new_page(output: str | None) -> "Page":
+    from decisis._report.page import Page
+
+    if not _is_terminal(output):
+        return Page()
+    return Page(min(shutil.get_terminal_size().columns, _WIDEST), _is_capable() and not os.environ.get("NO_COLOR"))
+
+
+def _is_terminal(output: str | None) -> bool:
+    return not output and sys.stdout.isatty()
 
 
 def _is_capable() -> bool:

@@ -1,9 +1,11 @@
 """`decisis resume`."""
 
 from dataclasses import replace
+from typing import Any
 
 import click
 
+from decisis._cli import doc
 from decisis._cli.arguments import absolute, fail_on_option, read_input, report_options
 from decisis._cli.conduct import conduct
 from decisis._core.errors import InputError
@@ -18,8 +20,12 @@ def resume(run_id: str, patch: str | None, form: str | None, output: str | None,
     """Go on with a run of --model host, with the options that it had."""
     from decisis._repo.limits import MOST_BYTES
     from decisis._repo.targets import Kind
-    from decisis._review.runs import load_run, with_patch
+    from decisis._review.runs import load_run, read_record, with_patch
 
+    given = {"format": form, "output": absolute(output), "fail_on": fail_on}
+    overrides = {key: value for key, value in given.items() if value}
+    if (record := read_record(run_id)).get("command") == "doc":
+        return _resume_document(run_id, record, overrides)
     run, folder, options, has_patch = load_run(run_id)
     if not folder.is_dir():
         raise InputError(f"the run was started in {folder}, which is gone")
@@ -29,6 +35,15 @@ def resume(run_id: str, patch: str | None, form: str | None, output: str | None,
                 f"the patch held a secret and was not stored; give it again: decisis resume {run_id} --patch FILE"
             )
         options = with_patch(options, read_input(name, "the patch", MOST_BYTES))
-    given = {"format": form, "output": absolute(output), "fail_on": fail_on}
-    presentation = {**run.presentation, **{key: value for key, value in given.items() if value}}
-    return conduct(folder, options, replace(run, presentation=presentation))
+    return conduct(folder, options, replace(run, presentation={**run.presentation, **overrides}))
+
+
+def _resume_document(run_id: str, record: dict[str, Any], overrides: dict[str, str]) -> int:
+    from decisis._documents.options import Options
+    from decisis._review.runs import Run, undamaged
+
+    if overrides.get("format", "json") not in doc.FORMATS:
+        raise click.UsageError(f"A document's review has the formats {', '.join(doc.FORMATS)}.")
+    with undamaged(run_id):
+        options, run = Options.load(record), Run(run_id, {**record["presentation"], **overrides})
+    return doc.conduct(options, run)

@@ -22,6 +22,7 @@ class Claim:
     artifact: str
     pass_name: str = ""
     cited_rule: str = ""
+    rule_quote: str = ""
     witness: Witness = field(default_factory=Witness)
     exit_criteria: str = ""
     repeats: str = ""

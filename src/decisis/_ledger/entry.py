@@ -115,6 +115,10 @@ class Entry:
         return self._text("cited_rule")
 
     @property
+    def rule_quote(self) -> str:
+        return self._text("rule_quote")
+
+    @property
     def exit_criteria(self) -> str:
         return self._text("exit_criteria")
 
@@ -153,6 +157,10 @@ class Entry:
         return Witness(**{key: given[key] for key in Witness._fields if given.get(key)})
 
     @property
+    def last_verification(self) -> dict[str, Any]:
+        return dict(next(reversed(self.data.get("verifications") or ()), {}))
+
+    @property
     def disposition(self) -> str:
         """`fix-now`, `defer`, `reject`, or nothing."""
         given = self.data.get("disposition") or ""
@@ -186,6 +194,11 @@ class Entry:
     def is_pending(self) -> bool:
         """It remains, and nobody has deferred or rejected it."""
         return self.remains and self.disposition not in ("defer", "reject")
+
+    @property
+    def awaits_reviewer(self) -> bool:
+        """What a gate found, that gate verifies."""
+        return self.is_pending and not self.checked_by
 
     @property
     def blocks(self) -> bool:

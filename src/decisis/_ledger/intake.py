@@ -13,7 +13,7 @@ from decisis._ledger.entry import CLEANUP, Entry, Grade, Status
 from decisis._ledger.ledger import Ledger
 from decisis._ledger.settings import Settings
 
-_BACKING = ("severity", "cited_rule", "witness", "citation_unresolved")
+_BACKING = ("severity", "cited_rule", "rule_quote", "witness", "citation_unresolved")
 
 
 class Fate(StrEnum):
@@ -64,7 +64,11 @@ class Intake:
     def _fields(self, claim: Claim, anchor: dict[str, Any]) -> dict[str, Any]:
         is_cited = bool(claim.cited_rule) and bool(claim.checked_by or self.resolves(claim))
         is_backed = claim.checked_by or self.settings.accepts(cited=is_cited, witnessed=claim.witness.has_content)
-        extras = {"citation_unresolved": bool(claim.cited_rule) and not is_cited, "checked_by": claim.checked_by}
+        extras = {
+            "citation_unresolved": bool(claim.cited_rule) and not is_cited,
+            "rule_quote": claim.rule_quote,
+            "checked_by": claim.checked_by,
+        }
         return {
             "artifact": claim.artifact,
             "first_seen": self.round,
@@ -88,6 +92,8 @@ class Intake:
         alike = [entry for entry in known if entry.region.file == claim.region.file and _says(entry, claim)]
         here = [entry for entry in alike if _is_on(entry, claim, fields["anchor"], unchanged)]
         if settled := next((entry for entry in here if _is_closed_to(entry, claim)), None):
+            if claim.checked_by:
+                return settled, Fate.MERGED  # A check repeats itself; it does not argue.
             if earlier := next((e for e in known if e.relitigates == settled.id and not e.is_settled), None):
                 return self._merge(earlier, fields), Fate.DISPUTED
             return self.ledger.add(fields | {"status": Status.DISPUTED, "relitigates": settled.id}), Fate.DISPUTED
@@ -103,13 +109,14 @@ class Intake:
 
     def _merge(self, entry: Entry, fields: dict[str, Any]) -> Entry:
         data = entry.data
-        data["raised_count"] = (data.get("raised_count") or 1) + 1
+        data["raised_count"] = (data.get("raised_count") or 1) + ("checked_by" not in fields)
         data["severity_as_reported"] = max(entry.reported_grade, fields["severity_as_reported"], key=lambda g: g.weight)
         if not any(is_same_claim(each, fields["claim"]) for each in entry.wordings):
             data["restated"] = [*(data.get("restated") or ()), {"iteration": self.round, "claim": fields["claim"]}]
         if fields["severity"].weight > entry.grade.weight:
             # The higher severity comes with what backs it.
-            data.pop("citation_unresolved", None)
+            for key in _BACKING:
+                data.pop(key, None)
             data |= {key: fields[key] for key in _BACKING if key in fields}
             if entry.came_late and entry.grade.is_serious:
                 data |= {"status": Status.OPEN, "disposition": None}

@@ -39,6 +39,11 @@ class Ledger:
         return Entry(self.data["findings"][-1])
 
     @property
+    def reviews(self) -> dict[str, dict[str, Any]]:
+        """Ours: the last review of each document."""
+        return dict(self.data.get("reviews") or {})
+
+    @property
     def history(self) -> list[dict[str, Any]]:
         return list(self.data.get("history") or ())
 
@@ -62,14 +67,19 @@ class Ledger:
     def restart(self, instance: str) -> None:
         self.data["history"] = [*self.history, {"instance": instance}]
 
+    def enter(self, instance: str) -> None:
+        if instance != self.instance:
+            marker = {"instance": instance} | ({"resumes": True} if self.rounds(instance) else {})
+            self.data["history"] = [*self.history, marker]
+
     def record(self, instance: str, record: dict[str, Any]) -> None:
         """A round that is closed again keeps one record."""
         rounds = self.rounds(instance)
         if rounds and rounds[-1]["iteration"] == record["iteration"]:
             rounds[-1].update(record)
             return
-        marker = {"instance": instance} | ({"resumes": True} if rounds else {})
-        self.data["history"] = [*self.history, *[marker] * (instance != self.instance), record]
+        self.enter(instance)
+        self.data["history"] = [*self.history, record]
 
 
 def _is_marker(record: dict[str, Any]) -> bool:

@@ -50,6 +50,10 @@ def ledgers_of(root: Path) -> list[Path]:
     return sorted([*found, *_under(own_ledgers(root))], key=lambda path: -path.stat().st_mtime_ns)
 
 
+def shown_path(path: Path, root: Path) -> str:
+    return str(path.relative_to(root.resolve()) if path.is_relative_to(root.resolve()) else path)
+
+
 def _under(folder: Path) -> list[Path]:
     return [path for path in folder.glob(f"*/{LEDGER}") if path.is_file()]
 

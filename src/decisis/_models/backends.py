@@ -12,6 +12,10 @@ from decisis._models.protocol import Model
 from decisis._models.providers import ProviderModel
 
 
+class UnknownModelError(InputError):
+    """The name is wrong, where any other error means that the model is not set up."""
+
+
 def open_model(spec: str, run_folder: Path) -> Model:
     backend, colon, rest = spec.partition(":")
     if spec == "host":
@@ -26,7 +30,7 @@ def open_model(spec: str, run_folder: Path) -> Model:
         return LocalModel(rest)
     if colon and rest:
         return ProviderModel(backend, rest)
-    raise InputError(
+    raise UnknownModelError(
         f"unknown model {spec!r}; "
         "use claude[:NAME], codex[:NAME], anthropic:NAME, openai:NAME, ollama:NAME, local[:GGUF], cmd:COMMAND or host"
     )

@@ -10,10 +10,12 @@ from itertools import count
 
 from decisis._core.depth import Effort
 from decisis._core.masking import Masker
-from decisis._core.text import clip, digest, squeeze
+from decisis._core.text import clip, digest, encodable, squeeze
 from decisis._models.cache import Cache
 from decisis._models.protocol import (
+    LARGEST_REPLY,
     LastingError,
+    MalformedReplyError,
     Model,
     NoAnswerError,
     PassingError,
@@ -30,6 +32,7 @@ _PAUSES = (0.5, 2.0)
 _LONGEST_PAUSE = 120
 _FAILURES_TO_GIVE_UP = 3
 _SMALLEST_CONTEXT = 256
+_LONGEST_RAW_REPLY = 20_000
 NO_MORE_LOOKUPS = "No look-ups are left. Give your final answer from what you have, with `lookups` empty.\n"
 
 
@@ -111,14 +114,19 @@ class Client:
             try:
                 answer = await self._parsed(role, again, is_last)
             except MalformedError as second:
-                raise NoAnswerError(f"the reply was malformed twice: {second}") from None
+                raise MalformedReplyError(f"the reply was malformed twice: {second}", second.raw) from None
         self._remember(request, answer)
         return answer
 
     async def _parsed(self, role: Role[A], request: Request, is_last: bool) -> A:
-        answer = role.parse((await self._call(request)).text, self._shared.mask)
-        if is_last and only_asks(answer):
-            raise MalformedError("it asks for look-ups when none are left")
+        text = (await self._call(request)).text
+        try:
+            answer = role.parse(text, self._shared.mask)
+            if is_last and only_asks(answer):
+                raise MalformedError("it asks for look-ups when none are left")
+        except MalformedError as error:
+            error.raw = clip(self._shared.mask(encodable(text[:LARGEST_REPLY])), _LONGEST_RAW_REPLY)
+            raise
         return answer
 
     def _remember(self, request: Request, answer: A) -> None:

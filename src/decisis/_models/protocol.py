@@ -63,6 +63,14 @@ class TooLongError(NoAnswerError):
     """The request does not fit the model's context. A smaller one may."""
 
 
+class MalformedReplyError(NoAnswerError):
+    """There was a reply, and it could not be used."""
+
+    def __init__(self, message: str, raw: str) -> None:
+        super().__init__(message)
+        self.raw = raw
+
+
 class WaitingError(NoAnswerError):
     """The host has not answered yet."""
 

@@ -18,7 +18,8 @@ from decisis._models.protocol import LARGEST_REPLY
 
 
 class MalformedError(Exception):
-    pass
+    raw = ""
+    """The reply as it came, masked."""
 
 
 class Lookup(BaseModel):
@@ -214,4 +215,3 @@ INVESTIGATE = Role("investigate", InvestigateAnswer, Effort.MEDIUM)
 COMPARE = Role("compare", CompareAnswer)
 HUNT = Role("hunt", HuntAnswer)
 VERIFY = Role("verify", VerifyAnswer)
-ROLES: dict[str, Role[Any]] = {role.name: role for role in (SEARCH, INVESTIGATE, COMPARE, HUNT, VERIFY)}

@@ -9,5 +9,10 @@ def section(name: str, text: str) -> str:
     return f"<<<{name} {tag}>>>\n{encodable(text).rstrip()}\n<<<END {tag}>>>\n\n"
 
 
+def in_language(language: str) -> str:
+    """The last line of a request."""
+    return {"en": "", "ja": "Write your prose in Japanese.\n"}[language]
+
+
 def estimate_tokens(characters: int) -> int:
     return -(-characters // 4)

@@ -8,22 +8,22 @@ from decisis._core import inert
 from decisis._core.finding import Finding
 from decisis._report import remarks, wording
 from decisis._review.gates import posting_of
-from decisis._review.result import Report
+from decisis._review.result import Consulted, Report
+
+SCHEMA = "decisis.report.v1"
 
 
 def render_json(report: Report) -> str:
     planned = report.planned
     return dumps(
         {
-            "schema": "decisis.report.v1",
+            "schema": SCHEMA,
             "run": report.run,
             "status": report.status,
             "headline": wording.headline(report),
             "target": report.target,
             "files": [asdict(file) for file in report.files],
-            "knowledge": [
-                asdict(each) | {"says": [excerpt._asdict() for excerpt in each.says]} for each in report.knowledge
-            ],
+            "knowledge": [knowledge_json(each) for each in report.knowledge],
             "findings": [_finding(finding) for finding in report.findings],
             "rejected": [asdict(each) for each in report.rejected],
             "outdated": [each._asdict() for each in report.outdated],
@@ -42,6 +42,10 @@ def render_json(report: Report) -> str:
             "usage": asdict(report.usage),
         }
     )
+
+
+def knowledge_json(document: Consulted) -> dict[str, Any]:
+    return asdict(document) | {"says": [excerpt._asdict() for excerpt in document.says]}
 
 
 def dumps(value: object) -> str:

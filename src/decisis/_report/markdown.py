@@ -14,19 +14,19 @@ def render_markdown(report: Report) -> str:
 
 def _blocks(report: Report) -> Iterator[str]:
     yield f"**{markdown(wording.headline(report))}**"
-    yield from _sections(wording.urgent_sections(report))
+    yield from sections(wording.urgent_sections(report))
     yield "## Findings" if report.findings else ""
     for finding in report.findings[: wording.MOST_FINDINGS]:
         yield from _finding(finding)
     yield markdown(wording.more_findings(report))
     yield "## Knowledge that bears on this" if report.knowledge else ""
     yield "\n".join(_knowledge(report))
-    yield from _sections(wording.closing_sections(report))
+    yield from sections(wording.closing_sections(report))
     yield markdown(wording.next_step(report))
 
 
-def _sections(sections: list[wording.Section]) -> Iterator[str]:
-    for section in sections:
+def sections(listed: list[wording.Section]) -> Iterator[str]:
+    for section in listed:
         yield f"## {section.title}"
         yield "\n".join(f"- {markdown(item)}" for item in section.items)
 

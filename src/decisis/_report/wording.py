@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from decisis._core.finding import Lens, Severity, Why
 from decisis._core.text import count
+from decisis._models.usage import Usage
 from decisis._report.remarks import label
 from decisis._review.result import Consulted, FileState, Report, RunStatus
 
@@ -12,6 +13,10 @@ MOST_FINDINGS = 50
 MOST_QUOTED_DOCUMENTS = 5
 _MOST_ITEMS = 15
 _MOST_NAMES = 8
+HOW_TO_ANSWER = (
+    "Each file holds `instructions`, `input` and the `schema` of its reply. Store each reply with "
+    "`decisis answer ID FILE`, then run `decisis resume {run}`."
+)
 
 
 class Section(NamedTuple):
@@ -112,7 +117,7 @@ def urgent_sections(report: Report) -> list[Section]:
     """These stand ahead of the findings."""
     pending = [f"{each.role} `{each.id}`: `{each.file}`" for each in report.pending]
     sections = [
-        Section("What failed", _capped(list(report.failures))),
+        Section("What failed", capped(list(report.failures))),
         Section("Requests to answer", pending),
         Section("Requests", list(_planned(report))),
     ]
@@ -139,12 +144,12 @@ def closing_sections(report: Report) -> list[Section]:
     ]
     touched = [f"The base's version was used of {_names(list(report.touched))}."] if report.touched else []
     sections = [
-        Section("Outdated", _capped(outdated)),
-        Section("Waivers", _capped(waivers)),
+        Section("Outdated", capped(outdated)),
+        Section("Waivers", capped(waivers)),
         Section("The change edits the rules", touched),
         Section(
             "Rejected: claimed by a model, and not borne out",
-            _capped(
+            capped(
                 [
                     f"{each.title}: {each.reason}"
                     for each in report.rejected
@@ -152,7 +157,7 @@ def closing_sections(report: Report) -> list[Section]:
                 ]
             ),
         ),
-        Section("Warnings", _capped(list(report.warnings))),
+        Section("Warnings", capped(list(report.warnings))),
         Section(
             "What was and was not reviewed", [*_files(report), *_coverage(report)] if report.command == "review" else []
         ),
@@ -160,7 +165,7 @@ def closing_sections(report: Report) -> list[Section]:
     return [section for section in sections if section.items]
 
 
-def _capped(items: list[str]) -> list[str]:
+def capped(items: list[str]) -> list[str]:
     hidden = len(items) - _MOST_ITEMS
     return items if hidden <= 1 else [*items[:_MOST_ITEMS], f"{hidden:,} more can be seen with `--format json`."]
 
@@ -180,7 +185,7 @@ def _files(report: Report) -> Iterator[str]:
 def _coverage(report: Report) -> Iterator[str]:
     if not report.files:
         return
-    coverage, usage = report.coverage, report.usage
+    coverage = report.coverage
     checks = [count(coverage.rules_checked, "rule check")] if coverage.rules_checked else []
     checks += ["plain prohibitions", "outdated references"] * (Lens.KNOWLEDGE in report.lenses)
     yield f"Checks run: {', '.join([*checks, 'secrets'])}."
@@ -194,18 +199,19 @@ def _coverage(report: Report) -> Iterator[str]:
         documents = f"{coverage.documents_judged} of {count(coverage.documents, 'document')}"
         if coverage.documents or coverage.rules_judged:
             yield f"Judged by the model: {count(coverage.rules_judged, 'rule')}; read for rules: {documents}."
-        tokens = f"; {usage.input_tokens:,} tokens in, {usage.output_tokens or 0:,} out" if usage.input_tokens else ""
-        yield f"{count(usage.calls, 'call')}, {usage.cached} from the cache{tokens}."
+        yield usage_line(report.usage)
     if report.folder:
         yield f"The run folder: `{report.folder}`"
 
 
+def usage_line(usage: Usage) -> str:
+    tokens = f"; {usage.input_tokens:,} tokens in, {usage.output_tokens or 0:,} out" if usage.input_tokens else ""
+    return f"{count(usage.calls, 'call')}, {usage.cached} from the cache{tokens}."
+
+
 def next_step(report: Report) -> str:
     if report.status is RunStatus.WAITING:
-        return (
-            "Each file holds `instructions`, `input` and the `schema` of its reply. Store each reply with "
-            f"`decisis answer ID FILE`, then run `decisis resume {report.run}`."
-        )
+        return HOW_TO_ANSWER.format(run=report.run)
     if report.status is RunStatus.INCOMPLETE:
         return "Run it again: the answers that did arrive are cached."
     if report.files and not report.knowledge and not report.findings:

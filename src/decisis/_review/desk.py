@@ -11,6 +11,7 @@ from decisis._core.finding import Finding, Why
 from decisis._models.client import Client, Lookups
 from decisis._models.lookups import LookupServer
 from decisis._models.roles import Claim, LookingAnswer, Role
+from decisis._models.sections import in_language
 from decisis._review.anchor import UnanchoredError
 from decisis._review.ground import Ground
 from decisis._review.options import Options
@@ -21,7 +22,6 @@ from decisis._review.surroundings import Surroundings
 
 T = TypeVar("T")
 L = TypeVar("L", bound=LookingAnswer)
-_LANGUAGES = {"en": "", "ja": "Write your prose in Japanese.\n"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Desk:
         """With look-ups, and in the report's language. Raises NoAnswerError."""
         server = LookupServer(self.ground.code, self.ground.change.span.base_commit)
         lookups = Lookups(server, self.plan.depth.lookup_rounds)
-        answer = await client.ask(role, text, lookups, closing=_LANGUAGES[self.options.language])
+        answer = await client.ask(role, text, lookups, closing=in_language(self.options.language))
         repeated = {claim.title for claim in answer.claims}
         for claim in {claim.title: claim for draft in lookups.drafts for claim in draft.claims}.values():
             if claim.title not in repeated:

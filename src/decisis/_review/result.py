@@ -1,6 +1,7 @@
 """All that a run has to say. Every format is drawn from this."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -20,6 +21,13 @@ class RunStatus(StrEnum):
     CHECKS_ONLY = "checks_only"
     INCOMPLETE = "incomplete"
     WAITING = "waiting"
+
+    def exit_code(self, found: Iterable[Severity], fail_on: Severity | None) -> Exit:
+        if self is RunStatus.WAITING:
+            return Exit.WAITING
+        if self is RunStatus.INCOMPLETE:
+            return Exit.INCOMPLETE
+        return Exit.FINDINGS if fail_on and any(severity.at_least(fail_on) for severity in found) else Exit.DONE
 
 
 class Stage(StrEnum):
@@ -177,9 +185,4 @@ class Report:
         return Counter(finding.severity for finding in self.findings)
 
     def exit_code(self, fail_on: Severity | None) -> Exit:
-        if self.status is RunStatus.WAITING:
-            return Exit.WAITING
-        if self.status is RunStatus.INCOMPLETE:
-            return Exit.INCOMPLETE
-        fails = fail_on and any(finding.severity.at_least(fail_on) for finding in self.findings)
-        return Exit.FINDINGS if fails else Exit.DONE
+        return self.status.exit_code((finding.severity for finding in self.findings), fail_on)

@@ -3,7 +3,8 @@
 import json
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -48,11 +49,14 @@ class Run:
     def folder(self) -> Path:
         return runs_dir() / self.id
 
+    def store(self, record: Mapping[str, Any]) -> None:
+        whole = {"format": FORMAT, **record, "presentation": dict(self.presentation)}
+        store(self.folder / "run.json", json.dumps(whole, indent=1))
+
     def save(self, cwd: Path, options: Options, change: Change) -> None:
         """Commits are pinned. The index and the working tree are read anew, so a report is never of an old state."""
         span, target = change.span, options.target
         record = {
-            "format": FORMAT,
             "cwd": str(cwd),
             "kind": span.kind,
             "range": f"{span.base_commit}..{span.head_commit}" if span.kind is Kind.RANGE else "",
@@ -71,11 +75,10 @@ class Run:
             "force": options.force,
             "use_cache": options.use_cache,
             "max_tokens": options.max_tokens,
-            "presentation": dict(self.presentation),
         }
         if any(Masker()(spec) != spec for spec in (*options.models, options.verifier or "")):
             raise InputError("a secret in a model's command cannot be stored for `resume`; pass it in a variable")
-        store(self.folder / "run.json", json.dumps(record, indent=1))
+        self.store(record)
         if span.kind is Kind.PATCH and not _holds_secret(target.patch, change):
             replace_file(self.folder / "change.patch", target.patch)
 
@@ -97,18 +100,31 @@ class Saved(NamedTuple):
     has_patch: bool
 
 
-def load_run(run_id: str) -> Saved:
+def read_record(run_id: str) -> dict[str, Any]:
     path = runs_dir() / run_id / "run.json"
     if not _RUN_ID.fullmatch(run_id) or not path.exists():
         raise InputError(f"there is no run {run_id!r} to resume; runs are kept for 30 days")
-    try:
+    with undamaged(run_id):
         record = json.loads(path.read_bytes())
         if record["format"] != FORMAT:
             raise InputError(f"the run {run_id} was written by a newer Decisis; upgrade to resume it")
-        saved = Saved(Run(run_id, record["presentation"]), Path(record["cwd"]), _options(record), has_patch=False)
+        return dict(record)
+
+
+@contextmanager
+def undamaged(run_id: str) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, KeyError, TypeError) as error:
+        path = runs_dir() / run_id / "run.json"
         raise InputError(f"{path} is damaged ({error!r}); start the review again") from None
-    if not (patch := path.with_name("change.patch")).exists():
+
+
+def load_run(run_id: str) -> Saved:
+    record = read_record(run_id)
+    with undamaged(run_id):
+        saved = Saved(Run(run_id, record["presentation"]), Path(record["cwd"]), _options(record), has_patch=False)
+    if not (patch := saved.run.folder / "change.patch").exists():
         return saved
     return saved._replace(options=with_patch(saved.options, patch.read_bytes()), has_patch=True)
 

@@ -33,7 +33,7 @@ _ROLES = {
     Kind.ROOT_CAUSE: ("brief",),
     Kind.FIX_PLAN: ("root-cause", "spec", "brief"),
 }
-_CONSTITUTIONS = (".sage/constitution.md", ".specify/memory/constitution.md", "memory/constitution.md")
+CONSTITUTIONS = (".sage/constitution.md", ".specify/memory/constitution.md", "memory/constitution.md")
 _FRAMING = re.compile(r"fram(?:e|ing)|フレーミング|問題設定|課題設定", re.I)
 _REVIEW = re.compile(r"[—–-] (?:auto-)?review\b", re.I)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -122,7 +122,7 @@ def _candidates(tree: Tree, path: str, kind: Kind) -> Iterator[tuple[str, str]]:
     roots = [path[: slash.end()] for slash in re.finditer("/", path)][::-1] + [""]
     if not tree.has(f"{prefix}decisions.md") and ".sage/" in path:
         yield "framing", f"{path.partition('.sage/')[0]}.sage/decisions.md"
-    constitutions = (root + name for root in roots for name in _CONSTITUTIONS)
+    constitutions = (root + name for root in roots for name in CONSTITUTIONS)
     yield "constitution", next((name for name in constitutions if name in tree), "")
 
 

@@ -1,0 +1,147 @@
+"""`decisis ledger`: these commands need no model."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from decisis._cli.arguments import F, read_input
+from decisis._cli.output import emit, say
+from decisis._core import inert
+
+if TYPE_CHECKING:
+    from decisis._documents.clerk import Clerk
+    from decisis._ledger.entry import Entry
+
+_LARGEST_INPUT = 20 * 2**20
+_ROUND = click.IntRange(1, 10**6)
+_round_option = click.option("--round", "round_", metavar="N", type=_ROUND, required=True)
+
+
+def _common(command: F) -> F:
+    command = click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")(command)
+    return click.option("--ledger", "file", metavar="FILE", help="[default: the one that was written last]")(command)
+
+
+@click.group()
+def ledger() -> None:
+    """Work with the ledger of a review: its findings, their dispositions, and when to stop."""
+
+
+def _clerk(file: str | None, *, may_be_new: bool = False) -> "Clerk":
+    from decisis._documents.clerk import Clerk
+
+    clerk = Clerk.at(Path.cwd(), file, may_be_new=may_be_new)
+    for warning in clerk.settings.warnings:
+        say(f"decisis: warning: {warning}")
+    if not file:
+        say(f"decisis: the ledger is {clerk.name}")
+    return clerk
+
+
+def _print(form: str, clerk: "Clerk", data: dict[str, Any], lines: Iterable[str]) -> None:
+    from decisis._report.jsonform import dumps
+
+    emit(dumps({"ledger": clerk.name, **data}) if form == "json" else "".join(f"{inert.line(x)}\n" for x in lines))
+
+
+@ledger.command("list")
+@_common
+def list_entries(file: str | None, form: str) -> None:
+    """Show every entry."""
+    from decisis._report.documents.ledger import listing
+
+    clerk = _clerk(file)
+    found = clerk.read()
+    _print(form, clerk, found.data, listing(found, clerk.name))
+
+
+@ledger.command()
+@click.argument("findings", metavar="FILE|-")
+@_round_option
+@_common
+def intake(findings: str, round_: int, file: str | None, form: str) -> None:
+    """Take in a JSON array of findings: all of them, or none."""
+    from decisis._report.documents.ledger import intake_json, intake_lines
+
+    clerk = _clerk(file, may_be_new=True)
+    taken = clerk.intake(read_input(findings, "the findings", _LARGEST_INPUT), round_)
+    _print(form, clerk, {"round": round_, **intake_json(taken)}, intake_lines(taken))
+
+
+@ledger.command("close-round")
+@_round_option
+@_common
+def close_round(round_: int, file: str | None, form: str) -> None:
+    """Decide whether the loop goes on, and record that."""
+    from decisis._report.documents.ledger import decision_json, decision_lines
+
+    clerk = _clerk(file)
+    decision = clerk.close_round(round_)
+    _print(form, clerk, decision_json(decision), decision_lines(decision, clerk.read()))
+
+
+@ledger.command()
+@click.argument("what", metavar="ID|FILE|-")
+@click.argument("verdict", required=False, metavar="[FIXED|NOT-FIXED|DISPUTED-STANDS]")
+@click.option("--verdict", "named", hidden=True)
+@click.option("--evidence", default="", help="What shows it.")
+@click.option("--round", "round_", metavar="N", type=_ROUND, help="[default: the one after the last]")
+@_common
+def verify(
+    what: str, verdict: str | None, named: str | None, evidence: str, round_: int | None, file: str | None, form: str
+) -> None:
+    """Record a verdict on one entry, or a JSON array of {id, verdict, evidence}."""
+    import json
+
+    given = [{"id": what, "verdict": (verdict or named or "").upper(), "evidence": evidence}]
+    is_one = verdict or named or evidence
+    data = json.dumps(given).encode() if is_one else read_input(what, "the verdicts", _LARGEST_INPUT)
+    clerk = _clerk(file)
+    _show_entries(form, clerk, clerk.verify(data, round_))
+
+
+@ledger.command()
+@click.argument("entry_id", metavar="ID")
+@click.option("--ticket", required=True, help="Where it will be dealt with.")
+@_common
+def defer(entry_id: str, ticket: str, file: str | None, form: str) -> None:
+    """Put an entry off. It no longer blocks."""
+    from decisis._core.masking import Masker
+    from decisis._ledger import actions
+
+    _dispose(entry_id, file, form, lambda entry: actions.defer(entry, Masker()(ticket)))
+
+
+@ledger.command()
+@click.argument("entry_id", metavar="ID")
+@click.option("--reason", required=True, help="Why it does not hold.")
+@_common
+def reject(entry_id: str, reason: str, file: str | None, form: str) -> None:
+    """Settle an entry as wrong. It stays settled while its text is unchanged."""
+    from decisis._core.masking import Masker
+    from decisis._ledger import actions
+
+    _dispose(entry_id, file, form, lambda entry: actions.reject(entry, Masker()(reason)))
+
+
+@ledger.command("fix-now")
+@click.argument("entry_id", metavar="ID")
+@_common
+def fix_now(entry_id: str, file: str | None, form: str) -> None:
+    """Buy one more round to fix an entry. This also takes back a deferral or a rejection."""
+    from decisis._ledger import actions
+
+    _dispose(entry_id, file, form, actions.fix_now)
+
+
+def _dispose(entry_id: str, file: str | None, form: str, act: "Callable[[Entry], None]") -> None:
+    clerk = _clerk(file)
+    _show_entries(form, clerk, [clerk.dispose(entry_id, act)])
+
+
+def _show_entries(form: str, clerk: "Clerk", entries: "list[Entry]") -> None:
+    from decisis._report.documents.ledger import entry_line
+
+    _print(form, clerk, {"findings": [entry.data for entry in entries]}, map(entry_line, entries))

@@ -1,0 +1,55 @@
+"""Revise, Proceed or Discuss. It is offered only to a person at a terminal."""
+
+import os
+import sys
+
+import click
+
+from decisis._cli.output import emit, new_page, progress
+from decisis._documents.options import Choice
+from decisis._documents.pipeline import Hearing
+from decisis._report.documents.wording import choice_line
+
+
+def offer(hearing: Hearing) -> None:
+    is_attended = all(each and each.isatty() for each in (sys.stdin, sys.stdout)) and not os.environ.get("CI")
+    if not is_attended or not hearing.review.awaiting_choice or hearing.review.pending:
+        return
+    choices = [choice for choice in Choice if choice is not Choice.DISCUSS or hearing.can_discuss]
+    while (choice := _ask(choices)) is Choice.DISCUSS:
+        hearing.choose(choice)
+        _discuss(hearing)
+    if choice:
+        hearing.choose(choice)
+        _show(choice_line(hearing.review))
+
+
+def _ask(choices: list[Choice]) -> Choice | None:
+    """None if the person leaves without choosing. The review stands either way."""
+    labels = "  ".join(f"[{choice[0].upper()}]{choice[1:]}" for choice in choices)
+    while (typed := _read(f"\n{labels}")) is not None:
+        if choice := next((each for each in choices if typed and each.startswith(typed.lower())), None):
+            return choice
+    return None
+
+
+def _discuss(hearing: Hearing) -> None:
+    if question := _read("Your question, with the id of a finding"):
+        with progress(in_logs=False) as show:
+            show("Asking the reviewer")
+            answer = hearing.discuss(question)
+        _show(answer or hearing.review.failures[-1])
+
+
+def _read(prompt: str) -> str | None:
+    try:
+        return str(click.prompt(prompt, default="", show_default=False, prompt_suffix=" > ")).strip()
+    except click.Abort:
+        emit("\n")
+        return None
+
+
+def _show(text: str) -> None:
+    page = new_page(None)
+    page.paragraph(text)
+    emit(page.render())

@@ -1,0 +1,63 @@
+"""Drawing a review's result from the ledger."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from decisis._core.finding import Rejected, Why
+from decisis._core.text import clip, count
+from decisis._documents.book import Book
+from decisis._documents.ground import Ground
+from decisis._documents.matrix import Matrix
+from decisis._documents.recording import Recorder
+from decisis._documents.result import Review, Shown
+from decisis._documents.snapshots import Snapshot
+from decisis._ledger.entry import Entry, Status
+from decisis._ledger.places import shown_path
+from decisis._review.consulted import describe
+from decisis._review.result import RunStatus
+
+
+def blank_review(run: str, ground: Ground, book: Book) -> Review:
+    return Review(
+        run=run,
+        status=RunStatus.COMPLETE,
+        path=ground.path,
+        kind=ground.dossier.kind,
+        companions=tuple((each.role, each.paper.path) for each in ground.dossier.companions),
+        gates=tuple(ground.gates),
+        knowledge=describe(ground.knowledge, ground.library, {ground.path: ground.text}),
+        ledger=shown_path(book.path, ground.root) if book.path and book.settings.has_ledger else None,
+        has_ledger=book.settings.has_ledger,
+        warnings=(*book.settings.warnings, *ground.library.warnings),
+    )
+
+
+def account_of(blank: Review, recorder: Recorder, raised: Sequence[str], snapshot: Snapshot | None) -> Review:
+    """It shows what was raised in this round, whatever became of it, and what remains from earlier ones."""
+    entries, ids = recorder.loop.entries, set(raised)
+    shown = [entry for entry in entries if (entry.id in ids or entry.is_pending) and entry.status is not Status.FIXED]
+    kept = sorted((e for e in shown if not e.is_rejected), key=lambda e: (not e.is_pending, -e.grade.weight, e.region))
+    matrix = Matrix(recorder.ground.dossier, snapshot.cells if snapshot else ())
+    rows = matrix.rows
+    unfounded = f"{count(len(matrix.unfounded), 'item')} in the reviewer's matrix could not be found, and were left out"
+    return replace(
+        blank,
+        round=recorder.round,
+        findings=tuple(_shown(entry, recorder) for entry in kept),
+        fixed=tuple(entry for entry in entries if entry.id in recorder.fixed),
+        rejected=(*(snapshot.rejected if snapshot else ()), *(_rejected(e) for e in shown if e.is_rejected)),
+        deferred_before=sum(entry.disposition == "defer" and entry not in shown for entry in entries),
+        matrix=rows,
+        warnings=(*blank.warnings, *[unfounded] * bool(matrix.unfounded)),
+    )
+
+
+def _shown(entry: Entry, recorder: Recorder) -> Shown:
+    lines = recorder.ground.paper.lines[entry.region.start - 1 : entry.region.end]
+    source = recorder.citations.resolve(entry.cited_rule, entry.rule_quote) if entry.cited_rule else None
+    return Shown(entry, lines, source)
+
+
+def _rejected(entry: Entry) -> Rejected:
+    reason = f"{entry.id} was rejected: {clip(entry.disposition_note, 300) or 'no reason is recorded'}"
+    return Rejected(entry.claim, reason, Why.WAIVED, entry.region.file, entry.region.start)

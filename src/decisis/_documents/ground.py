@@ -1,0 +1,123 @@
+"""Gathering what a document's review stands on: its companions, the gates, and the knowledge that bears on it."""
+
+import posixpath
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from decisis._core.errors import InputError
+from decisis._core.files import read_inside
+from decisis._core.masking import Masker
+from decisis._core.text import decode_prose, digest
+from decisis._documents.options import Options
+from decisis._knowledge.document import LARGEST_DOCUMENT
+from decisis._knowledge.library import Library, load_library
+from decisis._knowledge.query import Query
+from decisis._knowledge.rank import Ranked, rank, select
+from decisis._ledger.settings import SAGE
+from decisis._repo.codebase import Codebase
+from decisis._repo.limits import MOST_FILES
+from decisis._repo.tree import Tree
+from decisis._repo.workspace import Workspace, open_workspace
+from decisis._specs.dossier import Dossier, open_dossier
+from decisis._specs.gates import Gate, run_gates
+from decisis._specs.kinds import Kind
+from decisis._specs.names import Name, named_code
+from decisis._specs.paper import Paper
+
+_MOST_NEIGHBOURS = 500
+_MOST_PATHS = 50
+
+
+@dataclass(frozen=True)
+class Ground:
+    root: Path
+    head: str | None
+    dossier: Dossier
+    code: Codebase
+    gates: list[Gate]
+    names: list[Name]
+    library: Library
+    knowledge: list[Ranked]
+    as_read: str
+    """The digest of the file, before anything else was read."""
+
+    @property
+    def paper(self) -> Paper:
+        return self.dossier.subject
+
+    @property
+    def path(self) -> str:
+        return self.paper.path
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(self.paper.lines)
+
+    @property
+    def has_changed(self) -> bool:
+        return _digest_on_disk(self.root, self.path) != self.as_read
+
+
+@contextmanager
+def open_ground(options: Options) -> Iterator[Ground]:
+    file = _existing(options.file)
+    with open_workspace(file.parent) as workspace:
+        path, *against = (_in_repository(workspace, _existing(name)) for name in (options.file, *options.against))
+        as_read = _digest_on_disk(workspace.root, path)
+        mask, tree = Masker(thorough=bool(options.model)), _working_tree(workspace, path, against)
+        code = Codebase(workspace.without_checkout(), tree, mask)
+        dossier = open_dossier(code, path, Kind(options.kind) if options.kind else None, against)
+        if not any(line.strip() for line in dossier.subject.lines):
+            raise InputError(f"{path} is empty")
+        names = named_code(dossier.subject)
+        with ThreadPoolExecutor(1) as pool:  # The gates mostly wait for git's search.
+            gates = pool.submit(run_gates, dossier, code)
+            library = load_library(workspace.tree(workspace.head), tree, mask, tree)
+            knowledge = select(_ranked(workspace, library, dossier, names), options.depth.documents, fill=mask.thorough)
+        yield Ground(workspace.root, workspace.head, dossier, code, gates.result(), names, library, knowledge, as_read)
+
+
+def _existing(name: str) -> Path:
+    path = Path(name)
+    if not path.is_file():
+        raise InputError(
+            f"{name} is a folder; name one document in it" if path.is_dir() else f"there is no file {name}"
+        )
+    return path
+
+
+def _in_repository(workspace: Workspace, file: Path) -> str:
+    root, real = workspace.root.resolve(), file.resolve()
+    if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
+        raise InputError(f"{file} lies outside the repository {root}, or leads out of it")
+    return real.relative_to(root).as_posix()
+
+
+def _digest_on_disk(root: Path, path: str) -> str:
+    return digest(decode_prose(read_inside(root, path, LARGEST_DOCUMENT) or b""))
+
+
+def _working_tree(workspace: Workspace, path: str, against: list[str]) -> Tree:
+    """Work in progress is often ignored by git, and its companions with it."""
+    root = workspace.root
+    beside = (root / posixpath.dirname(path)).glob("*.md")
+    of_sage = (file for pattern in ("*.md", "docs/*.md") for file in (root / SAGE).glob(pattern))
+    neighbours = [file.relative_to(root).as_posix() for file in (*islice(beside, _MOST_NEIGHBOURS), *of_sage)]
+    return workspace.working([path, *against, *neighbours, *workspace.dirty_paths()[:MOST_FILES]])
+
+
+def _ranked(workspace: Workspace, library: Library, dossier: Dossier, names: list[Name]) -> list[Ranked]:
+    own = {dossier.subject.path, *(each.paper.path for each in dossier.companions)}
+    text = "\n".join(dossier.subject.lines)
+    paths = list(dict.fromkeys([dossier.subject.path, *(name.text for name in names if _is_inner_path(name))]))
+    query = Query(tuple(paths[:_MOST_PATHS]), changed=text, added=text)
+    return [each for each in rank(library, query, workspace.git, workspace.head) if each.document.path not in own]
+
+
+def _is_inner_path(name: Name) -> bool:
+    return name.is_path and not name.text.startswith("/") and ".." not in name.text.split("/")

@@ -1,0 +1,61 @@
+"""The decisions log: a dated entry for each review, on top of `decisions.md`."""
+
+import codecs
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+
+from decisis._core.files import inside, locked, replace_file
+from decisis._core.inert import markdown, span
+from decisis._core.text import clip, wide_encoding
+from decisis._documents.result import Review
+from decisis._ledger.entry import Grade
+from decisis._ledger.places import own_ledgers, sage_folder_of, store_of
+from decisis._ledger.settings import SAGE
+
+_NAME = "decisions.md"
+_MOST_CLAIMS = 5
+# Front matter, the title and its introduction stay above the entries.
+_PREAMBLE = re.compile(r"(?:---\r?\n.*?\n---\r?\n)?\s*(?:# [^\n]*\n(?:(?!#|[-*] )[^\n]*\n)*)?", re.S)
+
+
+def log_of(root: Path, document: str) -> Path:
+    work = sage_folder_of(document)
+    if work and (root / work / _NAME).exists():
+        return inside(root, f"{work}/{_NAME}")
+    home = posixpath.dirname(posixpath.dirname(work)) if work else SAGE if (root / SAGE).is_dir() else store_of(root)
+    return inside(root, f"{home}/{_NAME}") if home else own_ledgers(root) / _NAME
+
+
+def log(path: Path, review: Review) -> None:
+    """Every other byte of the file is kept."""
+    with locked(path.parent):
+        data = path.read_bytes() if path.exists() else b"# Decisions\n\n"
+        mark = codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8)
+        codec = wide_encoding(data) or "utf-8"
+        old = data.removeprefix(mark).decode(codec, "surrogateescape")
+        preamble = _PREAMBLE.match(old)
+        above, below = old[: preamble.end() if preamble else 0], old[preamble.end() if preamble else 0 :]
+        gap = "\n" * (bool(above) and not above.replace("\r", "").endswith("\n\n"))
+        entry = (gap + "\n".join(_entry(review)) + "\n\n").replace("\n", "\r\n" if "\r\n" in old else "\n")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, mark + (above + entry + below).encode(codec, "surrogateescape"), mode=0o644)
+
+
+def _entry(review: Review) -> Iterator[str]:
+    counts = Counter(entry.grade for entry in review.standing)
+    tally = ", ".join(f"{counts[grade]} {grade}" for grade in Grade if counts[grade])
+    verdict = f"NOT REVIEWED ({review.unread})" if review.unread else review.verdict or "INCOMPLETE"
+    yield f"### {date.today()} — Review: {review.kind} {span(review.path)}\n"
+    yield f"- Verdict: {markdown(verdict)}"
+    yield f"- Findings: {tally or ('the gates raised none' if review.unread else 'none')}"
+    for entry in review.standing[:_MOST_CLAIMS]:
+        yield f"  - {f'{entry.id} ' * review.has_ledger}({entry.grade}) {markdown(clip(entry.claim, 200))}"
+    if review.decision and review.has_ledger:
+        yield f"- Round {review.decision.round}: {review.decision.action}, as {markdown(review.decision.reason)}"
+    yield from (f"- Failed: {markdown(failure)}" for failure in review.failures if failure != review.unread)
+    deferred = f"; deferred {', '.join(review.deferred_now)}" if review.deferred_now and review.has_ledger else ""
+    yield f"- Choice: {review.choice or 'none'}{deferred}"

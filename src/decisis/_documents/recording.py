@@ -1,0 +1,92 @@
+"""Entering a review in the ledger: the gates' faults, and the reviewer's verdicts and findings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from decisis._core.text import lines_of
+from decisis._documents.citations import Citations
+from decisis._documents.ground import Ground
+from decisis._documents.quoting import moved
+from decisis._ledger.actions import verify
+from decisis._ledger.anchors import anchor_at, follow
+from decisis._ledger.claims import Claim
+from decisis._ledger.decision import Loop
+from decisis._ledger.entry import Entry, Grade, Mark, Region, Witness
+from decisis._ledger.intake import Intake
+from decisis._specs.checks import artifact_of
+from decisis._specs.gates import Fault, Gate
+
+if TYPE_CHECKING:
+    from decisis._documents.reply import Reading
+
+
+@dataclass(frozen=True)
+class Recorder:
+    ground: Ground
+    citations: Citations
+    loop: Loop
+    round: int
+    before: str | None
+    fixed: list[str] = field(default_factory=list)
+
+    def follow_text(self) -> None:
+        """Before a round: an entry whose text was edited moves to what replaced it. Its fingerprint stays."""
+        lines = self.ground.paper.lines
+        before = lines_of(f"{self.before}\n") if self.before is not None else lines
+        for entry in self.loop.entries:
+            if entry.id not in self._unchanged and entry.is_pending and not entry.checked_by:
+                entry.data["anchor"]["region"] = list(moved(before, lines, entry.region.start, entry.region.end))
+
+    @cached_property
+    def _unchanged(self) -> set[str]:
+        return follow(self.loop.entries, lambda _: self.ground.paper.lines)
+
+    def gates(self) -> list[str]:
+        """Returns the entries that the gates raised. One that they no longer find is fixed."""
+        earlier = [entry for entry in self.loop.entries if entry.checked_by and entry.artifact != "code"]
+        unchanged = self._unchanged
+        raised = self._take([self._claim(gate, fault) for gate in self.ground.gates for fault in gate.faults])
+        for entry in (entry for entry in earlier if entry.id not in raised and not entry.is_settled):
+            self._verify(entry, Mark.FIXED, f"The gate `{entry.checked_by}` no longer finds it.", entry.id in unchanged)
+        return raised
+
+    def reply(self, reading: "Reading") -> tuple[list[str], list[str]]:
+        """Returns the entries that the reviewer raised, and the open ones that it passed over."""
+        self.follow_text()
+        said = {each.id.strip().upper(): each for each in reading.answer.verifications}
+        awaited = [entry for entry in self.loop.entries if entry.awaits_reviewer]
+        for entry in (entry for entry in awaited if entry.id.upper() in said):
+            is_unchanged = entry.id in self._unchanged
+            mark, evidence = reading.mark_of(said[entry.id.upper()], anchor_is_unchanged=is_unchanged)
+            self._verify(entry, mark, evidence, is_unchanged)
+            if mark is not Mark.FIXED:
+                entry.data["anchor"] = entry.anchor | anchor_at(entry.region, self.ground.paper.lines)
+        raised = self._take(reading.claims)
+        return raised, [entry.id for entry in awaited if entry.id.upper() not in said and entry.id not in raised]
+
+    def _verify(self, entry: Entry, mark: Mark, evidence: str, is_unchanged: bool) -> None:
+        verify(entry, mark, evidence, self.round, text_is_unchanged=is_unchanged)
+        self.fixed.extend([entry.id] * (mark is Mark.FIXED))
+
+    def _take(self, claims: Sequence[Claim]) -> list[str]:
+        def resolves(claim: Claim) -> bool:
+            return self.citations.resolve(claim.cited_rule, claim.rule_quote) is not None
+
+        lines = self.ground.paper.lines
+        intake = Intake(self.loop.ledger, self.round, self.loop.settings, lambda _: lines, resolves)
+        return list(dict.fromkeys(each.entry.id for each in intake.take(claims)))
+
+    def _claim(self, gate: Gate, fault: Fault) -> Claim:
+        return Claim(
+            text=fault.claim,
+            grade=Grade.of(fault.severity),
+            region=Region(self.ground.path, fault.start, fault.end),
+            artifact=artifact_of(self.ground.dossier.kind),
+            pass_name=fault.pass_name,
+            cited_rule=fault.cited_rule,
+            witness=Witness("trace", fault.evidence),
+            exit_criteria=fault.exit_criteria,
+            checked_by=gate.name,
+        )

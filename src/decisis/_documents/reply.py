@@ -1,0 +1,121 @@
+"""Checking what the reviewer said, and putting it in the ledger's terms."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from decisis._core.finding import Rejected, Why
+from decisis._core.text import clip, lines_of, squeeze
+from decisis._documents.ground import Ground
+from decisis._documents.matrix import Cells, Matrix
+from decisis._documents.quoting import Locator
+from decisis._ledger.claims import Claim
+from decisis._ledger.entry import Grade, Mark, Region, Witness
+from decisis._models.document_roles import DocumentAnswer, Flaw, Verification
+from decisis._models.roles import LookingAnswer
+from decisis._specs.checks import artifact_of
+from decisis._specs.ids import key_of
+from decisis._specs.kinds import Kind
+
+_GAPS = {
+    (Kind.PLAN, "implementation"): (Grade.MAJOR, "check:coverage", "No task implements {}."),
+    (Kind.PLAN, "test"): (Grade.SUBSTANTIVE, "check:coverage", "No task tests {}."),
+    (Kind.FIX_PLAN, "implementation"): (Grade.MAJOR, "check:removes-cause", "No step deals with {}."),
+    (Kind.FIX_PLAN, "test"): (Grade.SUBSTANTIVE, "check:reproduction", "No test covers {}."),
+    (Kind.SPEC, "implementation"): (Grade.SUBSTANTIVE, "check:pain", "Nothing delivers {}."),
+    (Kind.SPEC, "test"): (Grade.SUBSTANTIVE, "check:testable", "No criterion or scenario verifies {}."),
+    (Kind.ADR, "implementation"): (Grade.SUBSTANTIVE, "check:impact", "The decision does not deal with {}."),
+    (Kind.ADR, "test"): (Grade.SUBSTANTIVE, "check:risks", "Nothing would show that the decision meets {}."),
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    ground: Ground
+    answer: DocumentAnswer
+    drafts: Sequence[LookingAnswer]
+    before: str | None
+    rejected: list[Rejected] = field(default_factory=list)
+
+    @cached_property
+    def cells(self) -> list[Cells]:
+        return [Cells(row.requirement, row.implementation, row.test) for row in self.answer.matrix]
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        """Each finding is among these, or else under `rejected`."""
+        final = {flaw.claim for flaw in self.answer.findings}
+        drafted = (flaw.claim for draft in self.drafts if isinstance(draft, DocumentAnswer) for flaw in draft.findings)
+        for claim in dict.fromkeys(claim for claim in drafted if claim not in final):
+            self.rejected.append(Rejected(claim, "not repeated after its look-ups", Why.WITHDRAWN))
+        found = list(filter(None, map(self._claim, self.answer.findings)))
+        return [*found, *self._gaps(found)]
+
+    def _claim(self, flaw: Flaw) -> Claim | None:
+        if not (place := self._locator.nearest(flaw.quote, flaw.start_line)):
+            reason = (
+                f"its quote is not in the document: {clip(squeeze(flaw.quote), 120)!r} (reported as {flaw.severity})"
+            )
+            self.rejected.append(Rejected(squeeze(flaw.claim), reason, path=self.ground.path))
+            return None
+        return Claim(
+            text=squeeze(flaw.claim),
+            grade=Grade(flaw.severity),
+            region=Region(self.ground.path, *place),
+            artifact=artifact_of(self.ground.dossier.kind),
+            pass_name=flaw.pass_name,
+            cited_rule=squeeze(flaw.cited_rule or ""),
+            rule_quote=squeeze(flaw.rule_quote or ""),
+            witness=Witness(flaw.witness.kind, squeeze(flaw.witness.ref or "") or None),
+            exit_criteria=squeeze(flaw.exit_criteria or ""),
+            repeats=(flaw.repeats or "").strip(),
+        )
+
+    def _gaps(self, found: Sequence[Claim]) -> Iterator[Claim]:
+        dossier, paper = self.ground.dossier, self.ground.paper
+        reported = {key_of(claim.cited_rule) for claim in found}
+        own = {each.id: (each.start, each.start) for each in dossier.requirements if each.path == paper.path}
+        top = paper.prose[0].number if paper.prose else 1
+        for row, column in Matrix(dossier, self.cells).gaps():
+            if (gap := _GAPS.get((dossier.kind, column))) and key_of(row.requirement) not in reported:
+                grade, check, words = gap
+                yield Claim(
+                    text=words.format(row.requirement if row.text else f"“{row.requirement}”"),
+                    grade=grade,
+                    region=Region(paper.path, *own.get(row.requirement, (top, top))),
+                    artifact=artifact_of(dossier.kind),
+                    pass_name="completeness",
+                    cited_rule=row.requirement if row.text else check,
+                    witness=Witness("trace", f"In the matrix, the {column} cell of {row.requirement} is empty."),
+                    exit_criteria=f"The document gives {row.requirement} its {column}, or says why it needs none.",
+                )
+
+    def mark_of(self, said: Verification, *, anchor_is_unchanged: bool) -> tuple[Mark, str]:
+        """FIXED needs an edit: at the anchor, or else one that the reviewer quotes."""
+        evidence = squeeze(said.evidence) or "No reason was given."
+        if said.verdict == Mark.FIXED and anchor_is_unchanged and not self._is_new(said.quote or ""):
+            return Mark.NOT_FIXED, f"Called fixed, but its lines are unchanged and no new text was quoted: {evidence}"
+        return Mark(said.verdict), evidence
+
+    def _is_new(self, quote: str) -> bool:
+        if any(Locator(each.paper.lines).places(quote) for each in self.ground.dossier.companions):
+            return True
+        before = Locator(lines_of(self.before or ""))
+        is_edited = self.before is not None and self.before != self.ground.text
+        # A deletion elsewhere can settle a contradiction, and leaves nothing to quote.
+        is_deletion = not quote and is_edited and len(self.ground.text) < len(self.before or "")
+        return (
+            is_deletion
+            or len(self._locator.places(quote)) > len(before.places(quote))
+            or self._has_moved(quote, before)
+        )
+
+    def _has_moved(self, quote: str, before: Locator) -> bool:
+        """Reordering tasks adds no text."""
+        old_lines, lines = lines_of(self.before or ""), self.ground.paper.lines
+        above_then = [old_lines[max(0, start - 2)] for start, _ in before.places(quote)]
+        return any(lines[max(0, start - 2)] not in above_then for start, _ in self._locator.places(quote))
+
+    @cached_property
+    def _locator(self) -> Locator:
+        return Locator(self.ground.paper.lines)

@@ -1,0 +1,57 @@
+"""Applying a model's edits to a document. Lines that they leave alone keep their bytes, and the original is kept."""
+
+import codecs
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from itertools import count, pairwise
+from pathlib import Path
+
+from decisis._core.files import replace_file
+from decisis._core.masking import MARK
+from decisis._core.text import clip, wide_encoding
+from decisis._models.document_roles import Edit
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\r\n|\r\n|\r|\n)|[^\r\n]+")
+
+
+class RevisionError(Exception):
+    """The edits cannot be used. The document is as it was."""
+
+
+def edited(lines: Sequence[str], edits: Sequence[Edit]) -> list[str]:
+    text = "\n".join(lines) + "\n"
+    for edit in edits:
+        if (times := text.count(edit.old)) != 1:
+            raise RevisionError(f"the text to replace is in the document {times} times: {clip(edit.old, 80)!r}")
+    spans = sorted((start := text.index(edit.old), start + len(edit.old), edit.new) for edit in edits)
+    if any(one[1] > other[0] for one, other in pairwise(spans)):
+        raise RevisionError("two edits overlap")
+    for start, end, new in reversed(spans):
+        text = text[:start] + re.sub(r"\r\n?", "\n", new) + text[end:]
+    if not text.strip() or "\0" in text:
+        raise RevisionError("the edits leave no document")
+    return text.removesuffix("\n").split("\n")
+
+
+def rewritten(data: bytes, masked: Sequence[str], revised: Sequence[str]) -> bytes:
+    """`data` with the lines in which `revised` differs from `masked`, in the file's own encoding and line ends."""
+    mark = codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8)
+    codec = wide_encoding(data) or "utf-8"
+    raw = _LINE.findall(data.removeprefix(mark).decode(codec, "surrogateescape"))
+    ending = raw[0][len(raw[0].rstrip("\r\n")) :] or "\n"
+    lines: list[str] = []
+    for tag, old, old_end, new, new_end in SequenceMatcher(None, masked, revised, autojunk=False).get_opcodes():
+        if tag != "equal" and any(MARK in line for line in (*masked[old:old_end], *revised[new:new_end])):
+            raise RevisionError("an edit touches a line that holds a secret")
+        lines += raw[old:old_end] if tag == "equal" else (line + ending for line in revised[new:new_end])
+    text = "".join(line if line.endswith(("\r", "\n")) else line + ending for line in lines[:-1]) + lines[-1]
+    return mark + text.encode(codec, "surrogateescape")
+
+
+def keep_original(file: Path, data: bytes) -> Path:
+    """Beside the document, and never over an earlier one."""
+    names = (file.with_name(f"{file.name}.orig{f'.{n}' * (n > 1)}") for n in count(1))
+    path = next(path for path in names if not (path.exists() or path.is_symlink()))
+    replace_file(path, data, mode=file.stat().st_mode & 0o777)
+    return path

@@ -1,0 +1,9 @@
+"""Every role, by the name that a request gives."""
+
+from typing import Any
+
+from decisis._models.document_roles import DISCUSS, DOCUMENT, REVISE
+from decisis._models.roles import COMPARE, HUNT, INVESTIGATE, SEARCH, VERIFY, Role
+
+_ALL = (SEARCH, INVESTIGATE, COMPARE, HUNT, VERIFY, DOCUMENT, REVISE, DISCUSS)
+ROLES: dict[str, Role[Any]] = {role.name: role for role in _ALL}

@@ -1,0 +1,72 @@
+"""The roles of a document's review, and their reply types."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from decisis._models.roles import Answer, LookingAnswer, Role
+
+_Words = Annotated[str, Field(pattern=r"\S")]
+
+
+class Showing(BaseModel):
+    kind: Literal["trace", "repro", "none"] = "none"
+    ref: str | None = None
+
+
+class Flaw(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    start_line: int
+    end_line: int
+    quote: str
+    claim: _Words
+    witness: Showing = Showing()
+    cited_rule: str | None = None
+    rule_quote: str | None = None
+    exit_criteria: str | None = None
+    pass_name: Literal["testability", "completeness", "consistency", "risk-concentration"] = Field(alias="pass")
+    severity: Literal["critical", "major", "substantive", "cosmetic"]
+    repeats: str | None = None
+
+
+class Verification(BaseModel):
+    id: str
+    evidence: str
+    quote: str | None = None
+    verdict: Literal["FIXED", "NOT-FIXED", "DISPUTED-STANDS"]
+
+
+class MatrixRow(BaseModel):
+    requirement: _Words
+    implementation: list[str] | None = None
+    test: list[str] | None = None
+
+
+class DocumentAnswer(LookingAnswer):
+    verifications: list[Verification] = Field(default_factory=list)
+    matrix: list[MatrixRow] = Field(default_factory=list)
+    findings: list[Flaw]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.findings or self.verifications or self.matrix)
+
+
+class Edit(BaseModel):
+    old: Annotated[str, Field(min_length=1)]
+    new: str
+
+
+class ReviseAnswer(Answer):
+    edits: list[Edit]
+    left: str = ""
+
+
+class DiscussAnswer(Answer):
+    answer: _Words
+
+
+DOCUMENT = Role("document", DocumentAnswer)
+REVISE = Role("revise", ReviseAnswer)
+DISCUSS = Role("discuss", DiscussAnswer)

@@ -1,0 +1,1 @@
+"""The reports of `decisis doc` and `decisis ledger`."""

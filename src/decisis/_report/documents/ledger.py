@@ -1,0 +1,46 @@
+"""What the `ledger` commands print."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from decisis._core.text import count
+from decisis._ledger.decision import Decision
+from decisis._ledger.entry import Entry
+from decisis._ledger.intake import Fate, Taken
+from decisis._ledger.ledger import Ledger
+from decisis._report.documents.wording import severity, standing
+
+
+def entry_line(entry: Entry) -> str:
+    return f"{entry.id}  {severity(entry)}  [{standing(entry) or entry.status}]  {entry.region}  {entry.claim}"
+
+
+def listing(ledger: Ledger, path: str) -> Iterator[str]:
+    entries, rounds = ledger.entries, ledger.rounds(ledger.instance)
+    last = f"; round {rounds[-1]['iteration']} ended with {rounds[-1].get('result')}" if rounds else ""
+    pending = sum(entry.is_pending for entry in entries)
+    yield f"{path}: {count(len(entries), 'entry', 'entries')}, {pending} to be dealt with{last}"
+    yield from map(entry_line, entries)
+
+
+def intake_lines(taken: Sequence[Taken]) -> Iterator[str]:
+    yield from (f"{each.fate:<9}{entry_line(each.entry)}" for each in taken)
+    yield from ["No findings were given."] * (not taken)
+
+
+def intake_json(taken: Sequence[Taken]) -> dict[str, Any]:
+    fates = {fate.value: [each.entry.id for each in taken if each.fate is fate] for fate in Fate}
+    capped = [each.entry.id for each in taken if each.is_capped]
+    return fates | {"capped": capped, "findings": [each.entry.data for each in taken]}
+
+
+def decision_lines(decision: Decision, ledger: Ledger) -> Iterator[str]:
+    yield f"{decision.action}: {decision.reason}"
+    if decision.needs_disposition:
+        yield "The stop is recorded once each of these is deferred or rejected, and the round is closed again:"
+        yield from (entry_line(ledger.entry(each)) for each in decision.needs_disposition)
+
+
+def decision_json(decision: Decision) -> dict[str, Any]:
+    return asdict(decision) | {"recorded": not decision.needs_disposition}
