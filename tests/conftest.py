@@ -8,6 +8,7 @@ from decisis._models import client
 
 from support import outer
 from support.defects import BUGGY, PAGES
+from support.documents import BRIEF, SPEC, SPEC_PATH, WORK
 from support.repo import Repo
 from support.samples import BREACH, MONEY, MONEY_PATH
 from support.server import StandIn
@@ -87,3 +88,9 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("../shared/data is absent")
     return folder
+
+
+@pytest.fixture
+def sage(repo):
+    """A Sage work folder, which git ignores, with a brief and a flawed spec."""
+    return repo.commit({".gitignore": ".sage/\n"}).write({f"{WORK}/brief.md": BRIEF, SPEC_PATH: SPEC})

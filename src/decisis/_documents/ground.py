@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -15,6 +15,7 @@ from decisis._core.masking import Masker
 from decisis._core.text import decode_prose, digest
 from decisis._documents.options import Options
 from decisis._knowledge.document import LARGEST_DOCUMENT
+from decisis._knowledge.document import Kind as KnowledgeKind
 from decisis._knowledge.library import Library, load_library
 from decisis._knowledge.query import Query
 from decisis._knowledge.rank import Ranked, rank, select
@@ -78,7 +79,7 @@ def open_ground(options: Options) -> Iterator[Ground]:
         with ThreadPoolExecutor(1) as pool:  # The gates mostly wait for git's search.
             gates = pool.submit(run_gates, dossier, code)
             library = load_library(workspace.tree(workspace.head), tree, mask, tree)
-            knowledge = select(_ranked(workspace, library, dossier, names), options.depth.documents, fill=mask.thorough)
+            knowledge = _knowledge(workspace, library, dossier, names, options)
         yield Ground(workspace.root, workspace.head, dossier, code, gates.result(), names, library, knowledge, as_read)
 
 
@@ -111,12 +112,20 @@ def _working_tree(workspace: Workspace, path: str, against: list[str]) -> Tree:
     return workspace.working([path, *against, *neighbours, *workspace.dirty_paths()[:MOST_FILES]])
 
 
-def _ranked(workspace: Workspace, library: Library, dossier: Dossier, names: list[Name]) -> list[Ranked]:
+def _knowledge(
+    workspace: Workspace, library: Library, dossier: Dossier, names: list[Name], options: Options
+) -> list[Ranked]:
+    """With no model, the list only points a person to what binds. Guides would double the time that it takes."""
+    if not options.model:
+        library = replace(
+            library, documents=tuple(each for each in library.documents if each.kind != KnowledgeKind.GUIDE)
+        )
     own = {dossier.subject.path, *(each.paper.path for each in dossier.companions)}
     text = "\n".join(dossier.subject.lines)
     paths = list(dict.fromkeys([dossier.subject.path, *(name.text for name in names if _is_inner_path(name))]))
-    query = Query(tuple(paths[:_MOST_PATHS]), changed=text, added=text)
-    return [each for each in rank(library, query, workspace.git, workspace.head) if each.document.path not in own]
+    ranked = rank(library, Query(tuple(paths[:_MOST_PATHS]), changed=text, added=text), workspace.git, workspace.head)
+    others = (each for each in ranked if each.document.path not in own)
+    return select(others, options.depth.documents, fill=bool(options.model))
 
 
 def _is_inner_path(name: Name) -> bool:

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 
 from decisis._core.text import decode_prose
 from decisis._knowledge.document import LARGEST_DOCUMENT, Page
@@ -13,7 +14,7 @@ from decisis._repo.languages import is_code
 from decisis._repo.tree import Tree
 
 _DECISION_LINE = re.compile(r"\n[#*_ \d.]*(?:the |architecture )?(?:decisions?(?: outcome)?[*_ ]*(?::|\n)|決定)")
-_STATUS_WORD = re.compile("status|state|ステータス|状態")
+_STATUS_WORDS = ("status", "state", "ステータス", "状態")
 _ABOUT_DOCUMENTS = re.compile(
     r"\..*|.*(?:docs?|documentation|handbook|wiki|site|www)|adrs?|decisions?|architecture|records|design|rfcs?", re.I
 )
@@ -28,15 +29,16 @@ def find_unnamed_adrs(tree: Tree, paths: Iterable[str]) -> list[str]:
     folders = [files for files in grouped.values() if len(files) > 1 or is_numbered(files[0])]
 
     # A repository can hold thousands of pages, so a folder is read whole only if samples speak for it.
-    hits = _adrs_among(tree, [path for files in folders for path in _sample(files, 3)])
+    adrs_among = partial(_adrs_among, tree, {})
+    hits = adrs_among([path for files in folders for path in _sample(files, 3)])
     folders = [files for files in folders if hits.intersection(files)]
-    hits = _adrs_among(tree, [path for files in folders for path in _sample(files, 15)])
+    hits = adrs_among([path for files in folders for path in _sample(files, 15)])
     folders = [files for files in folders if 2 * len(hits.intersection(files)) > len(_sample(files, 15))]
 
     found = []
     for files in folders:
         numbered = [path for path in files if is_numbered(path)]
-        found += numbered if 2 * len(numbered) > len(files) else sorted(_adrs_among(tree, files))
+        found += numbered if 2 * len(numbered) > len(files) else sorted(adrs_among(files))
     return found
 
 
@@ -44,15 +46,18 @@ def _sample(files: list[str], size: int) -> list[str]:
     return files if len(files) <= size else [files[(2 * n + 1) * len(files) // (2 * size)] for n in range(size)]
 
 
-def _adrs_among(tree: Tree, paths: list[str]) -> set[str]:
-    found = set()
-    for path, data in tree.read_many(paths, LARGEST_DOCUMENT).items():
-        text = decode_prose(data).lower()
-        if _DECISION_LINE.search(text) and _STATUS_WORD.search(text):
-            page = Page.parse(path, data, lambda unmasked: unmasked)  # Nothing of it is kept.
-            if has_decision(page.blocks) and status_named(page.stated_status):
-                found.add(path)
-    return found
+def _adrs_among(tree: Tree, known: dict[str, bool], paths: list[str]) -> set[str]:
+    unread = tree.read_many([path for path in paths if path not in known], LARGEST_DOCUMENT)
+    known |= {path: _is_adr(path, data) for path, data in unread.items()}
+    return {path for path in paths if known.get(path)}
+
+
+def _is_adr(path: str, data: bytes) -> bool:
+    text = decode_prose(data).lower()
+    if not (any(word in text for word in _STATUS_WORDS) and _DECISION_LINE.search(text)):
+        return False
+    page = Page.parse(path, data, lambda unmasked: unmasked)  # Nothing of it is kept.
+    return has_decision(page.blocks) and bool(status_named(page.stated_status))
 
 
 def governed_folder(tree: Tree, adr_folder: str) -> str:
