@@ -74,15 +74,18 @@ class Reading:
     def _gaps(self, found: Sequence[Claim]) -> Iterator[Claim]:
         dossier, paper = self.ground.dossier, self.ground.paper
         reported = {key_of(claim.cited_rule) for claim in found}
-        own = {each.id: (each.start, each.start) for each in dossier.requirements if each.path == paper.path}
+        own = {each.id: each.start for each in dossier.requirements if each.path == paper.path}
+        faulted = {claim.region.start for claim in found} | {f.start for gate in self.ground.gates for f in gate.faults}
         top = paper.prose[0].number if paper.prose else 1
         for row, column in Matrix(dossier, self.cells).gaps():
-            if (gap := _GAPS.get((dossier.kind, column))) and key_of(row.requirement) not in reported:
+            # A requirement that is itself at fault will be rewritten, so its gap is no news.
+            is_news = key_of(row.requirement) not in reported and own.get(row.requirement) not in faulted
+            if (gap := _GAPS.get((dossier.kind, column))) and is_news:
                 grade, check, words = gap
                 yield Claim(
                     text=words.format(row.requirement if row.text else f"“{row.requirement}”"),
                     grade=grade,
-                    region=Region(paper.path, *own.get(row.requirement, (top, top))),
+                    region=Region(paper.path, *[own.get(row.requirement, top)] * 2),
                     artifact=artifact_of(dossier.kind),
                     pass_name="completeness",
                     cited_rule=row.requirement if row.text else check,

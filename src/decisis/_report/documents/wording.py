@@ -104,7 +104,8 @@ def _rule(shown: Shown) -> str:
     if not source:
         return cited and f"`{cited}`"
     place = f"{source.path}:{source.line}" if source.line else source.path
-    if shown.entry.checked_by and not place:
+    is_in_view = source.path == shown.entry.region.file and source.line == shown.entry.region.start
+    if is_in_view or (shown.entry.checked_by and not place):
         return ""
     return f"`{place or cited}` “{clip(remarks.quoted(squeeze(source.words)), 240)}”"
 
