@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from decisis._specs.ids import (
@@ -22,19 +23,23 @@ from decisis._specs.tasks import Task
 _ONE = rf"(?:{TASK_WORD})?(?:{TASK_LABEL}|#?{NUMBER}){AFTER}"
 _ASIDE = r"(?: ?[(（][^()（）]{0,80}[)）])?"
 _LIST = rf"{BEFORE}(?P<ids>{_ONE}(?:{_ASIDE}(?:{JOINT}|{THROUGH}){_ONE}){{0,40}})"
-_LABEL = r"depends(?:[ _-]on)?|dependenc(?:y|ies)|deps|prerequisites?|blocked by|requires|after|依存(?:タスク|関係|先)?|前提(?:タスク)?"
+_LABEL = (
+    r"depends(?:[ _-]on)?|dependenc(?:y|ies)|deps|prerequisites?|blocked by|requires|after"
+    r"|依存(?:タスク|関係|先)?|前提(?:タスク)?"
+)
 _WAITS = re.compile(
-    rf"(?:(?<![a-z])(?i:(?P<label>{_LABEL})[*_]{{0,2}} ?[:：]|depend(?:s|ent|ing)? (?:up)?on|blocked (?:by|on)|waits? for"
-    rf"|(?P<loose>after|requires|needs)))[*_`\[ ]{{0,6}}{_LIST}"
+    rf"(?:(?<![a-z])(?i:(?:{_LABEL})[*_]{{0,2}} ?[:：]|depend(?:s|ent|ing)? (?:up)?on|blocked (?:by|on)"
+    rf"|waits? for|(?P<loose>after|requires|needs)))[*_`\[ ]{{0,6}}{_LIST}"
 )
 _WAITS_JAPANESE = re.compile(rf"{_LIST}[*` ]{{0,3}}(?:に依存(?!しな|せず)|の?完了後|の後に|が前提|を前提)")
 _BLOCKS = re.compile(rf"(?<![a-z])(?i:blocks:?|must (?:\w+ ){{1,2}}before)[*_` ]{{1,4}}{_LIST}")
 _SUBJECT = re.compile(
-    rf"{_LIST}[*`]{{0,2}}{_ASIDE}[*`:,( ]{{0,4}}"
+    rf"{_LIST}[*`]{{0,2}}{_ASIDE}(?:,(?= which))?[*`:( ]{{0,4}}"
     r"(?:(?:is|are|also|both|all|which|must|can|only|runs?|comes?|starts?|be|done) ){0,4}(?:[はが]、? ?)?$"
 )
 _COLUMN = re.compile(rf"\W*(?:{_LABEL})\W*", re.I)
 _CUE = re.compile(r"dep|block|wait|after|require|needs|prereq|before|依存|前提|後", re.I)
+_OPENS_CLAUSE = re.compile(r"(?:^|[(\[—–;,.|])[*_ ]*$")
 _DENIED = re.compile(r"(?:\bnot|n['’]t|\bnever|\bno longer|\bnothing|\bnone|\bno \w+) $", re.I)
 
 
@@ -75,20 +80,24 @@ class _Reader(NamedTuple):
     def in_sentence(self, line: Line, owner: Citation | None) -> Iterator[Dependency]:
         for pattern in (_WAITS, _WAITS_JAPANESE, _BLOCKS):
             for match in pattern.finditer(line.text):
-                before, groups = line.text[max(0, match.start() - 120) : match.start()], match.groupdict()
-                subject = _SUBJECT.search(before)
-                named = self._ids(subject["ids"]) if subject else []
-                # "Run it again after T020" tells of no dependency; "(after T020)" does.
-                is_loose = groups.get("loose") and not re.search(r"(?:^|[(\[—–;,.|])[*_ ]*$", before)
-                if _DENIED.search(before) or not (named or (owner and not is_loose)):
-                    continue
-                ends_clause = not re.match(r" ?[a-z%]", line.text[match.end() : match.end() + 2])
-                others = self._ids(
-                    match["ids"], is_plain=bool(groups.get("label")) or (ends_clause and not groups.get("loose"))
-                )
-                for task in named or filter(None, [owner]):
-                    pairs = ((other, task) if pattern is _BLOCKS else (task, other) for other in others)
-                    yield from (Dependency(*pair, line.number) for pair in pairs)
+                for pair in product(self._subjects(match, owner), self._objects(match)):
+                    task, needs = reversed(pair) if pattern is _BLOCKS else pair
+                    yield Dependency(task, needs, line.number)
+
+    def _subjects(self, match: re.Match[str], owner: Citation | None) -> list[Citation]:
+        """The ids just before the verb, else the task in which it stands."""
+        before = match.string[max(0, match.start() - 120) : match.start()]
+        if _DENIED.search(before):
+            return []
+        if (subject := _SUBJECT.search(before)) and (named := self._ids(subject["ids"])):
+            return named
+        # "Run it again after T020" tells of no dependency; "(after T020)" does.
+        is_in_passing = match.groupdict().get("loose") and not _OPENS_CLAUSE.search(before)
+        return [owner] if owner and not is_in_passing else []
+
+    def _objects(self, match: re.Match[str]) -> list[Citation]:
+        has_unit = re.match(r" ?[a-z%]", match.string[match.end() : match.end() + 2])
+        return self._ids(match["ids"], is_plain=not has_unit and not match.groupdict().get("loose"))
 
     def _ids(self, text: str, *, is_plain: bool = False) -> list[Citation]:
         """`is_plain` says that a bare number here can only be a task."""

@@ -119,7 +119,7 @@ def _candidates(tree: Tree, path: str, kind: Kind) -> Iterator[tuple[str, str]]:
         if wanted == "spec" and not delta:
             yield from (("spec", name) for name in inside if (other := _DELTA.fullmatch(name)) and other[1] == folder)
     yield "framing", f"{prefix}decisions.md"
-    roots = [path[: slash.end()] for slash in re.finditer("/", path)][::-1] + [""]
+    roots = [path[: edge.end()] for edge in re.finditer("^|/", path)][::-1]
     if not tree.has(f"{prefix}decisions.md") and ".sage/" in path:
         yield "framing", f"{path.partition('.sage/')[0]}.sage/decisions.md"
     constitutions = (root + name for root in roots for name in CONSTITUTIONS)

@@ -83,7 +83,7 @@ def key_of(name: str) -> Key:
 
 
 def labels_in(text: str) -> Iterator[Citation]:
-    """`FR-001`, `T003–T007`, `FR-001..004`, `FR-001/002`."""
+    """`FR-001`, `T003-T007`, `FR-001..004`, `FR-001/002`."""
     for match in _LABELS.finditer(text):
         prefix = re.split(r"\d", match[1])[0]
         current = Citation(match[1], match[1], match.start())

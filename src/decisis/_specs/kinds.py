@@ -46,7 +46,7 @@ def infer_kind(paper: Paper) -> Kind:
     kind = _named(name) or _named(paper.page.title.partition(":")[0])
     if kind is Kind.PLAN and _named(paper.page.title.partition(":")[0]) is Kind.FIX_PLAN:
         return Kind.FIX_PLAN
-    if kind in (None, Kind.SPEC) and name[:1].isdigit() and _is_decision(paper):
+    if kind in (None, Kind.SPEC) and re.match(r"\d+-\D", name) and _is_decision(paper):
         return Kind.ADR
     return kind or (Kind.PLAN if posixpath.basename(folder) == "plans" else _by_sections(paper))
 

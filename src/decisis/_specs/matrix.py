@@ -95,13 +95,20 @@ class _Links:
         families = defaultdict(list)
         for key in self.requirements.names:
             families[_family(key)].append(key in self._citing)
-        is_custom = _share(cites for _, cites in self._work) >= 0.5
+        return {name for name, cited in families.items() if self._is_traced(name, cited)}
+
+    def _is_traced(self, family: str, cited: list[bool]) -> bool:
+        if _share(cited) >= 0.9:
+            return True
+        citing = _share(cites for _, cites in self._work)
+        is_by_story = any(task.has_story for task, cites in self._work if not cites)
+        if citing < 0.5 or is_by_story:
+            return False
         # Success criteria are outcomes of the whole, which few lists give to one task.
-        return {
-            name
-            for name, cited in families.items()
-            if _share(cited) >= 0.9 or (is_custom and (_share(cited) >= 0.75 if name == "SC" else any(cited)))
-        }
+        if family == "SC":
+            return _share(cited) >= 0.75
+        # Where there are many gaps, the tasks that cite nothing are likely to fill them.
+        return any(cited) and (citing >= 0.9 or cited.count(False) <= 2 or _share(cited) >= 0.8)
 
     @cached_property
     def _all_work_cites(self) -> bool:

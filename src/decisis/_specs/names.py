@@ -1,8 +1,8 @@
 """The paths and symbols that a paper names, and what it says of them."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 
 from decisis._repo.languages import is_prose, language_of
 from decisis._specs.paper import Line, Paper
@@ -29,11 +29,12 @@ class Name:
     is_call: bool = False
 
 
-def named_code(paper: Paper) -> list[Name]:
-    """Every mention outside code blocks, in the order of the file."""
-    found = [each for index in range(len(paper.prose)) for each in _names_on(paper, index)]
+def named_code(paper: Paper, among: Collection[str] = ()) -> list[Name]:
+    """Every mention outside code blocks, in the order of the file. With `among`, only on lines with such a word."""
+    lines = (n for n, line in enumerate(paper.prose) if not among or any(word in line.text for word in among))
+    found = [each for index in lines for each in _names_on(paper, index)]
     new = {name.text for name in found if name.stance is Stance.NEW}
-    return [Name(name.text, name.line, name.is_path, name.text in new, name.stance, name.is_call) for name in found]
+    return [replace(name, is_new=name.text in new) for name in found]
 
 
 def is_file_name(text: str) -> bool:

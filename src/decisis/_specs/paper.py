@@ -13,6 +13,8 @@ from decisis._knowledge.document import LARGEST_DOCUMENT, Page
 from decisis._knowledge.outline import Block, BlockKind
 from decisis._repo.codebase import Codebase
 
+LONGEST_LINE = 10_000
+"""No prose is longer. The rest of such a line is left unread, and the gates say so."""
 _MARKER = re.compile(r"[>\s]*+(?:(?:[-*+•]|(\d{1,3})[.)])[ \t]+)?(?:\[([ xX~-])\]\*?[ \t]+)?")
 _SPAN = re.compile(r"``[^`]*+``|`[^`]*+`")
 _QUOTE = re.compile(r'"[^"]{1,200}+"|“[^“”]{1,200}+”|「[^「」]{1,200}+」|(?<!\w)\'[^\']{1,80}+\'(?!\w)')
@@ -31,6 +33,11 @@ class Line(NamedTuple):
     box: str = ""
     """What stands in its checkbox, if it has one."""
     lead: str = ""
+
+    @property
+    def section(self) -> tuple[str, ...]:
+        """The headings above it, without itself."""
+        return self.headings[:-1] if self.kind == "heading" else self.headings
 
     def is_under(self, heading: re.Pattern[str]) -> bool:
         """The title does not count: it names the whole document."""
@@ -63,12 +70,12 @@ class Paper:
 
     def _lines_of(self, block: Block) -> Iterator[Line]:
         if block.kind == "heading":
-            yield Line(block.line, block.text, "heading", 0, block.headings)
+            yield Line(block.line, block.text[:LONGEST_LINE], "heading", 0, block.headings)
             return
         for number, raw in enumerate(self.lines[block.line - 1 : block.line + block.text.count("\n")], block.line):
             marker = _MARKER.match(raw)
             assert marker
-            text, indent = raw[marker.end() :].rstrip(), len(raw) - len(raw.lstrip())
+            text, indent = raw[marker.end() : LONGEST_LINE].rstrip(), len(raw) - len(raw.lstrip())
             kind: BlockKind | Literal["wrapped"] = block.kind if number == block.line else "wrapped"
             yield Line(number, text, kind, indent, block.headings, marker[1] or "", marker[2] or "", block.lead)
 

@@ -10,19 +10,26 @@ from decisis._specs.paper import Line, Paper
 SECTION = re.compile(
     r"requirement|criteri|acceptance|outcomes|constraints|要件|要求|基準|受け?入れ?条件|完了条件|制約", re.I
 )
-NORMATIVE = re.compile(r"\b(?:shall|must|should)\b|なければならない|ものとする|すること|べき|必要がある", re.I)
+NORMATIVE = re.compile(
+    r"\b(?:shall|must|should)\b|なければならない|ものとする|すること(?![でがにをは])|べき|必要がある", re.I
+)
 _FAMILY = re.compile(r"(?:N?FR|SC|AC|REQ)(?:-.*)?")
 _OTHER_FAMILY = re.compile(r"T|TASK|US|UC|ADR|RFC|ISO|UTF|SHA|AES|CVE|CWE|CHK|PR|GH|TC|Q|OQ|RISK")
 _LABELLED = re.compile(rf"[|*_`\[（(【 ]{{0,5}}({LABEL}){AFTER}(.{{0,40}})")
 # What follows an id that a line speaks of, but does not define.
-_SPOKEN_OF = re.compile(r"[*_`]{{0,2}}(?:['’]s|[,;/–…+]|\.\.|-\w| ?(?:→|->|[&+/]) ?| [a-z]|[はがをにのとも、])")
+_SPOKEN_OF = re.compile(
+    r"[*_`]{0,2}(?:['’]s|[,;/–…+]|\.\.|-\w| ?(?:→|->|[&+/]) ?|[はがをにのとも、]| [はがをにのと]"
+    r"| (?:is|are|was|and|or|to|through|has|needs|requires|depends|covers|says|applies|also|does|may|can|will)\b)"
+)
 _SET_OFF = re.compile(r"[*_`\]]{0,3} ?[:：]|\*\*| ?\([^()]{0,36}\)\**[:：]")
 _NAMED = re.compile(rf"\**{REQUIREMENT_WORD} ?[:：] ?(\S.*)")
 _NUMBERED = re.compile(rf"\**{REQUIREMENT_WORD} ?({NUMBER}){AFTER}")
 _DOTTED = re.compile(rf"\**(\d{{1,3}}\.\d{{1,3}}){AFTER}")
 _RESTATING = re.compile(
-    r"trace?ability|\bcoverage(?: matrix| map)?\W*$|requirements? (?:mapping|coverage)|matrix\W*$|^clarifications"
-    r"|change ?log\W*$|revision history|^(?:removed|renamed) requirements|トレーサビリティ|対応表|変更履歴",
+    r"^[\W\d]*(?:(?:requirements? |FR |spec |test |trace )?(?:trace?ability|coverage|mapping|matrix)(?: matrix"
+    r"| map)?\W*$"
+    r"|clarifications|change ?log\W*$|revision history|(?:removed|renamed) requirements)|トレーサビリティ"
+    r"|対応表|変更履歴",
     re.I,
 )
 
@@ -63,7 +70,7 @@ def _are_peers(one: Line, other: Line) -> bool:
     if one.kind != other.kind and not {one.kind, other.kind} <= {"paragraph", "wrapped"}:
         return False
     both_bind = all(line.is_under(SECTION) or NORMATIVE.search(line.text) for line in (one, other))
-    return one.indent == other.indent and (both_bind or one.headings == other.headings)
+    return one.indent == other.indent and (both_bind or one.section == other.section)
 
 
 def _label_of(paper: Paper, index: int) -> str | None:
@@ -86,7 +93,7 @@ def _headed(paper: Paper) -> Iterator[tuple[int, str]]:
         if line.kind != "heading":
             continue
         if named := _NAMED.match(line.text):
-            if not line._replace(headings=line.headings[:-1]).is_under(_RESTATING):
+            if not line._replace(headings=line.section).is_under(_RESTATING):
                 yield index, named[1].strip("* ")
         elif (numbered := _NUMBERED.match(line.text)) and not line.is_under(_RESTATING):
             yield from list(_criteria(paper.entry(index), index, numbered[1])) or [(index, numbered[1])]

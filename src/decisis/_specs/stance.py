@@ -25,13 +25,17 @@ def _words(english: str, japanese: str) -> re.Pattern[str]:
 
 _CREATES = (
     r"creat(?:e|es|ed|ing)|add(?:s|ed|ing)?|new|introduc\w+|implement(?:s|ing)?|writ(?:e|es|ing|ten)|defin(?:e|es|ing)"
-    r"|generat\w+|scaffold\w*|extract(?:s|ed|ing)?|build|author|draft|expos(?:e|es|ing)|export|provides?|emits?|outputs?"
+    r"|generat\w+|scaffold\w*|extract(?:s|ed|ing)?|build|author|draft|expos(?:e|es|ing)|export(?:ed)?|provides?"
+    r"|emits?|outputs?"
     r"|produc(?:e|es|ed|ing)|sav(?:e|es|ed)|stor(?:e|es|ed)|records?|set up|gains?|split|port|named|make|declare"
 )
 _RELIES = (
     r"edit(?:s|ing)?|modif(?:y|ies|ied|ying)|updat(?:e|es|ing)|chang(?:e|es|ing)|fix(?:es)?|patch(?:es)?|refactor\w*"
-    r"|extend(?:s|ing)?|call(?:s|ing)?|invok(?:e|es|ing)|(?:re)?us(?:e|es|ing)|existing|current(?:ly)?|see|reads?|wraps?|runs?"
-    r"|(?:defined|implemented|lives?|located|found|handled) (?:in|at|by)|delegates? to|rel(?:y|ies) on|imports?|touch(?:es)?"
+    r"|extend(?:s|ing)?|call(?:s|ing)?|invok(?:e|es|ing)|uses?|reus(?:e|es|ing)|existing|current(?:ly)?|see"
+    r"|reads?|wraps?|runs?"
+    r"|(?:defined|implemented|lives?|located|found|handled) (?:in|at|by)|delegates? to|rel(?:y|ies) on|imports?"
+    r""
+    r"|touch(?:es)?"
 )
 _REMOVES = (
     r"remov(?:e|es|ed|ing|al)|delet(?:e|es|ed|ing)|drop(?:s|ped)?|renam(?:e|es|ed|ing)|mov(?:e|es|ed|ing)"
@@ -50,7 +54,8 @@ _HEDGE = _words(
 )
 _HEDGE_AFTER = re.compile(
     r"\W{0,4}(?:or\b|\(?if (?:it|present|needed|any)|(?:is |are )?(?:(?:git-?)?ignored|optional)|no longer"
-    r"|(?:does|did|do|is)(?: not|n['’]t)|from (?:the )?[`A-Z]|(?:from|of|in) (?:the )?[\w-]+ (?:lib|pack|SDK|crate))"
+    r"|(?:does|did|do|is)(?: not|n['’]t)|from (?:the )?(?:`[^`/.]*`|(?-i:[A-Z]))"
+    r"|(?:from|of|in) (?:the )?[\w-]+ (?:lib|pack|SDK|crate))"
     r"|[^、]{0,12}(?:など|存在しな|ではなく|があれば|がある場合)"
 )
 _GONE_AFTER = re.compile(
@@ -58,16 +63,21 @@ _GONE_AFTER = re.compile(
     r"(?:removed?|deleted?|renamed|moved|replaced|dropped|gone)\W*(?:$|to|by|in|with|and|\)))",
     re.I,
 )
+_NEW_BEFORE = re.compile(r"(?:→|->|=>|\b(?:[Aa]n?|one-off|dedicated|separate) )[*\[ ]{0,4}$")
 _NEW_AFTER = re.compile(
     r"[^.;`]{0,30}?(?:[(\[|—–:-] ?\**(?:new|create[d]?|added|generated)\b"
     r"|\b(?:be|is|are|gets?) (?:created|added|generated|written|introduced)|[(（]新規)",
     re.I,
 )
-_NEW_SECTION = _words(r"new|to (?:create|add)|create[d]?|added|deliverables?|outputs?|artifacts", r"新規|作成|成果物")
+_EDITED_AFTER = re.compile(r"\**\s?[:—–(|-] ?\**(?:fix|update|edit|modif(?:y|ied)|change|existing)\b", re.I)
+_THERE_AFTER = re.compile(r"(?: in `[^`]+`)?,? (?:already|currently)\b")
+_NEW_SECTION = _words(
+    r"new|(?:to|or|and) (?:create|add)|create[d]?|added|deliverables?|outputs?|artifacts", r"新規|作成|成果物"
+)
 _EDIT_SECTION = _words(r"modif\w+|to (?:change|edit|update)|existing|changed", r"変更|修正|既存")
 _SUPPOSING_SECTION = _words(
     r"alternatives?|rejected|out of scope|non-goals?|examples?|future|removed|deleted?|to (?:remove|delete)"
-    r"|options?|scenarios?",
+    r"|options?|scenarios?|user story \d+ -|deletions?",
     r"代替|対象外|却下|削除|例[:：]",
 )
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.;!?]\s|。")
@@ -81,20 +91,24 @@ def stance_of(before: str, after: str, line: Line, *, is_path: bool) -> Stance:
     right = _SENTENCE_END.split(after)[0]
     verbs = list(_VERB.finditer(left))
     said = _japanese(left, right) or (_english(verbs, left, is_path=is_path) if verbs else None)
-    if said is Stance.NEW or _NEW_AFTER.match(right) or re.search(r"(?:→|->|=>)\W*$", left):
+    if left.count('"') % 2 or re.match(r"\W{0,3}\(or\b", right):
+        return Stance.SUPPOSED
+    if said is Stance.NEW or _NEW_AFTER.match(right) or _NEW_BEFORE.search(left):
         return Stance.NEW
     if said is Stance.GONE or _GONE_AFTER.match(right):
         return Stance.GONE
-    # A hedge early in the sentence ("If there is no token, call…") is about something else.
-    clause = (
-        re.split(r", (?=[\w ]*$)", left[: verbs[-1].start()])[-1][-40:] + left[verbs[-1].start() :] if verbs else left
-    )
     section = f"{line.headings[-1][:200] if len(line.headings) > 1 else ''} {line.lead[-200:]}"
-    if _HEDGE.search(clause) or _HEDGE_AFTER.match(right) or re.search(r"\b(?:or|if)\W*$", left, re.I):
+    if _is_hedged(left, right, verbs[-1].start() if verbs else 0) or _SUPPOSING_SECTION.search(section):
         return Stance.SUPPOSED
-    if _SUPPOSING_SECTION.search(section):
-        return Stance.SUPPOSED
+    if not said and (_EDITED_AFTER if is_path else _THERE_AFTER).match(right):
+        return Stance.RELIED_ON
     return said or _by_section(section, is_path=is_path)
+
+
+def _is_hedged(left: str, right: str, verb: int) -> bool:
+    """A hedge in an earlier clause ("If there is no token, call…") is about something else."""
+    clause = re.split(r", (?=[\w ]*$)", left[max(0, verb - 40) : verb])[-1] + left[verb:]
+    return bool(_HEDGE.search(clause) or _HEDGE_AFTER.match(right) or re.search(r"\b(?:or|if)\W*$", left[-20:]))
 
 
 def _by_section(section: str, *, is_path: bool) -> Stance:
@@ -112,6 +126,9 @@ def _english(verbs: list[re.Match[str]], left: str, *, is_path: bool) -> Stance:
         if re.search(r"\b(?:to|into|with|as|by)\W*$", left):
             return Stance.NEW
         return Stance.RELIED_ON if preposition == "in" else Stance.GONE
+    # A label such as "Rename and update:" speaks for the files after it.
+    if verbs[0]["removes"] and left.rstrip().endswith(":"):
+        return Stance.GONE
     if not verb["relies"]:
         if preposition == "to" and verb[0].lower().startswith("add"):
             return Stance.RELIED_ON

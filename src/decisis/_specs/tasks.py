@@ -19,18 +19,20 @@ _SPOKEN_OF = re.compile(
     r"|:? (?:depends|requires|needs|blocks|is|are|and|can|must|should|before|after|comes|has)\b)"
 )
 _ABOUT_TASKS = re.compile(
-    r"^[\W\d]*(?:(?:task |phase |story )?dependenc(?:y|ies)(?: (?:&|and) .*| graph| order| notes)?\W*$|execution order"
-    r"|parallel (?:opp|ex)|notes\W*$|risks\W*$|(?:requirements? )?(?:trace?ability|coverage)(?: matrix)?\W*$|依存関係\W*$)",
+    r"^[\W\d]*(?:execution order|parallel (?:opp|ex)|(?:notes|risks|依存関係"
+    r"|(?:task |phase |story )?dependenc(?:y|ies)(?: (?:&|and) .*| graph| order| notes)?"
+    r"|(?:requirements? )?(?:trace?ability|coverage)(?: matrix)?)\W*$)",
     re.I,
 )
 _DONE = re.compile(
-    r"✅|\[[xX]\]|[|(（] ?(?:done|completed?|完了|済み?) ?[|)）]|status\W{1,6}(?:done|complete)|(?:状態|ステータス)\W{1,6}完了",
+    r"✅|\[x\]|[|(（] ?(?:done|completed?|完了|済み?) ?[|)）]|(?:status|状態|ステータス)\W{1,6}(?:done|complete|完了)",
     re.I,
 )
 _TEST = re.compile(r"(?<![a-z])(?:tests?|testing|e2e|pytest|verify|benchmark)(?![a-z])|\.spec\.|テスト|検証|試験", re.I)
 _TEST_ONLY = re.compile(
-    r"(?:\W|T\d+|US\d+|P\b|\d|task|red\b)*+(?:(?:write|add|create|run|extend) (?:[\w-]+ ){0,3}?|(?:unit|integration|contract|e2e) )?"
-    r"(?:tests?|verify)\b|.{0,80}テスト(?:を?(?:書く|作成|追加|実装|実施)|の(?:作成|追加|実装|実施))",
+    r"(?:\W|T\d+|US\d+|P\b|\d|task|red\b)*+"
+    r"(?:(?:write|add|create|run|extend) (?:[\w-]+ ){0,3}?|(?:unit|integration|contract|e2e) )?(?:tests?|verify)\b"
+    r"|.{0,80}テスト(?:[をの]?(?:書く|作成|追加|実装|実施)|\W*$)",
     re.I,
 )
 
@@ -68,12 +70,16 @@ class Task:
         return self.lines[-1].number
 
     @property
+    def has_story(self) -> bool:
+        return "[US" in self.text[:40]
+
+    @property
     def tests(self) -> bool:
         return bool(_TEST.search(self.text))
 
     @property
     def only_tests(self) -> bool:
-        return bool(_TEST_ONLY.match(self.text[:200]))
+        return bool(_TEST_ONLY.match(self.lines[0].text[:200]))
 
 
 def tasks_in(paper: Paper) -> list[Task]:
@@ -118,8 +124,16 @@ def _without_echoes(paper: Paper, starts: dict[int, _Start]) -> dict[int, _Start
     def is_step(line: Line) -> bool:
         return has_headings and line.kind != "heading" and bool(line.ordinal or re.match(r"\W*Step", line.text))
 
-    return {
+    main = {
         index: start._replace(id="") if is_step(paper.prose[index]) else start
         for index, start in starts.items()
         if start.form >= min(strongest, _Form.HEADING)
     }
+    # A task that has lost its box is still a task, if no other line has its id.
+    taken = {start.id for start in main.values()}
+    strays = {
+        start.id: (index, start)
+        for index, start in reversed(starts.items())
+        if start.id not in taken and start.id.startswith("T") and paper.prose[index].kind == "item"
+    }
+    return dict(sorted([*main.items(), *strays.values()]))

@@ -4,7 +4,7 @@ import builtins
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,14 +19,18 @@ from decisis._specs.names import is_file_name
 _NOT_OURS = re.compile(
     r"(?:^|[/_.-])(?:foo|bar|baz|xxx+|nnn|yyyy|example|my|your|some)(?:$|[/_.-])|path/to|\.\.\.|^@"
     r"|^[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|io|dev|in|jp)/"
-    r"|^(?:\.git|node_modules|dist|build|target|out|tmp|\.?venv|vendor|coverage)/|/(?:node_modules|dist)/",
+    r"|(?-i:Xxx|Foo)|^_test\.|^(?:\.git|node_modules|dist|build|target|out|tmp|\.?venv|vendor|coverage)/"
+    r"|/(?:node_modules|dist)/",
     re.I,
 )
 _PRODUCT = re.compile(r"[A-Z]\w*\.js|(?:node|next|vue|nuxt|three|chart|d3|express)\.js")
 _RUNTIME = """fetch require setTimeout setInterval clearTimeout clearInterval structuredClone parseInt parseFloat
     encodeURIComponent decodeURIComponent requestAnimationFrame addEventListener querySelector localStorage toString
-    useState useEffect useMemo useCallback useRef useContext malloc printf fork fsync flock mmap now make panic recover"""
+    useState useEffect useMemo useCallback useRef useContext malloc printf fork fsync flock mmap now panic recover"""
 _BUILT_IN = frozenset([*dir(builtins), *_RUNTIME.split()])
+_SOURCE_FOLDERS = ("src/", "docs/", "config/", "tests/")
+_MOST_LIKELY = 40
+_LARGEST_LIKELY = 2**19
 _PROSE = ("*.md", "*.mdx", "*.mdc", "*.markdown", "*.rst", "*.txt", "*.adoc")
 _MEDIA = ("*.png", "*.jpg", "*.jpeg", "*.gif", "*.svg", "*.pdf", "*.mp4")
 
@@ -57,6 +61,9 @@ class Whereabouts:
         tails = (tail, re.sub(r"\.js$", ".ts", tail))
         return any(f"/{each}".endswith(end) for end in tails for each in self._by_name.get(end.rpartition("/")[2], ()))
 
+    def has_top_of(self, path: str) -> bool:
+        return bool(self.namesakes(path.partition("/")[0])) or path.startswith("src/")
+
     def lacks(self, path: str) -> bool:
         """Whether it is missing, and has the looks of a path of this repository."""
         if self.has(path) or _NOT_OURS.search(path) or _PRODUCT.fullmatch(path):
@@ -75,9 +82,7 @@ class Whereabouts:
         if is_file_name(path) and is_code(path):
             return True
         # Any other file may be one that the product reads or writes where it runs.
-        return parent in folders or (
-            is_file_name(path) and path.partition("/")[0] in folders & {"docs", "src", "config"}
-        )
+        return parent in folders or (is_file_name(path) and path.startswith(_SOURCE_FOLDERS))
 
     def _is_out_of_sight(self, path: str) -> bool:
         """Ignored, or behind a link or in a submodule."""
@@ -110,14 +115,20 @@ class Whereabouts:
     def _stems(self) -> frozenset[str]:
         return frozenset(_plain(name.partition(".")[0]) for name in self._by_name if is_code(name))
 
-    def words_in_code(self, words: Collection[str]) -> set[str]:
-        """Those of `words` that any file but a document has, from one pass over the tree."""
+    def words_in_code(self, words: set[str], likely: Iterable[str]) -> set[str]:
+        """Those of `words` that any file but a document has. The `likely` files often spare a pass over the tree."""
         if not words:
             return set()
+        paths = [path for path in dict.fromkeys(likely) if path in self.code.tree and is_code(path)][:_MOST_LIKELY]
+        text = b"\n".join(self.code.tree.read_many(paths, _LARGEST_LIKELY).values())
+        found = {word for word in words if re.search(rb"%b\b(?<!\w%b)" % (word.encode(), word.encode()), text)}
+        return found if found == words else found | self._search(words - found)
+
+    def _search(self, words: set[str]) -> set[str]:
         git = self.code.git.with_env(GIT_LITERAL_PATHSPECS="0")
         others = (f":(exclude,icase){pattern}" for pattern in (*_PROSE, *_MEDIA))
         args = ("grep", "-I", "-h", "-o", "-w", "-F", "--no-line-number", "-f", "-", self.code.tree.oid, "--", *others)
-        return set(as_name(git.run(*args, stdin="\n".join(words).encode(), ok=(0, 1))).split("\n")) & set(words)
+        return set(as_name(git.run(*args, stdin="\n".join(words).encode(), ok=(0, 1))).split("\n")) & words
 
 
 def words_of(symbol: str) -> list[str]:
@@ -125,4 +136,4 @@ def words_of(symbol: str) -> list[str]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[-_]", "", name).lower()
+    return name.replace("-", "").replace("_", "").lower()

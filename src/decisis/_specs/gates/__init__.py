@@ -4,13 +4,14 @@ from decisis._repo.codebase import Codebase
 from decisis._specs.dossier import Dossier
 from decisis._specs.gates.coverage import coverage
 from decisis._specs.gates.existence import Existence
-from decisis._specs.gates.gate import Fault, Gate, State
+from decisis._specs.gates.gate import Fault, Gate, State, unverifiable
 from decisis._specs.gates.identifiers import requirement_ids, task_ids
 from decisis._specs.gates.order import dependencies
 from decisis._specs.gates.placeholders import placeholders
 from decisis._specs.gates.sections import adr_sections
 from decisis._specs.gates.vagueness import vague_words
 from decisis._specs.kinds import Kind
+from decisis._specs.paper import LONGEST_LINE
 from decisis._specs.whereabouts import Whereabouts
 
 __all__ = ["Fault", "Gate", "State", "run_gates"]
@@ -25,4 +26,8 @@ def run_gates(dossier: Dossier, code: Codebase) -> list[Gate]:
     # A short spec may list its own tasks.
     if dossier.kind.is_plan or (dossier.kind is Kind.SPEC and dossier.lists_tasks):
         gates += [task_ids(dossier), dependencies(dossier), existence.finished_files()]
-    return [*gates, existence.named_code(), placeholders(dossier)]
+    gates += [existence.named_code(), placeholders(dossier)]
+    if long := next((n for n, line in enumerate(dossier.subject.lines, 1) if len(line) > LONGEST_LINE), None):
+        why = f"the gates read the first {LONGEST_LINE:,} characters of a line, and line {long} has more"
+        gates.append(unverifiable("long-lines", why))
+    return gates

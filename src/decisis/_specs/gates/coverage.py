@@ -29,9 +29,11 @@ def coverage(dossier: Dossier) -> Gate:
 def _gaps(dossier: Dossier, row: Row) -> Iterator[Fault]:
     name, listed = row.requirement.id, dossier.task_list[0].path
     if row.implementation == ():
-        severity, claim, noun = Severity.SHOULD_FIX, f"No task covers the requirement {name}.", "task"
+        # A task may meet it by way of its story.
+        is_by_story = any(task.has_story for task in dossier.task_list[1])
+        severity, noun = Severity.MINOR if is_by_story else Severity.SHOULD_FIX, "task"
     elif row.test == ():
-        severity, claim, noun = Severity.MINOR, f"No test task covers the requirement {name}.", "test task"
+        severity, noun = Severity.MINOR, "test task"
     else:
         return
     start, end = _anchor(dossier, row)
@@ -41,7 +43,7 @@ def _gaps(dossier: Dossier, row: Row) -> Iterator[Fault]:
         end,
         severity,
         "completeness",
-        claim,
+        f"No {noun} is traced to the requirement {name}.",
         name,
         f"{row.requirement.path}:{row.requirement.start} states {name}. The {noun}s of {listed} cite "
         "requirements by id, and none cites this one.",

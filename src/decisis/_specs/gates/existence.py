@@ -22,6 +22,7 @@ from decisis._specs.whereabouts import Whereabouts, words_of
 
 _ARCHIVE = re.compile(r"(?:^|/)_?archived?/")
 _CALLED_OFF = re.compile(r"~~|\b(?:skipped|deferred|n/a|not needed|superseded|cancell?ed|descoped)\b|不要|見送", re.I)
+_DEMOLITION = re.compile(r"\b(?:delete|remove|rename|retire)\b|削除|廃止", re.I)
 _MARKED_NEW = re.compile(r"\bnew\b|\bcreate|新規", re.I)
 
 
@@ -50,10 +51,12 @@ class Existence:
         symbols = [each for each in names if not each.is_path and self.repository.may_own(each.text)]
         if not paths and not symbols:
             return unverifiable(name, "the document counts on no path or symbol being there")
-        known = self.repository.words_in_code({words_of(each.text)[-1] for each in symbols})
         missing = [each for each in paths if self.repository.lacks(each.text)]
-        missing += [each for each in symbols if words_of(each.text)[-1] not in known]
-        faults = (self._unknown(each) for each in missing if _last_part(each) not in self._to_come)
+        # The search is the costly part, so it comes last and is often spared.
+        coming = self._to_come({_last_part(each) for each in (*missing, *symbols)})
+        words = {_last_part(each) for each in symbols} - coming
+        known = coming | self.repository.words_in_code(words, (each.text for each in self._names if each.is_path))
+        faults = (self._unknown(each) for each in (*missing, *symbols) if _last_part(each) not in known)
         return judged(name, f"{count(len(paths), 'path')} and {count(len(symbols), 'symbol')}", faults)
 
     @cached_property
@@ -74,16 +77,17 @@ class Existence:
     def _gone(self) -> set[str]:
         return {each.text for each in self._names if each.stance is Stance.GONE}
 
-    @cached_property
-    def _to_come(self) -> set[str]:
-        """What the document or a companion creates, by its last part. A code block may sketch it, too."""
+    def _to_come(self, words: set[str]) -> set[str]:
+        """Those of `words` that the document or a companion creates. A code block may sketch them, too."""
+        if not words:
+            return set()
         papers = self.dossier.papers("spec", "plan", "tasks", "design", "brief")
-        names = [*self._names, *(name for paper in papers for name in named_code(paper))]
+        names = [*self._names, *(name for paper in papers for name in named_code(paper, among=words))]
         coming = {_last_part(each) for each in names if each.stance in (Stance.NEW, Stance.HOME)}
         for paper in (self.dossier.subject, *papers):
             for line in "\n".join(block.text for block in paper.page.blocks if block.kind == "code").split("\n"):
                 coming.update(re.findall(r"[\w.-]+" if _MARKED_NEW.search(line) else r"\b\w+(?= ?[(:={])", line))
-        return coming
+        return coming & words
 
     def _is_finished(self, name: Name) -> bool:
         return name.line in self._task_on and self._task_on[name.line].is_done
@@ -98,14 +102,25 @@ class Existence:
         if name.is_new or name.text in self._gone or name.stance not in (Stance.RELIED_ON, Stance.MENTIONED):
             return False
         if not name.is_path:
-            return name.stance is Stance.RELIED_ON or (name.is_call and name.line not in self._task_on)
+            return name.stance is Stance.RELIED_ON or (name.is_call and self._tells_of_code(name))
         if self._is_finished(name):
             return False
         if name.stance is Stance.RELIED_ON:
             # "The tool SHALL read `config/app.yaml`" is about where the product runs.
             return is_code(name.text) or not NORMATIVE.search(self.dossier.subject.lines[name.line - 1][:2000])
         # With no verb, an open task's file or a test is more likely to be written than read.
-        return "/" in name.text and is_code(name.text) and not is_test(name.text) and name.line not in self._task_on
+        if name.line in self._task_on or is_test(name.text) or self._is_demolition:
+            return False
+        return "/" in name.text and is_code(name.text) and self.repository.has_top_of(name.text)
+
+    def _tells_of_code(self, name: Name) -> bool:
+        """A diagnosis names the functions that there are; a design names those that there will be."""
+        return self.dossier.kind in (Kind.ROOT_CAUSE, Kind.FIX_PLAN) and name.line not in self._task_on
+
+    @cached_property
+    def _is_demolition(self) -> bool:
+        """The files that such a document lists are meant to go."""
+        return bool(_DEMOLITION.search(self.dossier.subject.page.title))
 
     def _unfinished(self, path: Name) -> Fault:
         task = self._task_on[path.line]

@@ -21,7 +21,8 @@ _ELSEWHERE = re.compile(
     re.I,
 )
 _WITHDRAWN = re.compile(
-    r"\b(?:removed|dropped|deleted|withdrawn|retired|merged|folded|renumbered|former(?:ly)?|was|e\.g)\b|~~|廃止|欠番|削除済"
+    r"\b(?:removed|dropped|deleted|withdrawn|retired|merged|folded|renumbered|formerly)\b"
+    r"|~~|廃止|欠番|削除済"
 )
 
 
@@ -58,20 +59,33 @@ def task_ids(dossier: Dossier) -> Gate:
             cited += [(each, dependency.line) for each in (*dependency.task.ends, *dependency.needs.ends)]
     if not own and not cited:
         return unverifiable(name, "the document gives no task an id and cites none")
-    unknown = [(each, line) for each, line in cited if not roster.knows(each)]
-    faults = [*_duplicates(dossier, "task", own), *_dangling(dossier, "task", unknown, [paper.path])]
+    # One box may stand for several tasks: `T024-T027`.
+    spans = [
+        each for task in (*own, *listed) for each in labels_in(task.text[:30]) if each.column < 3 and each.ends[1:]
+    ]
+    unknown = [(each, line) for each, line in cited if not roster.knows(each) and not _is_within(each, spans)]
+    # Markdown numbers a plain list by itself, so those numbers cannot clash.
+    chosen = [task for task in own if task.lines[0].box or not task.lines[0].ordinal or not task.id.isdigit()]
+    faults = [*_duplicates(dossier, "task", chosen), *_dangling(dossier, "task", unknown, [paper.path])]
     return judged(name, count(len(own), "task") if own else count(len(cited), "mention"), faults)
+
+
+def _is_within(name: str, spans: Iterable[Citation]) -> bool:
+    return any(key_of(each.first) <= key_of(name) <= key_of(each.last) for each in spans)
 
 
 def _cited(paper: Paper, read: Callable[[str], Iterable[Citation]]) -> Iterator[tuple[str, int]]:
     """The ids that a paper cites as its own, with their lines. One that it ever ascribes to another is not."""
-    own, foreign, previous = [], set(), ""
+    own, previous = [], ""
+    foreign: set[str] = set()
     for line in paper.prose:
         for citation in read(line.text):
             near = line.text[max(0, citation.column - 150) : citation.column + 60]
             if line.kind == "wrapped" and citation.column < 60:
                 near = f"{previous[-60:]} {near}"
-            if _ELSEWHERE.search(near) or _WITHDRAWN.search(near):
+            if _ELSEWHERE.search(near) or _WITHDRAWN.search(
+                line.text, max(0, citation.column - 15), citation.column + 25
+            ):
                 foreign.update(citation.ends)
             else:
                 own += [(each, line.number) for each in citation.ends]
@@ -102,7 +116,7 @@ def _numbering_of(entry: Requirement | Task) -> tuple[str, ...]:
     if isinstance(entry, Requirement) or not entry.id.isdigit():
         return ()
     line = entry.lines[0]
-    return line.headings[:-1] if line.kind == "heading" else (*line.headings, line.lead, str(line.indent))
+    return (*line.section, line.lead, str(line.indent))
 
 
 def _dangling(dossier: Dossier, noun: str, unknown: list[tuple[str, int]], sources: list[str]) -> Iterator[Fault]:

@@ -12,8 +12,9 @@ from decisis._specs.paper import Line, without_code, without_quotes
 
 _NAME = "placeholders"
 _MARK = re.compile(
-    r"(?<![\w/.=-])(?:TB[DCA]|TODO|FIXME|XXX|NEEDS[ _]CLARIFICATION|\?\?\?+|(?<=[:|] )(?:tbd|todo)|^(?:tbd|todo)(?=\W*$|:)"
-    r"|(?i:to be (?:determined|decided|defined|confirmed|written)(?! (?:by|in|at|from|to|as|on|for|with)\b)|lorem ipsum))"
+    r"(?<![\w/.=-])(?:TB[DCA]|TODO|FIXME|XXX|NEEDS[ _]CLARIFICATION|\?\?\?+|(?<=[:|] )(?:tbd|todo)"
+    r"|^(?:tbd|todo)(?=\W*$|:)"
+    r"|(?i:to be (?:determined|decided|defined|confirmed)(?! (?!later)\w)|lorem ipsum))"
     r"(?![\w/-]|\.\w)"
     r"|未定(?![義着])|要確認|要検討|要調査|未記入|後で(?:書く|記[入載]|決める)|後日(?:記[入載]|決定)|追って記載",
     re.A,
@@ -22,20 +23,24 @@ _SLOT_WORDS = r"name|title|date|description|link|reason|feature|role|action|bene
 _SLOT = re.compile(
     r"(?<![\w\]$/-])(?:\[(?:FEATURE(?:[ _]NAME)?|DATE|PROJECT[ _]NAME|PLACEHOLDER|###-[\w-]{1,30}"
     r"|(?i:(?:describe|insert|fill in|enter|explain|add more|your|brief|specific|measurable|e\.g\.,)) [^\[\]]{2,150}"
-    rf"|(?i:(?:\w+ ){{0,2}}(?:{_SLOT_WORDS})(?: \d| here)|placeholder|initial state|expected outcome|boundary condition)"
+    rf"|(?i:(?:\w+ ){{0,2}}(?:{_SLOT_WORDS})(?: \d| here)|placeholder|initial state|expected outcome"
+    rf"|boundary condition)"
     r"|[^\[\]]{0,20}を(?:記[入載述]|入力))\](?![(\[:])"
     r"|\{\{ ?[A-Z][A-Z_]{2,40} ?\}\}|\$ARGUMENTS"
     rf"|[{{<](?i:(?:short |insert |your )[\w ,]{{2,80}}|(?:{_SLOT_WORDS}) (?:of [\w ]{{2,30}}|\d|here))[}}>])"
 )
 _TALK_BEFORE = re.compile(
-    r"\b(?:no|any|all|zero|without|not|never|a|an|the|these|remaining|existing|stale|remov\w+|resolv\w+|replac\w+"
-    r"|contains?|detects?|flags?|finds?|rejects?|like|such as|e\.g\.)[\W_]{1,4}(?:\w+(?:, | or | and |/))*$",
+    r"\b(?:no|any|all|zero|without|not|never|a|an|the|these|remaining|outstanding|unresolved|existing|stale|remov\w+"
+    r"|resolv\w+|replac\w+|contains?|detects?|flags?|finds?|rejects?|like|such as"
+    r"|e\.g\.)[\W_]{1,4}(?:\w+(?:, | or | and |/))*$",
     re.I,
 )
 _TALK_AFTER = re.compile(
-    r"[\]*]{0,2}(?:(?:,| or| and) [A-Z]{3,5})*+ ?(?:(?i:markers?|comments?|placeholders?|items?|lists?|apps?|tags?|notes?|entries"
+    r"[\]*]{0,2}(?:(?:,| or| and) [A-Z]{3,5})*+ ?"
+    r"(?:(?i:markers?|comments?|placeholders?|items?|lists?|apps?|tags?|notes?|entries"
     r"|remain\w*|resolved|left|text|purposes?|stubs?|status|column|state|tool)\b"
-    r"|リスト|アプリ|コメント|管理|項目|機能|など|という|を|の(?:場合|とき)|が(?:残|な)|は(?:な|残)|(?:事項)?[:：はが]? ?(?:なし|ない))"
+    r"|リスト|アプリ|コメント|管理|項目|機能|など|という|を"
+    r"|の(?:場合|とき)|が(?:残|な)|は(?:な|残)|(?:事項)?[:：はが]? ?(?:なし|ない))"
 )
 
 
@@ -49,17 +54,19 @@ def placeholders(dossier: Dossier) -> Gate:
 
 def _marks_on(line: Line) -> Iterator[str]:
     text = without_quotes(without_code(line.text))
-    for match in _MARK.finditer(text):
-        before, after = text[max(0, match.start() - 40) : match.start()], text[match.end() : match.end() + 60]
-        is_note = after.startswith((":", "：")) and not re.match(r"\W*(?:none|なし)", after, re.I)
-        is_title = line.kind == "heading" and not is_note and (match[0] == "TODO" or after.startswith("事項"))
-        if (is_note and not _TALK_AFTER.match(after)) or not (
-            is_title or _TALK_BEFORE.search(before) or _TALK_AFTER.match(after) or after.startswith(":")
-        ):
-            yield match[0]
+    yield from (match[0] for match in _MARK.finditer(text) if not _is_spoken_of(match, line))
     for match in _SLOT.finditer(text):
-        if not _TALK_AFTER.match(text, match.end()):
+        is_named = "placeholder" in text[max(0, match.start() - 30) : match.start()]
+        if not is_named and not _TALK_AFTER.match(text, match.end()):
             yield match[0]
+
+
+def _is_spoken_of(mark: re.Match[str], line: Line) -> bool:
+    before, after = mark.string[max(0, mark.start() - 40) : mark.start()], mark.string[mark.end() : mark.end() + 60]
+    if after.startswith((":", "：")):
+        return bool(re.match(r"\W*(?:none\W*$|なし)", after, re.I))
+    is_title = line.kind == "heading" and (mark[0] == "TODO" or after.startswith("事項"))
+    return is_title or bool(_TALK_BEFORE.search(before) or _TALK_AFTER.match(after))
 
 
 def _fault(dossier: Dossier, line: Line, mark: str) -> Fault:

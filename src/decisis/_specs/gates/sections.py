@@ -34,7 +34,8 @@ _DECISION = _Section(
 )
 _CONSEQUENCES = _Section(
     "consequences",
-    r"(?:\w+ (?:and |& )?)?(?:consequences?|implications|trade-?offs)|impact|results?|risks|結果|影響|帰結|トレードオフ",
+    r"(?:\w+ (?:and |& )?)?(?:consequences?|implications|trade-?offs)|impact|results?|risks|結果|影響|帰結"
+    r"|トレードオフ",
     Severity.SHOULD_FIX,
     "risks",
 )

@@ -1,0 +1,34 @@
+"""Dossiers and gates on a repository's working tree."""
+
+from contextlib import contextmanager
+
+from decisis._core.masking import Masker
+from decisis._repo.codebase import Codebase
+from decisis._repo.workspace import open_workspace
+from decisis._specs.dossier import open_dossier
+from decisis._specs.gates import run_gates
+from decisis._specs.paper import Paper
+
+
+def paper(text, path="doc.md"):
+    return Paper.parse(path, text.encode(), Masker())
+
+
+@contextmanager
+def codebase(repo):
+    with open_workspace(repo.root) as workspace:
+        yield Codebase(workspace.without_checkout(), workspace.working(workspace.dirty_paths()), Masker())
+
+
+def dossier_of(repo, path, **options):
+    with codebase(repo) as code:
+        return open_dossier(code, path, **options)
+
+
+def gates_of(repo, path, **options):
+    with codebase(repo) as code:
+        return {gate.name: gate for gate in run_gates(open_dossier(code, path, **options), code)}
+
+
+def claims(gate):
+    return [fault.claim for fault in gate.faults]
