@@ -43,6 +43,7 @@ def test_requirement_ids(check):
     ]
     innocent = [
         "- FR-001: As spec 042 FR-009",
+        "## Requirements\n- FR-001: A\n## Acceptance\n- FR-001: a gives b\n- FR-001: c gives d",
         "- FR-001: UTF-8, SHA-256; see FR-001a",
         "- FR-1: A\n\nFR-2 was dropped.",
     ]

@@ -90,7 +90,9 @@ def _label(row: TraceRow) -> list[Text]:
 def _cell(cell: tuple[str, ...] | None) -> list[Text]:
     if not cell:
         return [Text(_UNKNOWN, "dim") if cell is None else Text(_GAP, "yellow")]
-    return [Text(inert.line(each)) for each in [*cell[:_MOST_PLACES], *_more(cell)]]
+    items = [*cell[:_MOST_PLACES], *_more(cell)]
+    together = ", ".join(items)
+    return [Text(inert.line(each)) for each in ([together] if len(together) <= _NARROWEST_LABEL else items)]
 
 
 def _fitted(text: Text, size: int) -> Text:

@@ -10,6 +10,7 @@ from decisis._specs.paper import Line, Paper
 SECTION = re.compile(
     r"requirement|criteri|acceptance|outcomes|constraints|要件|要求|基準|受け?入れ?条件|完了条件|制約", re.I
 )
+_PROOF = re.compile(r"acceptance|criteri|scenario|verification|\btest(?:s|ing)?\b|受け?入れ?|基準|検証|テスト", re.I)
 NORMATIVE = re.compile(
     r"\b(?:shall|must|should)\b|なければならない|ものとする|すること(?![でがにをは])|べき|必要がある", re.I
 )
@@ -68,6 +69,9 @@ def _labelled(paper: Paper) -> Iterator[tuple[int, str]]:
 
 def _are_peers(one: Line, other: Line) -> bool:
     if one.kind != other.kind and not {one.kind, other.kind} <= {"paragraph", "wrapped"}:
+        return False
+    # "FR-001: …" among the acceptance cases says how FR-001 is tested.
+    if one.section != other.section and other.is_under(_PROOF) and not one.is_under(_PROOF):
         return False
     both_bind = all(line.is_under(SECTION) or NORMATIVE.search(line.text) for line in (one, other))
     return one.indent == other.indent and (both_bind or one.section == other.section)

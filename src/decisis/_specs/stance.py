@@ -34,8 +34,7 @@ _RELIES = (
     r"|extend(?:s|ing)?|call(?:s|ing)?|invok(?:e|es|ing)|uses?|reus(?:e|es|ing)|existing|current(?:ly)?|see"
     r"|reads?|wraps?|runs?"
     r"|(?:defined|implemented|lives?|located|found|handled) (?:in|at|by)|delegates? to|rel(?:y|ies) on|imports?"
-    r""
-    r"|touch(?:es)?"
+    r"|touch(?:es)?|wires?|hooks? (?:up|into)|adjusts?|tweaks?|reworks?|rewrites?|(?:is|are|sits?) in"
 )
 _REMOVES = (
     r"remov(?:e|es|ed|ing|al)|delet(?:e|es|ed|ing)|drop(?:s|ped)?|renam(?:e|es|ed|ing)|mov(?:e|es|ed|ing)"

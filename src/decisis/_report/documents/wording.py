@@ -89,7 +89,7 @@ def rows(shown: Shown) -> list[tuple[str, str]]:
 def explanation(shown: Shown) -> list[tuple[str, str]]:
     entry = shown.entry
     lines = {
-        "Why": entry.witness.ref or "",
+        "Why": "" if _only_quotes(shown) else entry.witness.ref or "",
         "Also": " ".join(entry.wordings[1:]),
         "Rule": _rule(shown),
         "Cap": _cap(shown),
@@ -97,6 +97,12 @@ def explanation(shown: Shown) -> list[tuple[str, str]]:
         "Done": entry.exit_criteria,
     }
     return [(label, text) for label, text in lines.items() if text]
+
+
+def _only_quotes(shown: Shown) -> bool:
+    """A gate's witness may be the very line that is on show."""
+    quoted = (shown.entry.witness.ref or "").partition(": ")[2].rstrip("…")
+    return bool(shown.entry.checked_by and quoted) and quoted in squeeze(" ".join(shown.lines))
 
 
 def _rule(shown: Shown) -> str:
