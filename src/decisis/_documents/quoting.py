@@ -37,8 +37,10 @@ class Locator:
 def moved(before: Sequence[str], after: Sequence[str], start: int, end: int) -> tuple[int, int]:
     """The lines of `after` that stand where `start` to `end` of `before` stood."""
     spans = [
-        (new + max(0, start - 1 - old), new + min(old_end, end) - old) if tag == "equal" else (new, new_end)
-        for tag, old, old_end, new, new_end in SequenceMatcher(None, before, after).get_opcodes()
+        (new + max(0, start - 1 - old), new + min(old_end, end) - old)
+        if old_end - old == new_end - new
+        else (new, new_end)
+        for _, old, old_end, new, new_end in SequenceMatcher(None, before, after).get_opcodes()
         if old < end and old_end >= start
     ]
     first = min(spans[0][0] + 1 if spans else start, len(after))
