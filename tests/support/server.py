@@ -103,6 +103,7 @@ class StandIn(ThreadingHTTPServer):
             "compare": {"findings": []},
             "hunt": {"findings": []},
             "verify": confirm,
+            "trace": {"rows": []},
             "document": {"findings": []},
         }
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

@@ -29,6 +29,8 @@ _LARGEST_SARIF = 50 * 2**20
 )
 @click.option("--verifier", metavar="SPEC", help="Who challenges the findings.  [default: another of the models]")
 @click.option("--effort", type=click.Choice([each.value for each in Effort]), help="[default: rises with depth]")
+@click.option("--against", metavar="SPEC", help="A spec, or its plan: its requirements are rules, and are traced.")
+@click.option("--ledger", metavar="FILE", help="Keep the findings here.  [default: the branch's own ledger]")
 @click.option("--context", metavar="FILE", help="A ticket or a note on the change's intent.")
 @click.option("--evidence", metavar="FILE.sarif", multiple=True, help="A linter's results, to corroborate findings.")
 @click.option("--lang", type=click.Choice(["en", "ja"]), default="en", help="The language of the findings.")
@@ -38,7 +40,7 @@ _LARGEST_SARIF = 50 * 2**20
 @click.option("--force", is_flag=True, help="Review a diff that is over the size limit, in parts.")
 @click.option("--dry-run", is_flag=True, help="Show files, documents, requests and tokens; call no model.")
 @click.option("--no-cache", is_flag=True, help="Neither use nor keep cached answers.")
-@click.option("--no-write", is_flag=True, expose_value=False, help="Guarantee that the store is not written.")
+@click.option("--no-write", is_flag=True, help="Write neither the ledger nor the store.")
 @click.option("--max-tokens", metavar="N", type=click.IntRange(min=1), help="Start no call that would pass this.")
 @click.option(
     "--timeout", metavar="S", type=click.FloatRange(0, 86_400, min_open=True), default=1200, help="For one call."
@@ -86,6 +88,9 @@ def _options(flags: dict[str, Any]) -> "Options":
         max_tokens=flags["max_tokens"],
         timeout=flags["timeout"],
         jobs=user.jobs,
+        against=absolute(flags["against"]),
+        ledger=absolute(flags["ledger"]),
+        may_write=not flags["no_write"],
     )
 
 

@@ -148,6 +148,9 @@ class Finding:
     in_hunk: bool = True
     fails_an_axis: bool = False
     """It was claimed as `must_fix`, and the verifier did not say yes on all three axes."""
+    ledger_id: str | None = None
+    deferred_to: str | None = None
+    """The ticket, if the ledger has it as deferred."""
 
     @property
     def id(self) -> str:
@@ -170,6 +173,8 @@ class Why(StrEnum):
     WAIVED = "waived"
     WITHDRAWN = "withdrawn"
     REFUTED = "refuted"
+    DISMISSED = "dismissed"
+    """The user rejected it in the ledger."""
 
 
 @dataclass(frozen=True)

@@ -148,6 +148,20 @@ class CompareAnswer(LookingAnswer):
         return self.findings
 
 
+class Traced(BaseModel):
+    requirement: str
+    implementation: list[Quote] | None = None
+    test: list[Quote] | None = None
+
+
+class TraceAnswer(LookingAnswer):
+    rows: list[Traced]
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.rows
+
+
 A = TypeVar("A", bound=Answer)
 
 
@@ -215,3 +229,4 @@ INVESTIGATE = Role("investigate", InvestigateAnswer, Effort.MEDIUM)
 COMPARE = Role("compare", CompareAnswer)
 HUNT = Role("hunt", HuntAnswer)
 VERIFY = Role("verify", VerifyAnswer)
+TRACE = Role("trace", TraceAnswer)

@@ -8,7 +8,7 @@ from decisis._core import inert
 from decisis._core.finding import Finding
 from decisis._report import remarks, wording
 from decisis._review.gates import posting_of
-from decisis._review.result import Consulted, Report
+from decisis._review.result import Consulted, LedgerNews, Report
 
 SCHEMA = "decisis.report.v1"
 
@@ -39,6 +39,10 @@ def render_json(report: Report) -> str:
             "plan_notes": report.plan_notes,
             "strengths": report.strengths,
             "folder": report.folder,
+            "ledger": report.ledger and _ledger(report.ledger),
+            "against": report.against,
+            "matrix": [row._asdict() for row in report.matrix],
+            "carried_over": [each._asdict() for each in report.carried_over],
             "usage": asdict(report.usage),
         }
     )
@@ -50,6 +54,16 @@ def knowledge_json(document: Consulted) -> dict[str, Any]:
 
 def dumps(value: object) -> str:
     return inert.json_text(json.dumps(value, ensure_ascii=False, indent=2)) + "\n"
+
+
+def _ledger(news: LedgerNews) -> dict[str, Any]:
+    return {
+        "path": news.path,
+        "is_written": news.is_written,
+        "fixed": [each._asdict() for each in news.fixed],
+        "still_open": [each._asdict() for each in news.still_open],
+        "round": news.round and news.round._asdict(),
+    }
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
@@ -84,4 +98,6 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "severity_by_source": dict(finding.votes),
         "candidates": finding.merged_from,
         "found_by": finding.found_by,
+        "ledger_id": finding.ledger_id,
+        "deferred_to": finding.deferred_to,
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from decisis._core.finding import Finding
 from decisis._core.inert import fenced, markdown, span
-from decisis._report import remarks, wording
+from decisis._report import ledger_notes, remarks, wording
 from decisis._review.result import Report
 
 
@@ -19,9 +19,15 @@ def _blocks(report: Report) -> Iterator[str]:
     for finding in report.findings[: wording.MOST_FINDINGS]:
         yield from _finding(finding)
     yield markdown(wording.more_findings(report))
+    yield markdown(ledger_notes.how_to_reject(report))
+    if report.matrix:
+        from decisis._report.matrix import markdown_table  # It brings in rich, which Markdown otherwise does without.
+
+        yield from ("## Requirements", markdown(wording.matrix_summary(report)), markdown_table(report.matrix))
     yield "## Knowledge that bears on this" if report.knowledge else ""
     yield "\n".join(_knowledge(report))
     yield from sections(wording.closing_sections(report))
+    yield markdown(ledger_notes.round_line(report))
     yield markdown(wording.next_step(report))
 
 

@@ -13,7 +13,7 @@ from decisis._review.result import TraceRow
 
 _HEADS = ("Requirement", "Implementation", "Test")
 _GAP, _UNKNOWN = "none", "unknown"
-_MOST_PLACES = 6
+_MOST_PLACES = 3
 _LONGEST_TEXT = 120
 _NARROWEST_LABEL = 24
 _GUTTER = "  "

@@ -31,6 +31,8 @@ def footnote(finding: Finding) -> str:
     models = [model for model, _ in finding.votes]
     reported = lowered_from(finding)
     remarks = [
+        finding.ledger_id or "",
+        f"deferred to {clip(finding.deferred_to, 100)}" if finding.deferred_to else "",
         finding.rule_id or finding.category.replace("_", " "),
         finding.evidence.replace("_", " "),
         f"found by {' and '.join(models)}" if len(models) > 1 else "",

@@ -4,7 +4,8 @@ from rich.text import Text
 
 from decisis._core import inert
 from decisis._core.finding import Finding
-from decisis._report import remarks, wording
+from decisis._report import ledger_notes, remarks, wording
+from decisis._report.matrix import text_table
 from decisis._report.page import COLOURS, Page
 from decisis._review.result import Report, RunStatus
 
@@ -18,8 +19,14 @@ def render_text(report: Report, page: Page) -> str:
     for finding in report.findings[: wording.MOST_FINDINGS]:
         _finding(page, finding)
     page.paragraph(wording.more_findings(report))
+    page.paragraph(ledger_notes.how_to_reject(report), "dim")
+    if report.matrix:
+        page.paragraph("Requirements", "bold")
+        page.row("  ", page.prose(wording.matrix_summary(report)))
+        page.lines.extend([Text(), *text_table(report.matrix, page.width)])
     _knowledge(page, report)
     page.sections(wording.closing_sections(report))
+    page.paragraph(ledger_notes.round_line(report), "dim")
     page.paragraph(wording.next_step(report), "dim")
     return page.render()
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from decisis._core.finding import Lens, Severity, Why
 from decisis._core.text import count
 from decisis._models.usage import Usage
+from decisis._report import ledger_notes
 from decisis._report.remarks import label
 from decisis._review.result import Consulted, FileState, Report, RunStatus
 
@@ -75,6 +76,7 @@ def _caveats(report: Report) -> Iterator[str]:
         yield f"{count(skipped, 'file')} skipped."
     if added := list(dict.fromkeys(waiver.rule_id for waiver in report.waivers if waiver.is_new)):
         yield f"The change waives {_names(added)}."
+    yield from ledger_notes.caveats(report)
 
 
 def _names(names: list[str]) -> str:
@@ -87,6 +89,17 @@ def more_findings(report: Report) -> str:
     return (
         f"{count(hidden, 'further finding')}, none more severe, can be seen with `--format json`." if hidden > 0 else ""
     )
+
+
+def matrix_summary(report: Report) -> str:
+    rows = report.matrix
+    built, tested = sum(bool(row.implementation) for row in rows), sum(bool(row.test) for row in rows)
+    whole = f"Of {count(len(rows), 'requirement')} in {_names(list(report.against))}"
+    if report.status in (RunStatus.CHECKS_ONLY, RunStatus.WAITING):
+        return (
+            f"{whole}, the code mentions {built:,} by id and the tests {tested:,}. It takes a model to trace the rest."
+        )
+    return f"{whole}, {built:,} can be traced to code and {tested:,} to a test."
 
 
 def bears_on(document: Consulted, report: Report) -> str:
@@ -106,6 +119,7 @@ def quoted_documents(report: Report) -> set[str]:
     if report.status is not RunStatus.CHECKS_ONLY or report.planned is not None:
         return set()
     cited = {finding.citation.source for finding in report.findings if finding.citation}
+    cited |= set(report.against if report.matrix else ())
     paths = [each.path for each in report.knowledge if each.says and each.path not in cited]
     if report.command == "context":
         return set(paths)
@@ -144,6 +158,7 @@ def closing_sections(report: Report) -> list[Section]:
     ]
     touched = [f"The base's version was used of {_names(list(report.touched))}."] if report.touched else []
     sections = [
+        *(Section(title, capped(items)) for title, items in ledger_notes.lists(report)),
         Section("Outdated", capped(outdated)),
         Section("Waivers", capped(waivers)),
         Section("The change edits the rules", touched),
@@ -153,7 +168,7 @@ def closing_sections(report: Report) -> list[Section]:
                 [
                     f"{each.title}: {each.reason}"
                     for each in report.rejected
-                    if each.kind not in (Why.DUPLICATE, Why.WAIVED)
+                    if each.kind not in (Why.DUPLICATE, Why.WAIVED, Why.DISMISSED)
                 ]
             ),
         ),

@@ -43,6 +43,10 @@ def report_of(run_id: str, ground: Ground, options: Options, plan: Plan, outcome
         plan_notes=tuple(plan.departures) if options.models and Lens.DEFECTS in options.lenses else (),
         strengths=tuple(sorted(set(outcome.strengths))),
         language=options.language,
+        ledger=outcome.ledger,
+        against=tuple(document.path for document in ground.spec.documents),
+        matrix=tuple(outcome.matrix),
+        carried_over=ground.spec.risks,
         record=Record(
             change, origin, plan, outcome.hunters, candidates, outcome.rounds, outcome.stage, outcome.failed_stage
         ),
@@ -88,6 +92,7 @@ def _coverage_of(ground: Ground, options: Options, outcome: Outcome) -> Coverage
         return Coverage()
     covering = [rule for rule in ground.library.rules if any(rule.covers(file.path) for file in ground.change.readable)]
     prose = outcome.known_rules | {rule.id for rule in covering if not rule.check}
+    prose |= {rule.id for rule in ground.spec.rules if ground.change.readable}
     return Coverage(
         documents=sum(each.document.yields_rules for each in ground.ranked),
         documents_judged=len(outcome.judged_documents),

@@ -9,9 +9,10 @@ from decisis._knowledge.rank import Ranked
 from decisis._knowledge.rules import Level, Rule, derive_id
 from decisis._models.sections import section
 from decisis._repo.change import Change
-from decisis._review.compare import choose_rules, description_section
+from decisis._review.compare import choose_rules, description_section, risks_section
 from decisis._review.ground import Ground
 from decisis._review.parts import Part, halve_if_worthwhile, text_of
+from decisis._review.result import Noted
 
 _MOST_DECISIONS = 20
 _MOST_OTHER_FILES = 60
@@ -23,6 +24,7 @@ class Brief:
     decisions: tuple[Rule, ...]
     change: Change
     related: str
+    risks: tuple[Noted, ...] = ()
 
     @property
     def paths(self) -> list[str]:
@@ -38,7 +40,7 @@ class Brief:
         ]
         decisions = section("DECISIONS", "\n".join(rows)) if rows else ""
         related = section("RELATED", self.related) if self.related else ""
-        intent = description_section(self.change.description)
+        intent = risks_section(self.risks) + description_section(self.change.description)
         return decisions + intent + self._other_files() + related + section("DIFF", text_of(self.part))
 
     def _other_files(self) -> str:
@@ -56,7 +58,7 @@ class Brief:
         halves = halve_if_worthwhile(self.part)
         if halves:
             return [replace(self, part=half) for half in halves]
-        return [replace(self, decisions=())] if self.decisions else []
+        return [replace(self, decisions=(), risks=())] if self.decisions or self.risks else []
 
 
 def decisions_for(ground: Ground, extracted: Sequence[Rule], unread: Iterable[Ranked]) -> tuple[Rule, ...]:

@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from decisis._core.finding import Category, Evidence, Finding, Lens, Proof, Severity, Why
+from decisis._core.finding import Evidence, Finding, Lens, Proof, Severity, Why
 from decisis._core.text import clip, squeeze
 from decisis._knowledge.rules import Rule
 from decisis._models.roles import Breach, Claim, Defect
 from decisis._review.anchor import Placed, UnanchoredError, place
 from decisis._review.ground import Ground
+from decisis._review.plan import IN_FOCUS
 from decisis._review.proofs import check_quotes
-
-_IN_FOCUS = (Category.SECURITY, Category.BUG, Category.RUNTIME_ERROR, Category.TESTS)
 
 
 def breach_to_finding(breach: Breach, rules: Sequence[Rule], ground: Ground, model: str) -> Finding:
@@ -44,7 +43,7 @@ def defect_to_finding(
 ) -> Finding:
     """Raises UnanchoredError."""
     placed = place(defect, ground.change, ground.code)
-    if is_focused and defect.category not in _IN_FOCUS:
+    if is_focused and defect.category not in IN_FOCUS:
         raise UnanchoredError("a review of so many files keeps to security, bugs and tests", Why.OUT_OF_SCOPE)
     finding = _finding(
         defect, placed, defect.severity, model, _cited_rule(defect, rules, placed) if defect.rule_id else None

@@ -14,6 +14,7 @@ from decisis._models.sections import section
 from decisis._repo.change import Change
 from decisis._review.ground import Ground
 from decisis._review.parts import Part, Piece, halve_if_worthwhile, pack, size_of, text_of
+from decisis._review.result import Noted
 
 RULES_PER_REQUEST = 50
 PART_SIZE = 120_000
@@ -29,11 +30,12 @@ class Comparison:
     def paths(self) -> list[str]:
         return [piece.file.path for piece in self.part]
 
-    def request(self, description: str) -> str:
+    def request(self, ground: Ground) -> str:
         """The rules come first: they change least, so a provider's prompt cache can serve them."""
         return (
             section("RULES", self._rules_text())
-            + description_section(description)
+            + risks_section(ground.spec.risks)
+            + description_section(ground.change.description)
             + section("DIFF", text_of(self.part))
         )
 
@@ -46,7 +48,7 @@ class Comparison:
     def _describe(self, rule: Rule) -> str:
         covered = [path for path in self.paths if rule.covers(path)]
         details = {
-            "words": clip(rule.quote, 700) if rule.quote != rule.summary else "",
+            "words": clip(rule.quote, 3000) if rule.quote != rule.summary else "",
             "why": rule.rationale,
             "breach": rule.violation,
             "bad": "; ".join(rule.bad[:2]),
@@ -68,6 +70,11 @@ class Comparison:
 def description_section(description: str) -> str:
     rest = "\n[the rest of the description is left out]" * (len(description) > _LONGEST_DESCRIPTION)
     return section("DESCRIPTION", description[:_LONGEST_DESCRIPTION] + rest) if description else ""
+
+
+def risks_section(risks: Sequence[Noted]) -> str:
+    rows = [f"{each.id} ({each.severity}, {each.remark}) {each.place}: {each.claim}" for each in risks]
+    return section("KNOWN RISKS", "\n".join(rows)) if rows else ""
 
 
 def choose_rules(rules: Sequence[Rule], ground: Ground, cap: int) -> list[Rule]:

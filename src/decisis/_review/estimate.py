@@ -47,7 +47,7 @@ async def estimate(desk: Desk, shared: Shared, open_model: Callable[[str], Model
         model = open_model(spec)
         return _NoteTaker(model.name, model.identity, notes)
 
-    desk = replace(desk, outcome=Outcome(desk.outcome.consulted), progress=lambda *_: None)
+    desk = replace(desk, outcome=Outcome(desk.outcome.consulted, matrix=desk.outcome.matrix), progress=lambda *_: None)
     panel = Panel.of(desk.options, replace(shared, budget=Budget()), note_taker)
     await panel.review(desk)
     if any(each.role == "search" for each in notes):
@@ -56,7 +56,8 @@ async def estimate(desk: Desk, shared: Shared, open_model: Callable[[str], Model
         return notes
     certain, unread = list(notes), sum(each.role == "investigate" for each in notes)
     await panel.find(desk, [], decisions_for(desk.ground, [], desk.outcome.consulted))
-    rules = min(desk.options.knowledge_depth.rules, len(desk.outcome.known_rules) + unread * _RULES_PER_DOCUMENT)
+    cap = desk.options.knowledge_depth.rules + len(desk.ground.spec.rules)
+    rules = min(cap, len(desk.outcome.known_rules) + unread * _RULES_PER_DOCUMENT)
     guessed = [*_comparisons(desk, rules), *notes[len(certain) :]]
     return certain + [each._replace(is_exact=False) for each in guessed]
 

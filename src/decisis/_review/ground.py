@@ -1,11 +1,13 @@
 """Gathering what a review stands on: the change, the knowledge that it may trust, and their ranking."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from decisis._core.masking import Masker
+from decisis._knowledge.document import Document
 from decisis._knowledge.library import Library, load_library
 from decisis._knowledge.query import Query
 from decisis._knowledge.rank import Ranked, rank
+from decisis._knowledge.rules import Rule
 from decisis._knowledge.sources import may_be_knowledge
 from decisis._repo.change import Change, load_change
 from decisis._repo.codebase import Codebase
@@ -14,6 +16,24 @@ from decisis._repo.skips import SECRET_FILE
 from decisis._repo.targets import Kind, Span, Target, resolve
 from decisis._repo.tree import Tree
 from decisis._repo.workspace import Workspace
+from decisis._review.result import Noted
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What `--against` names. Without it, all of this is empty."""
+
+    documents: tuple[Document, ...] = ()
+    requirements: tuple[tuple[str, Rule], ...] = ()
+    """Each rule after its id as the spec writes it."""
+    companions: frozenset[str] = frozenset()
+    """All the papers of this piece of work, the spec among them."""
+    risks: tuple[Noted, ...] = ()
+    """What the review of those papers left open or deferred."""
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [rule for _, rule in self.requirements]
 
 
 @dataclass(frozen=True)
@@ -24,6 +44,12 @@ class Ground:
     ranked: list[Ranked]
     code: Codebase
     """The repository as the change leaves it."""
+    spec: Spec = field(default_factory=Spec)
+
+    def with_spec_first(self, chosen: list[Ranked]) -> list[Ranked]:
+        """A spec that was asked for is consulted whatever its rank."""
+        named = [each for each in self.ranked if each.document in self.spec.documents]
+        return [*named, *(each for each in chosen if each.document not in self.spec.documents)]
 
 
 def ground(workspace: Workspace, target: Target, mask: Masker, intent: str = "") -> Ground:

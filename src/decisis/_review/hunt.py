@@ -24,7 +24,7 @@ async def hunt(desk: Desk, hunters: Sequence[Client], decisions: tuple[Rule, ...
     parts = pack([around.widened(file) for file in change.readable], _PART_SIZE)
     # If the budget runs out, it is not the sensitive files that go unread.
     parts.sort(key=lambda part: not any(is_sensitive(piece.file.path) for piece in part))
-    briefs = [Brief(part, decisions, change, around.related(part)) for part in parts]
+    briefs = [Brief(part, decisions, change, around.related(part), desk.ground.spec.risks) for part in parts]
     await desk.side_by_side("Hunting defects", (_hunt(desk, hunter, brief) for brief in briefs for hunter in hunters))
 
 

@@ -36,7 +36,8 @@ class Judge:
             except NoAnswerError as error:
                 outcome.miss(error, "choosing documents", ground.query.paths if isinstance(error, WaitingError) else ())
             else:
-                outcome.consulted = select(reranked(ground.ranked, answer, depth.documents), depth.documents, fill=True)
+                chosen = select(reranked(ground.ranked, answer, depth.documents), depth.documents, fill=True)
+                outcome.consulted = ground.with_spec_first(chosen)
 
     async def gather_rules(self) -> list[Rule]:
         """The prose rules that cover a changed file. A rule file's word on a sentence wins over a model's."""
@@ -48,6 +49,7 @@ class Judge:
         unread = [version for version in versions if version.page.hash not in library.compiled]
         outcome.judged_documents.update(document.path for document in documents)
         rules = {rule.id: rule for rule in library.rules if not rule.check}
+        rules |= {rule.id: rule for rule in self.desk.ground.spec.rules}
         for found in await self.desk.side_by_side("Reading documents", map(self._investigate, unread)):
             for rule in found:
                 written = (entry.rule for entry in library.entries if entry.rule.source == rule.source)
@@ -59,8 +61,12 @@ class Judge:
         return covering
 
     async def compare(self, rules: list[Rule]) -> None:
+        """Requirements were asked for by name, so they do not count against the cap."""
         ground = self.desk.ground
-        planned = plan_comparisons(choose_rules(rules, ground, self.desk.options.knowledge_depth.rules), ground.change)
+        required = {rule.id for rule in ground.spec.rules}
+        others = [rule for rule in rules if rule.id not in required]
+        chosen = choose_rules(others, ground, self.desk.options.knowledge_depth.rules)
+        planned = plan_comparisons([*chosen, *(rule for rule in rules if rule.id in required)], ground.change)
         await self.desk.side_by_side("Comparing rules", map(self._compare, planned))
 
     def _covered(self, thing: Document | Rule) -> list[str]:
@@ -81,7 +87,7 @@ class Judge:
     async def _compare(self, comparison: Comparison) -> None:
         desk, model = self.desk, self.client.label
         try:
-            answer = await desk.ask(self.client, COMPARE, comparison.request(desk.ground.change.description))
+            answer = await desk.ask(self.client, COMPARE, comparison.request(desk.ground))
         except NoAnswerError as error:
             halves = comparison.halves() if isinstance(error, TooLongError) else []
             for half in halves:

@@ -26,6 +26,12 @@ class Options:
     max_tokens: int | None = None
     timeout: float = 1200
     jobs: int = 4
+    against: str | None = None
+    """A spec, or its plan. Like `ledger`, an absolute path."""
+    ledger: str | None = None
+    ledger_name: str = ""
+    """What the change is called, such as a pull request, where that is not the branch that is checked out."""
+    may_write: bool = True
 
     @property
     def knowledge_depth(self) -> Depth:

@@ -10,7 +10,7 @@ from decisis._knowledge.rank import Ranked
 from decisis._models.host import Pending
 from decisis._models.protocol import NoAnswerError, WaitingError
 from decisis._models.usage import Usage
-from decisis._review.result import Candidate, Outdated, PlannedRequest, Stage, Waiver
+from decisis._review.result import Candidate, LedgerNews, Outdated, PlannedRequest, Stage, TraceRow, Waiver
 from decisis._review.rounds import Rounds
 
 Progress = Callable[[Stage, str], None]
@@ -30,6 +30,8 @@ class Outcome:
     departures: dict[str, str] = field(default_factory=dict)
     rounds: Rounds | None = None
     hunters: tuple[str, ...] = ()
+    matrix: list[TraceRow] = field(default_factory=list)
+    ledger: LedgerNews | None = None
 
     judged_documents: set[str] = field(default_factory=set)
     judged_rules: set[str] = field(default_factory=set)

@@ -18,6 +18,7 @@ from decisis._review.judge import Judge
 from decisis._review.options import Options
 from decisis._review.refine import refine
 from decisis._review.result import Stage
+from decisis._review.trace import trace
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Panel:
         return [] if desk.outcome.waiting_paths else await judge.gather_rules()
 
     async def find(self, desk: Desk, rules: list[Rule], decisions: tuple[Rule, ...]) -> None:
-        lenses = [Judge(desk, self.hunters[0]).compare(rules)]
+        lenses = [Judge(desk, self.hunters[0]).compare(rules), trace(desk, self.hunters[0])]
         if Lens.DEFECTS in desk.options.lenses:
             lenses.append(hunt(desk, self.hunters, decisions))
         await asyncio.gather(*lenses)

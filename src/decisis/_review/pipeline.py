@@ -7,9 +7,11 @@ from decisis._core.finding import Finding, Lens
 from decisis._core.masking import Masker
 from decisis._knowledge.rank import Relevance, select
 from decisis._repo.origin import origin_of
+from decisis._repo.targets import Kind
 from decisis._repo.workspace import open_workspace
 from decisis._review.account import report_of
 from decisis._review.departures import declared_in, fold_departures
+from decisis._review.docket import open_docket
 from decisis._review.gates import gate
 from decisis._review.ground import Ground, ground
 from decisis._review.hunks import into_hunk
@@ -21,7 +23,7 @@ from decisis._review.outdated import outdated_by, stale_rules
 from decisis._review.plan import Plan
 from decisis._review.prohibited import check_prohibitions
 from decisis._review.refine import refine
-from decisis._review.result import Report
+from decisis._review.result import Report, TraceRow
 from decisis._review.rule_checks import check_rules, stray_carriage_returns
 from decisis._review.runs import Run
 
@@ -29,10 +31,16 @@ from decisis._review.runs import Run
 def review(folder: Path, options: Options, run: Run, progress: Progress) -> Report:
     with open_workspace(folder) as workspace:
         basis = ground(workspace, options.target, Masker(thorough=bool(options.models)), options.intent)
+        if options.against:
+            from decisis._review.spec import against  # Few runs need the readers of specs.
+
+            basis = against(basis, workspace, Path(options.against))
         change, library = basis.change, basis.library
-        plan = Plan.of(change, options.depth)
-        outcome = Outcome(select(basis.ranked, options.knowledge_depth.documents, fill=bool(options.models)))
-        outcome.warnings += stray_carriage_returns(change)
+        origin, plan = origin_of(workspace, change.span, change.description), Plan.of(change, options.depth)
+        docket = open_docket(workspace.root, change.span, origin.branch, options)
+        chosen = select(basis.ranked, options.knowledge_depth.documents, fill=bool(options.models))
+        outcome = Outcome(basis.with_spec_first(chosen), matrix=_matrix(basis))
+        outcome.warnings += [*stray_carriage_returns(change), *(docket.settings.warnings if docket else ())]
         outcome.admit_checked(_checks(basis, options, outcome))
 
         if options.models:
@@ -48,9 +56,23 @@ def review(folder: Path, options: Options, run: Run, progress: Progress) -> Repo
         if Lens.KNOWLEDGE in options.lenses:
             consulted = {each.document.path for each in outcome.consulted}
             outcome.outdated += [*outdated_by(change, library, basis.code, consulted), *stale_rules(library)]
+        if docket and (outcome.findings or docket.ledger.entries):
+            from decisis._review.fixes import Scrutiny
+            from decisis._review.recording import record
+
+            unstaged = workspace.dirty_paths() if change.span.kind is Kind.STAGED else ()
+            record(docket, Scrutiny(basis, options, plan, outcome, origin.branch, unstaged), workspace.root)
         if outcome.pending:
             run.save(folder, options, change)
-        return report_of(run.id, basis, options, plan, outcome, origin_of(workspace, change.span, change.description))
+        return report_of(run.id, basis, options, plan, outcome, origin)
+
+
+def _matrix(basis: Ground) -> list[TraceRow]:
+    if not basis.spec.requirements:
+        return []
+    from decisis._review.mentions import matrix_by_ids
+
+    return matrix_by_ids(basis)
 
 
 def _checks(basis: Ground, options: Options, outcome: Outcome) -> Iterator[Finding]:

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from decisis._core.depth import Depth
+from decisis._core.finding import Category
 from decisis._repo.change import Change
 from decisis._review.risks import SENSITIVE, risk_tags
 
 Mode = Literal["standard", "focused", "skip"]
+IN_FOCUS = (Category.SECURITY, Category.BUG, Category.RUNTIME_ERROR, Category.TESTS)
 _MOST_LINES_FOR_DEEP = 5000
 
 

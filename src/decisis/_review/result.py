@@ -147,6 +147,35 @@ class TraceRow(NamedTuple):
     test: tuple[str, ...] | None
 
 
+class Noted(NamedTuple):
+    """An entry of a ledger, as a report tells of it."""
+
+    id: str
+    severity: str
+    claim: str
+    place: str
+    remark: str = ""
+
+
+class RoundResult(NamedTuple):
+    number: int
+    action: str
+    reason: str
+    needs_disposition: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LedgerNews:
+    path: str
+    fixed: tuple[Noted, ...]
+    still_open: tuple[Noted, ...]
+    """Not raised again, and not shown to be fixed."""
+    round: RoundResult | None
+    is_written: bool = True
+    is_latest: bool = False
+    """`decisis ledger` finds it without being told."""
+
+
 @dataclass(frozen=True)
 class Report:
     run: str
@@ -175,6 +204,10 @@ class Report:
     language: str = "en"
     record: Record | None = None
     folder: str | None = None
+    ledger: LedgerNews | None = None
+    against: tuple[str, ...] = ()
+    matrix: tuple[TraceRow, ...] = ()
+    carried_over: tuple[Noted, ...] = ()
 
     @property
     def is_finished(self) -> bool:

@@ -75,6 +75,10 @@ class Run:
             "force": options.force,
             "use_cache": options.use_cache,
             "max_tokens": options.max_tokens,
+            "against": options.against,
+            "ledger": options.ledger,
+            "ledger_name": options.ledger_name,
+            "may_write": options.may_write,
         }
         if any(Masker()(spec) != spec for spec in (*options.models, options.verifier or "")):
             raise InputError("a secret in a model's command cannot be stored for `resume`; pass it in a variable")
@@ -149,4 +153,8 @@ def _options(record: dict[str, Any]) -> Options:
         force=record["force"],
         use_cache=record["use_cache"],
         max_tokens=record["max_tokens"],
+        against=record.get("against"),
+        ledger=record.get("ledger"),
+        ledger_name=record.get("ledger_name", ""),
+        may_write=record.get("may_write", True),
     )

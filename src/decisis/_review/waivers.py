@@ -11,7 +11,7 @@ from decisis._repo.languages import is_prose, language_of
 from decisis._repo.syntax import Source
 from decisis._review.result import Waiver
 
-_WAIVER = re.compile(r"decisis:\s*allow\s+([a-z0-9][a-z0-9/_-]*)(?:\s+--[ \t]+(.*))?")
+_WAIVER = re.compile(r"decisis:\s*allow\s+([A-Za-z0-9](?:[A-Za-z0-9/_-]|\.(?=\d))*)(?:\s+--[ \t]+(.*))?")
 _COMMENT_END = re.compile(r"\s*(?:\*/|-->|#>)\W*$")
 
 

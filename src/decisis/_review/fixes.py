@@ -1,0 +1,95 @@
+"""When an entry that was not raised again is fixed: its code has changed, and this review saw the change."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+from decisis._core.finding import Lens, Why
+from decisis._ledger.claims import is_same_claim
+from decisis._ledger.entry import Entry
+from decisis._repo.codebase import Codebase
+from decisis._repo.targets import Kind
+from decisis._review.ground import Ground
+from decisis._review.options import Options
+from decisis._review.outcome import Outcome
+from decisis._review.plan import IN_FOCUS, Plan
+from decisis._review.sighting import SECRETS, Sighting, blob_of, is_as_it_was
+
+
+@dataclass(frozen=True)
+class Scrutiny:
+    """What one review looked at, and by which means."""
+
+    ground: Ground
+    options: Options
+    plan: Plan
+    outcome: Outcome
+    branch: str | None
+    unstaged: Collection[str]
+    """Files that are not on disk as the review had them."""
+
+    @property
+    def is_finished(self) -> bool:
+        return not (self.options.dry_run or self.outcome.pending or self.outcome.failures)
+
+    @property
+    def is_whole(self) -> bool:
+        options = self.options
+        return self.is_finished and bool(options.models) and len(options.lenses) > 1 and not options.target.files
+
+    def doubt_about(self, entry: Entry, *, is_unchanged: bool) -> str | None:
+        """Why it cannot be called fixed; None if it can."""
+        seen, path = Sighting.kept_in(entry), entry.region.file
+        waived = (each for each in self.outcome.rejected if each.kind is Why.WAIVED and each.path == path)
+        if any(is_same_claim(each.title, entry.claim) for each in waived):
+            return "it is waived in the code, not fixed"
+        # A missing companion is mended in another file.
+        if is_unchanged and not (seen.is_of_file and path in self.ground.change.by_path):
+            return "its code is unchanged"
+        if not self.is_finished:
+            return "this review did not finish"
+        return self._lacking_means(entry, seen) or self._lacking_sight(entry, seen)
+
+    def _lacking_means(self, entry: Entry, seen: Sighting) -> str | None:
+        if seen.needs_model and not self.options.models:
+            return "it takes a review with a model to tell"
+        if entry.checked_by != SECRETS and seen.lens not in self.options.lenses:
+            return f"it takes the {seen.lens} lens to tell"
+        if entry.region.file not in self.ground.change.by_path:
+            return None
+        if entry.checked_by == "check" and all(rule.id != entry.cited_rule for rule in self.ground.library.rules):
+            return "its rule is no longer checked"
+        if not entry.checked_by and seen.lens == Lens.KNOWLEDGE and entry.cited_rule not in self.outcome.judged_rules:
+            return "its rule was not judged"
+        if not entry.checked_by and seen.lens == Lens.DEFECTS and self.plan.is_focused:
+            return None if seen.category in IN_FOCUS else "a review of so many files does not look for its kind"
+        return None
+
+    def _lacking_sight(self, entry: Entry, seen: Sighting) -> str | None:
+        change, path = self.ground.change, entry.region.file
+        file = change.by_path.get(path)
+        if path in self.unstaged:
+            return "its file has edits that are not staged"
+        if not self.options.target.files.admits(path) or (not file and seen.is_local and not change.span.is_local):
+            return "its file was not part of this review"
+        if file and entry.checked_by != SECRETS and file.skipped:
+            return "its file was skipped"
+        if file and not entry.checked_by and path not in self.outcome.reviewed_paths:
+            return "no model read its file"
+        if path in change.span.head and not self._has_seen_the_edit(entry, seen):
+            return "its code was edited in a commit that this review does not cover"
+        return None
+
+    def _has_seen_the_edit(self, entry: Entry, seen: Sighting) -> bool:
+        """An edit that was committed in between is in no diff of `--working`, and may have mended nothing."""
+        span, file = self.ground.change.span, self.ground.change.by_path.get(entry.region.file)
+        path = file.old_path if file else entry.region.file
+        is_whole_branch = span.kind is Kind.BRANCH and not f"/{span.base_branch}".endswith(f"/{self.branch}")
+        if is_whole_branch or blob_of(span.base, path) == seen.base:
+            return True
+        return is_as_it_was(entry, span.base, self._base.lines(path))
+
+    @cached_property
+    def _base(self) -> Codebase:
+        code = self.ground.code
+        return Codebase(code.git, self.ground.change.span.base, code.mask, code.withheld)

@@ -1,0 +1,85 @@
+"""Which entry of the ledger a finding is. Lines move and models reword, so neither decides."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from decisis._ledger.claims import is_same_claim
+from decisis._ledger.entry import Entry, Region, Status
+from decisis._review.sighting import SECRETS, Sighting
+from decisis._review.similarity import THRESHOLD, group_by_cause
+
+# The code and the symbol agree already, which two remarks that are merged need not.
+_REWORDED = THRESHOLD * 0.6
+
+
+class Raised(NamedTuple):
+    claim: str
+    region: Region
+    sighting: Sighting
+
+
+class _Place(IntEnum):
+    SAME_CODE = 0
+    OVERLAPPING = 1
+    EDITED = 2
+
+
+def recognise(
+    raised: Sequence[Raised], entries: Iterable[Entry], unchanged: Collection[str], names: dict[str, set[str]]
+) -> dict[int, Entry]:
+    """By index in `raised`, the best pairs first. An entry stands for one finding, so two on a line stay two.
+
+    `entries` come in the order of their lines, and `names` holds what each file defines.
+    """
+    by_file = defaultdict(list)
+    for entry in entries:
+        by_file[entry.region.file].append((entry, entry.region, Sighting.kept_in(entry)))
+    pairs = []
+    for index, each in enumerate(raised):
+        for entry, region, seen in by_file[each.region.file]:
+            place = _place(each, entry, seen, entry.id in unchanged, names[region.file])
+            if place is not None and (words := _words(each, entry, seen, place)) is not None:
+                is_elsewhere = seen.symbol != each.sighting.symbol
+                # Equal lines pair up by their neighbours, and then in their order, which a shift leaves as it was.
+                fit = (place, words, is_elsewhere, seen.beside != each.sighting.beside, entry.status is Status.FIXED)
+                pairs.append((fit, each.region.start, index, entry))
+    found: dict[int, Entry] = {}
+    taken = set()
+    for *_, index, entry in sorted(pairs, key=lambda pair: pair[:3]):
+        if index not in found and entry.id not in taken:
+            found[index] = entry
+            taken.add(entry.id)
+    return found
+
+
+def _place(raised: Raised, entry: Entry, seen: Sighting, is_unchanged: bool, names: set[str]) -> _Place | None:
+    now = raised.sighting
+    if seen.is_of_file and now.is_of_file:
+        return _Place.SAME_CODE
+    if seen.symbol != now.symbol and seen.symbol.rpartition(".")[2] in names:
+        # The same line in another function is another finding. In a function that was renamed, it is not.
+        is_around = is_unchanged and seen.code != now.code and entry.region.overlaps(raised.region)
+        return _Place.OVERLAPPING if is_around else None
+    if seen.code == now.code:
+        return _Place.SAME_CODE
+    if is_unchanged:
+        return _Place.OVERLAPPING if entry.region.overlaps(raised.region) and entry.checked_by != SECRETS else None
+    # A rejection was of the old code, and a fixed entry comes back only with the code that it had.
+    return None if entry.is_rejected or entry.status is Status.FIXED else _Place.EDITED
+
+
+def _words(raised: Raised, entry: Entry, seen: Sighting, place: _Place) -> int | None:
+    """How far apart the two claims are; None if they tell of different defects."""
+    now = raised.sighting
+    is_same_title = any(is_same_claim(each, raised.claim) for each in entry.wordings)
+    if seen.rule and seen.rule == now.rule:
+        return 1 - is_same_title
+    if seen.rule and now.rule and not (seen.needs_model and now.needs_model):
+        return None
+    if is_same_title:
+        return 2
+    texts = [f"{entry.claim}\n{seen.problem}", f"{raised.claim}\n{now.problem}"]
+    is_close = place is not _Place.EDITED and (seen.category, seen.rule) == (now.category, now.rule)
+    return 3 if len(group_by_cause(texts, threshold=_REWORDED if is_close else THRESHOLD)) == 1 else None

@@ -1,0 +1,127 @@
+"""What a ledger keeps of a finding in code, to know it again and to tell when its code has changed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from decisis._core.finding import Finding
+from decisis._core.masking import Masker
+from decisis._core.text import clip, decode, digest, lines_of, squeeze
+from decisis._knowledge.rules import Companion
+from decisis._ledger.anchors import Finder, anchor_at, fingerprint
+from decisis._ledger.entry import Entry, Region
+from decisis._repo.tree import Tree
+from decisis._review.ground import Ground
+
+SECRETS = "secrets"
+_KEY = "sighting"
+_LARGEST_FILE = 50 * 2**20
+
+
+@dataclass(frozen=True)
+class Sighting:
+    code: str = ""
+    """The fingerprint of the quoted code."""
+    rule: str = ""
+    """The rule that it breaks. A rule that a hunter merely mentions does not tell one defect from another."""
+    symbol: str = ""
+    """The definition that holds it."""
+    beside: str = ""
+    """A fingerprint that takes in the line on each side, to tell equal lines apart."""
+    problem: str = ""
+    category: str = ""
+    lens: str = ""
+    needs_model: bool = False
+    base: str = ""
+    """The file's blob before the change."""
+    is_local: bool = False
+    removed: int = 0
+    """The length of its code, if the change deletes that code."""
+    is_of_file: bool = False
+    """It is about the file's changing at all, wherever it points."""
+
+    @classmethod
+    def of(cls, finding: Finding, ground: Ground) -> "Sighting":
+        anchor, span, file = finding.anchor, ground.change.span, ground.change.by_path[finding.anchor.path]
+        is_secret = checker_of(finding) == SECRETS
+        raw = _raw_lines(span.head, anchor.path)[anchor.start - 1 : anchor.end] if is_secret else []
+        around = [each.name for each in ground.code.defined_in(anchor.path) if each.start <= anchor.start <= each.end]
+        checks = (rule.check for rule in ground.library.rules if rule.id == finding.rule_id)
+        return cls(
+            code=_hint_of(raw) if is_secret else fingerprint(anchor.code),
+            rule=rule_of(finding),
+            symbol=".".join(around),
+            beside=fingerprint(file.new_lines[max(0, anchor.start - 2) : anchor.end + 1])[:12],
+            problem=clip(squeeze(finding.problem), 500),
+            category=finding.category.value,
+            lens=finding.lens.value,
+            # The wider search for secrets runs only with a model.
+            needs_model=bool(finding.votes) or (is_secret and not Masker().scan("\n".join(raw))[1]),
+            base=blob_of(span.base, file.old_path),
+            is_local=span.is_local,
+            removed=len(squeeze("\n".join(anchor.code))) * anchor.removed,
+            is_of_file=not finding.votes and any(isinstance(check, Companion) for check in checks),
+        )
+
+    @classmethod
+    def kept_in(cls, entry: Entry) -> "Sighting":
+        """An entry that came from `ledger intake`, or from another tool, counts as a hunter's."""
+        kept = entry.data.get(_KEY)
+        if not isinstance(kept, dict):
+            return cls(str(entry.anchor.get("fingerprint")), entry.cited_rule, lens="defects", needs_model=True)
+        known = {each.name: type(each.default) for each in fields(cls)}
+        values: dict[str, Any] = {key: value for key, value in kept.items() if type(value) is known.get(key)}
+        return cls(**values)
+
+    def keep_in(self, entry: Entry) -> None:
+        entry.data[_KEY] = {key: value for key, value in asdict(self).items() if value}
+
+
+def checker_of(finding: Finding) -> str:
+    return "" if finding.votes else finding.found_by[0]
+
+
+def rule_of(finding: Finding) -> str:
+    if not finding.rule_id or (finding.votes and not finding.breaks_rule):
+        return ""
+    # Every spec has an FR-001.
+    return f"{finding.rule_id} of {finding.citation.source}" if finding.citation else finding.rule_id
+
+
+def claim_of(finding: Finding) -> str:
+    """Without the number that tells two places apart, which changes when one of them is fixed."""
+    return re.sub(r" \(#\d+\)$", "", finding.title)
+
+
+def region_of(finding: Finding) -> Region:
+    """For deleted code, the lines on both sides of the gap: whatever is put there changes them."""
+    anchor = finding.anchor
+    return Region(anchor.path, max(1, anchor.start - anchor.removed), anchor.end)
+
+
+def blob_of(tree: Tree, path: str) -> str:
+    return tree.entries[path].oid if path in tree else ""
+
+
+def is_as_it_was(entry: Entry, tree: Tree, lines: Sequence[str] | None) -> bool:
+    """Whether `tree`, in which the entry's file has `lines`, holds the code that it accuses."""
+    seen, region = Sighting.kept_in(entry), entry.region
+    if entry.checked_by == SECRETS:
+        raw, height = _raw_lines(tree, region.file), region.end - region.start + 1
+        return any(_hint_of(raw[start : start + height]) == seen.code for start in range(len(raw)))
+    if lines is None and region.file in tree:
+        return True  # What cannot be read is not known to have changed.
+    finder = Finder(lines or ())
+    is_there = entry.anchor.get("length") == 0 or finder.follow(Entry({"anchor": entry.anchor}))
+    gone = anchor_at(region, ()) | {"fingerprint": seen.code, "length": seen.removed}
+    return is_there and not (seen.removed and finder.follow(Entry({"anchor": gone})))
+
+
+def _raw_lines(tree: Tree, path: str) -> list[str]:
+    return lines_of(decode(tree.read_many([path], _LARGEST_FILE).get(path, b""))) if path in tree else []
+
+
+def _hint_of(lines: Sequence[str]) -> str:
+    """Masked, two secrets look alike. This tells them apart, and is too short to give one away."""
+    return digest(squeeze("\n".join(lines)))[:6]

@@ -1,0 +1,125 @@
+"""The spec that a change is held against: the base's, and what the working tree adds to it."""
+
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from decisis._core.errors import InputError
+from decisis._core.masking import Masker
+from decisis._core.text import clip, squeeze
+from decisis._knowledge.binding import stated_level
+from decisis._knowledge.document import Document, Kind
+from decisis._knowledge.library import Library
+from decisis._knowledge.rank import Ranked
+from decisis._knowledge.rules import Level, Rule
+from decisis._repo.codebase import Codebase
+from decisis._repo.languages import is_prose
+from decisis._repo.targets import Span
+from decisis._repo.tree import Tree
+from decisis._repo.workspace import Workspace
+from decisis._review.carried import carried_over
+from decisis._review.docket import path_in
+from decisis._review.ground import Ground, Spec
+from decisis._specs import kinds
+from decisis._specs.dossier import open_dossier
+from decisis._specs.paper import Paper, read_paper
+from decisis._specs.requirements import Requirement, requirements_in
+
+_MOST_NEIGHBOURS = 500
+_SCORE = 10.0
+"""Enough to be highly relevant."""
+_BREACH = "Code that contradicts this requirement. To leave it unimplemented, wholly or in part, is no breach."
+
+
+def against(ground: Ground, workspace: Workspace, named: Path) -> Ground:
+    """With the spec among the documents, and ahead of them all."""
+    spec, library = _load(workspace, ground.change.span, named, ground.code.mask, ground.library)
+    paths, best = {each.path for each in spec.documents}, max([_SCORE, *(each.score for each in ground.ranked)])
+    first = [Ranked(each, best, (lambda _: "named with --against",)) for each in spec.documents]
+    ranked = [*first, *(each for each in ground.ranked if each.document.path not in paths)]
+    return replace(ground, spec=spec, library=library, ranked=ranked)
+
+
+def _load(workspace: Workspace, span: Span, named: Path, mask: Masker, library: Library) -> tuple[Spec, Library]:
+    if named.is_dir():
+        raise InputError(f"--against takes a document, and {named} is a folder; name the spec or the plan in it")
+    if not (path := path_in(workspace.root, named)) or ".git" in path.split("/"):
+        raise InputError(f"--against takes a file of this repository, and {named} is outside it")
+    trees = [span.base, _on_disk(workspace, path)] if span.is_local else [span.base]
+    versions = [Codebase(workspace.git, tree, mask) for tree in trees]
+    if not (holding := [code for code in versions if code.tree.has(path)]):
+        is_new = path in span.head and not span.is_local
+        raise InputError(
+            f"{path} is new in this change, which cannot bring its own spec; check it out and review it with --branch"
+            if is_new
+            else f"there is no {path} in {'the working tree or ' * span.is_local}the base of {span.label}"
+        )
+    found = [_specs_for(code, path) for code in holding]
+    paths = list(dict.fromkeys(name for specs, _ in found for name in specs))
+    rules: list[tuple[Requirement, Document]] = []
+    for name in paths:
+        papers = [read_paper(code, name) for code in versions if name in code.tree]
+        requirements = _requirements_of(papers)
+        library = _with(library, papers, is_compiled=bool(requirements))
+        rules += [(each, library.by_path[name]) for each in requirements]
+    spec = Spec(
+        documents=tuple(library.by_path[name] for name in paths),
+        requirements=tuple(zip((each.id for each, _ in rules), _rules(rules), strict=True)),
+        companions=frozenset(name for _, names in found for name in names),
+        risks=tuple(carried_over(workspace.root, span, paths[0], mask)),
+    )
+    return spec, library
+
+
+def _on_disk(workspace: Workspace, path: str) -> Tree:
+    """The index, with the document and its neighbours as they are on disk, even where git ignores them."""
+    folder = workspace.root / posixpath.dirname(path)
+    beside = (each for pattern in ("*", "specs/*/spec.md") for each in sorted(folder.glob(pattern)))
+    names = (Path(os.path.relpath(each, workspace.root)).as_posix() for each in beside if each.is_file())
+    return workspace.working([path, *islice(filter(is_prose, names), _MOST_NEIGHBOURS)])
+
+
+def _specs_for(code: Codebase, path: str) -> tuple[list[str], list[str]]:
+    """The files that state the requirements, and all that belong to this piece of work."""
+    dossier = open_dossier(code, path)
+    companions = [] if dossier.kind is kinds.Kind.SPEC else [paper.path for paper in dossier.papers("spec")]
+    specs = [each.path for each in dossier.requirements] or companions or [path]
+    return specs, [path, *(each.paper.path for each in dossier.companions)]
+
+
+def _requirements_of(versions: Sequence[Paper]) -> list[Requirement]:
+    """A later version can add a requirement. It cannot reword or drop one."""
+    found: list[Requirement] = []
+    for paper in versions:
+        known = {each.id for each in found}
+        found += [each for each in requirements_in(paper) if each.id not in known]
+    return found
+
+
+def _with(library: Library, versions: Sequence[Paper], *, is_compiled: bool) -> Library:
+    """A spec that the user names is in force for the whole change, though it may call itself a draft."""
+    first, last = versions[0], versions[-1]
+    known = library.by_path.get(first.path)
+    document = Document(first.page, known.kind if known else Kind.GUIDE)
+    draft = {first.path: replace(document, page=last.page)} if last.page.hash != first.page.hash else {}
+    return replace(
+        library,
+        documents=(*(each for each in library.documents if each.path != first.path), document),
+        drafts={**library.drafts, **draft},
+        compiled=library.compiled | {paper.page.hash for paper in versions if is_compiled},
+    )
+
+
+def _rules(requirements: Iterable[tuple[Requirement, Document]]) -> Iterator[Rule]:
+    seen: Counter[str] = Counter()
+    for each, document in requirements:
+        name, text = re.sub(r"[^\w.-]+", "-", each.id).strip("-")[:64] or "requirement", squeeze(each.text)
+        seen[name] += 1
+        rule_id = name if seen[name] == 1 else f"{name}-{seen[name]}"
+        level = stated_level(text) or Level.MUST
+        yield Rule(rule_id, clip(text, 120), level, each.path, text, each.start, document, violation=_BREACH)
