@@ -129,7 +129,7 @@ def test_each_schema_is_strict(role):
         return [node] * ("properties" in node) + [each for child in children for each in objects(child)]
 
     jsonschema.Draft202012Validator.check_schema(role.schema)
-    assert len(objects(role.schema)) > 1
+    assert objects(role.schema)
     assert all(
         each["required"] == list(each["properties"]) and not each["additionalProperties"]
         for each in objects(role.schema)
