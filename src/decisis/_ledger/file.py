@@ -1,17 +1,18 @@
 """A ledger on disk. A change is read, made and written under one lock, whole or not at all."""
 
 import json
-import re
+import os
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from decisis._core.errors import InputError
-from decisis._core.files import locked, replace_file
-from decisis._core.inert import markdown, span
-from decisis._core.text import decode
+from decisis._core.files import replace_file
+from decisis._ledger.cleanup import list_for_cleanup
 from decisis._ledger.entry import CLEANUP
 from decisis._ledger.ledger import Ledger
+from decisis._ledger.lock import holding
 from decisis._ledger.shape import parse_ledger
 
 _LARGEST = 50 * 2**20
@@ -19,51 +20,66 @@ _LARGEST = 50 * 2**20
 
 def read_ledger(path: Path) -> Ledger:
     """An empty one where there is no file yet."""
+    with _naming_failures("read", path):
+        try:
+            data = _bytes_of(path)
+        except FileNotFoundError:
+            return Ledger.new(path.parent.name)
     try:
-        if path.stat().st_size > _LARGEST:
-            raise InputError(f"it is larger than {_LARGEST >> 20} MB")
-        return parse_ledger(path.read_bytes())
-    except FileNotFoundError:
-        return Ledger.new(path.parent.name)
-    except OSError as error:
-        raise InputError(f"cannot read the ledger {path}: {error.strerror}") from None
+        return parse_ledger(data)
     except InputError as error:
         raise InputError(f"the ledger {path} is malformed, and was left as it is: {error}") from None
+
+
+def _bytes_of(path: Path) -> bytes:
+    found = path.stat()
+    if not stat.S_ISREG(found.st_mode):
+        raise InputError(f"the ledger {path} is {'a folder' if path.is_dir() else 'not a regular file'}; name a file")
+    if found.st_size > _LARGEST:
+        raise InputError(f"the ledger {path} is larger than the limit of {_LARGEST >> 20} MB")
+    return path.read_bytes()
 
 
 @contextmanager
 def editing(path: Path) -> Iterator[Ledger]:
     """Nothing is written if the block raises, or changes nothing."""
-    with locked(path.parent):
+    with _held(path) as path:
         ledger = read_ledger(path)
         before = _encoded(ledger)
+        listed = {entry.id for entry in ledger.entries if entry.came_late}
         yield ledger
-        if (after := _encoded(ledger)) != before:
-            _write(path, after)
-        _list_late_findings(ledger, path.with_name(CLEANUP))
+        if (after := _encoded(ledger)) == before:
+            return
+        with _naming_failures("write", path):
+            # The list comes first: a run that is cut off between the two then repeats a row, and loses none.
+            if late := [entry for entry in ledger.entries if entry.came_late and entry.id not in listed]:
+                list_for_cleanup(late, path.with_name(CLEANUP))
+            replace_file(path, after, mode=0o644)
 
 
 def create(path: Path) -> None:
-    with locked(path.parent):
+    with _held(path) as path, _naming_failures("write", path):
         if not path.exists():
-            _write(path, _encoded(read_ledger(path)))
+            replace_file(path, _encoded(read_ledger(path)), mode=0o644)
+
+
+@contextmanager
+def _held(path: Path) -> Iterator[Path]:
+    """The file itself, under its lock: a symlink to it shares that lock, and is not replaced."""
+    path = Path(os.path.realpath(path))
+    with ExitStack() as stack:
+        with _naming_failures("write", path):
+            stack.enter_context(holding(path.parent))
+        yield path
 
 
 def _encoded(ledger: Ledger) -> bytes:
     return (json.dumps(ledger.data, ensure_ascii=False, indent=2) + "\n").encode("utf-8", "backslashreplace")
 
 
-def _write(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(path, data, mode=0o644)
-
-
-def _list_late_findings(ledger: Ledger, path: Path) -> None:
-    """The list follows from the ledger, so the next edit makes up for a write that was cut off."""
-    if not (late := [entry for entry in ledger.entries if entry.came_late]) or path.is_symlink():
-        return
-    old = path.read_bytes() if path.exists() else b"# Cleanup\n\nSmall findings that came after round one.\n\n"
-    listed = set(re.findall(r"\bF-\d+\b", decode(old)))
-    if new := [entry for entry in late if entry.id not in listed]:
-        rows = "".join(f"- [ ] {e.id} ({e.grade}) {span(str(e.region))}: {markdown(e.claim)}\n" for e in new)
-        _write(path, old + b"\n" * (not old.endswith(b"\n")) + rows.encode())
+@contextmanager
+def _naming_failures(verb: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot {verb} the ledger {path}: {error.strerror or error}") from None

@@ -1,17 +1,20 @@
 """Checking JSON that is meant for a ledger. The error names the first thing that is wrong, by its place."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from decisis._core.errors import InputError
+from decisis._core.masking import Masker
 from decisis._core.text import clip, decode
 from decisis._ledger.entry import Grade, Mark, Status
 from decisis._ledger.ledger import VERSION, Ledger
 
 _TYPES = {str: "text", int: "a whole number", list: "an array", dict: "an object"}
+_DEEPEST = 100
 _DISPOSITIONS = ("fix-now", "defer", "reject")
 
 
@@ -23,9 +26,14 @@ class Node:
     @classmethod
     def parse(cls, data: bytes) -> "Node":
         try:
-            return cls(json.loads(decode(data), object_pairs_hook=_without_repeats))
+            value = json.loads(
+                decode(data), object_pairs_hook=_without_repeats, parse_float=_finite, parse_constant=_finite
+            )
         except (ValueError, RecursionError) as error:
             raise InputError(f"it is not JSON ({error})") from None
+        if _is_too_deep(value):
+            raise InputError(f"it is nested more than {_DEEPEST} levels deep")
+        return cls(value)
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.where.lstrip('.') or 'the top level'} {problem}")
@@ -65,7 +73,7 @@ class Node:
 
     @property
     def _shown(self) -> str:
-        return _TYPES[dict] if isinstance(self.value, dict) else clip(repr(self.value), 60)
+        return _TYPES[dict] if isinstance(self.value, dict) else clip(Masker()(repr(self.value)), 60)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -73,6 +81,21 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(pairs)) < len(pairs):
         raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is there twice")
     return found
+
+
+def _finite(text: str) -> float:
+    """Python would write the others back as words that no other reader takes."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{clip(text, 20)} is not a finite number")
+    return number
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(_DEEPEST):
+        holders = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        level = [inner for holder in holders for inner in holder]
+    return bool(level)
 
 
 def parse_ledger(data: bytes) -> Ledger:
@@ -86,10 +109,15 @@ def parse_ledger(data: bytes) -> Ledger:
     for record in top["history"].items():
         _check_record(record)
     for subject in top["reviews"].get(dict) or ():
-        for key, kind in {"instance": str, "round": int, "text": str, "inputs": str}.items():
-            top["reviews"][subject][key].get(kind, required=True)
-        top["reviews"][subject]["entries"].get(list, required=True)
+        _check_review(top["reviews"][subject])
     return Ledger(top.value)
+
+
+def _check_review(node: Node) -> None:
+    for key, kind in {"instance": str, "round": int, "text": str, "inputs": str}.items():
+        node[key].get(kind, required=True)
+    if not all(isinstance(each, str) for each in node["entries"].get(list, required=True)):
+        raise node["entries"].error("must be an array of ids")
 
 
 def _check_entry(node: Node) -> str:
@@ -102,12 +130,13 @@ def _check_entry(node: Node) -> str:
     if node["anchor"].value:
         node["anchor"]["file"].words()
         node["anchor"]["region"].lines()
+        node["anchor"]["fingerprint"].get(str)
     for key in ("kind", "ref", "status"):
         node["witness"][key].get(str)
     node["restated"].items()
     for verification in node["verifications"].items():
         verification["verdict"].one_of(list(Mark))
-    if disposition := node["disposition"].value:
+    if (disposition := node["disposition"].value) is not None:
         (node["disposition"]["action"] if isinstance(disposition, dict) else node["disposition"]).one_of(_DISPOSITIONS)
     return node["id"].words()
 
