@@ -11,10 +11,15 @@ def verify(entry: Entry, mark: Mark, evidence: str, round_: int, *, text_is_unch
         raise InputError(f"{entry.id} is settled; `decisis ledger fix-now {entry.id}` opens it again")
     verification = {"iteration": round_, "verdict": mark, "evidence": evidence.strip()}
     entry.data["verifications"] = [*(entry.data.get("verifications") or ()), verification]
-    if mark is Mark.FIXED:
-        entry.data.update(disposition=None, **({} if text_is_unchanged else {"text_was_replaced": True}))
+    if entry.is_rejected and not entry.checked_by:
+        return  # A reviewer's word does not undo a person's rejection, not even one that waits for the stop.
+    if mark is Mark.FIXED or entry.disposition == "fix-now":
+        entry.data["disposition"] = None  # The fix was tried, so the round that it bought is spent.
     if mark is Mark.FIXED or entry.status is not Status.DEFERRED:
         entry.data["status"] = mark.status
+    entry.data.pop("text_was_replaced", None)
+    if mark is Mark.FIXED and not text_is_unchanged:
+        entry.data["text_was_replaced"] = True
 
 
 def defer(entry: Entry, ticket: str) -> None:
@@ -28,7 +33,8 @@ def reject(entry: Entry, reason: str) -> None:
 def _dispose(entry: Entry, disposition: dict[str, str], status: Status) -> None:
     """An entry that remains keeps its status until the loop stops. It no longer blocks."""
     _check_unfixed(entry)
-    entry.data["disposition"] = disposition
+    old = entry.data["disposition"] if entry.disposition == disposition["action"] else None
+    entry.data["disposition"] = (old if isinstance(old, dict) else {}) | disposition
     if not entry.remains:
         entry.data["status"] = status
 

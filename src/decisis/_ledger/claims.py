@@ -11,7 +11,9 @@ from decisis._ledger.entry import WITNESS_KINDS, WITNESS_STATES, Grade, Region, 
 from decisis._ledger.shape import Node
 
 _FILLERS = frozenset(["the", "an", "is", "are", "be", "been", "being", "do", "does", "still", "that"])
-_NEGATIONS = re.compile(r"n['’]t\b|\bnever\b")
+_NEGATIONS = re.compile(r"n['’]t\b|\bnever\b|(?:(?<=\bis)|(?<=\bare)|(?<=\bdo)|(?<=\bdoes))nt\b")
+# Punctuation that is part of a number or an operator: 1.5 is not 15, nor -1 1, nor `!=` `=`.
+_MEANINGFUL = re.compile(r"(?<=\d)[.](?=\d)|(?<![\w-])[-.](?=\d)|(?<=\d)%|!(?==)")
 
 
 @dataclass(frozen=True)
@@ -32,18 +34,15 @@ class Claim:
 
 
 def is_same_claim(one: str, other: str) -> bool:
-    """Case, punctuation, spacing and filler words aside. Anything looser would merge two defects, and hide one."""
-    return _gist(one) == _gist(other)
+    return gist(one) == gist(other)
 
 
 @lru_cache(maxsize=4096)
-def _gist(claim: str) -> str:
-    text = _NEGATIONS.sub(" not", unicodedata.normalize("NFKC", claim).casefold())
-    # A sign or a separator next to a digit is part of a number: 1.5 is not 15.
-    kept = (
-        char if unicodedata.category(char)[0] in "LMNS" or (char in ".-" and after.isdigit()) else " "
-        for char, after in zip(text, f"{text[1:]} "[: len(text)], strict=True)
-    )
+def gist(claim: str) -> str:
+    """Without case, punctuation, spacing and filler words. Anything looser would merge two defects, and hide one."""
+    text = _NEGATIONS.sub(" not", unicodedata.normalize("NFKC", claim).casefold()).replace("`", " ")
+    marks = {match.start() for match in _MEANINGFUL.finditer(text)}
+    kept = (char if unicodedata.category(char)[0] in "LMNS" or at in marks else " " for at, char in enumerate(text))
     words = " ".join(word for word in "".join(kept).split() if word not in _FILLERS)
     return re.sub(r"(?<!\d) | (?!\d)", "", words) or text.strip()
 

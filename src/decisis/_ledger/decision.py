@@ -1,7 +1,7 @@
 """The decision table: whether a loop goes on. No model has a say in it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise, takewhile
@@ -68,10 +68,13 @@ class Loop:
     settings: Settings
     instance: str
     file: str | None = None
+    apart: Collection[str] = ()
+    """Documents that have a loop of their own."""
 
     @property
     def entries(self) -> list[Entry]:
-        return [entry for entry in self.ledger.entries if self.file in (None, entry.region.file)]
+        entries = (entry for entry in self.ledger.entries if entry.region.file not in self.apart)
+        return [entry for entry in entries if self.file in (None, entry.region.file)]
 
     @property
     def rounds(self) -> list[dict[str, Any]]:
@@ -91,11 +94,12 @@ class Loop:
             raise InputError(f"round {self.last_round} is already closed, so round {round_} cannot be")
         entries = self.entries
         weights = [_weight(each) for each in self.rounds if each["iteration"] < round_]
-        action, reason = self._recorded(round_) or decide(entries, round_, weights, self.settings)
+        recorded = self._recorded(round_)
+        action, reason = recorded or decide(entries, round_, weights, self.settings)
         counts = {grade.value: sum(each.is_open and each.grade is grade for each in entries) for grade in Grade}
         waiting = tuple(entry.id for entry in entries if entry.is_pending and action is not Action.CONTINUE)
         decision = Decision(action, reason, round_, counts, weight_of(entries), waiting)
-        if not waiting and not (self.has_stopped and round_ == self.last_round and not any(e.remains for e in entries)):
+        if not waiting and not recorded:
             self._record(decision)
         return decision
 
@@ -107,7 +111,10 @@ class Loop:
         """Closing a round again gives the same answer, though sealing or a spent fix-now has changed the entries."""
         if round_ != self.last_round or (last := self.rounds[-1]).get("result") not in set(Action):
             return None
-        still_holds = last.get("bought") if any(e.is_pending for e in self.entries) else self.has_stopped
+        if self.has_stopped:
+            still_holds = not any(entry.remains for entry in self.entries)
+        else:
+            still_holds = bool(last.get("bought")) and any(entry.is_pending for entry in self.entries)
         return (Action(last["result"]), str(last.get("reason") or "as recorded")) if still_holds else None
 
     def _record(self, decision: Decision) -> None:

@@ -10,6 +10,7 @@ CLEANUP = "cleanup.md"
 ARTIFACTS = ("spec", "plan", "adr", "code")
 WITNESS_KINDS = ("test", "repro", "trace", "none")
 WITNESS_STATES = ("red", "green", "n/a")
+_NO_WITNESS = ("", "na", "none", "null", "nil", "tbd", "todo", "unknown", "なし", "未定")
 
 
 class Grade(StrEnum):
@@ -65,7 +66,7 @@ class Witness(NamedTuple):
 
     @property
     def has_content(self) -> bool:
-        return self.kind != "none" and any(char.isalnum() for char in self.ref or "")
+        return self.kind != "none" and "".join(filter(str.isalnum, self.ref or "")).casefold() not in _NO_WITNESS
 
 
 class Region(NamedTuple):

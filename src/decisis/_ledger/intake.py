@@ -1,5 +1,6 @@
 """Taking findings in: cap what is not backed, merge what is known, dispute what is settled, defer what is late."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,12 +9,12 @@ from typing import Any, NamedTuple
 from decisis._core.errors import InputError
 from decisis._core.text import count
 from decisis._ledger.anchors import ReadLines, anchor_at, follow
-from decisis._ledger.claims import Claim, is_same_claim
+from decisis._ledger.claims import Claim, gist, is_same_claim
 from decisis._ledger.entry import CLEANUP, Entry, Grade, Status
 from decisis._ledger.ledger import Ledger
 from decisis._ledger.settings import Settings
 
-_BACKING = ("severity", "cited_rule", "rule_quote", "witness", "citation_unresolved")
+_BACKING = ("severity", "cited_rule", "rule_quote", "citation_unresolved")
 
 
 class Fate(StrEnum):
@@ -29,6 +30,28 @@ class Taken(NamedTuple):
     is_capped: bool
 
 
+class _Index:
+    """Entries by what they say, so that a long intake does not compare each claim with each."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.by_id: dict[str, Entry] = {}
+        self._by_gist: dict[str, dict[str, Entry]] = defaultdict(dict)
+        for entry in entries:
+            self.add(entry)
+
+    def add(self, entry: Entry) -> None:
+        self.by_id[entry.id] = entry
+        for wording in entry.wordings:
+            self._by_gist[gist(wording)][entry.id] = entry
+
+    def alike(self, claim: Claim) -> list[Entry]:
+        found = [*self._by_gist[gist(claim.text)].values(), self.by_id.get(claim.repeats)]
+        return [entry for entry in found if entry and entry.region.file == claim.region.file]
+
+    def dispute_of(self, settled: Entry) -> Entry | None:
+        return next((e for e in self.by_id.values() if e.relitigates == settled.id and not e.is_settled), None)
+
+
 @dataclass(frozen=True)
 class Intake:
     ledger: Ledger
@@ -42,13 +65,13 @@ class Intake:
         """All or nothing. Each claim ends in an entry, in the same order."""
         anchors = [self._anchor(claim) for claim in claims]
         files = {claim.region.file for claim in claims}
-        known = [entry for entry in self.ledger.entries if entry.region.file in files]
-        unchanged = follow(known, self.read)
+        entries = [entry for entry in self.ledger.entries if entry.region.file in files]
+        unchanged, known = follow(entries, self.read), _Index(entries)
         taken = []
         for claim, anchor in zip(claims, anchors, strict=True):
             fields = self._fields(claim, anchor)
             entry, fate = self._place(claim, fields, known, unchanged)
-            known += [entry] * (entry not in known)
+            known.add(entry)
             unchanged.add(entry.id)
             taken.append(Taken(entry, fate, fields["severity"] != claim.grade))
         return taken
@@ -86,17 +109,16 @@ class Intake:
             "disposition": None,
         } | {key: value for key, value in extras.items() if value}
 
-    def _place(
-        self, claim: Claim, fields: dict[str, Any], known: list[Entry], unchanged: set[str]
-    ) -> tuple[Entry, Fate]:
-        alike = [entry for entry in known if entry.region.file == claim.region.file and _says(entry, claim)]
+    def _place(self, claim: Claim, fields: dict[str, Any], known: _Index, unchanged: set[str]) -> tuple[Entry, Fate]:
+        alike = known.alike(claim)
         here = [entry for entry in alike if _is_on(entry, claim, fields["anchor"], unchanged)]
         if settled := next((entry for entry in here if _is_closed_to(entry, claim)), None):
             if claim.checked_by:
                 return settled, Fate.MERGED  # A check repeats itself; it does not argue.
-            if earlier := next((e for e in known if e.relitigates == settled.id and not e.is_settled), None):
+            if earlier := known.dispute_of(settled):
                 return self._merge(earlier, fields), Fate.DISPUTED
             return self.ledger.add(fields | {"status": Status.DISPUTED, "relitigates": settled.id}), Fate.DISPUTED
+        here.sort(key=lambda entry: not entry.is_rejected)
         # An entry whose text was edited is still the same defect. A rejection, though, was of the old text.
         moved = [entry for entry in alike if entry.id not in unchanged and not entry.is_rejected]
         if same := next((e for e in here + moved if not e.is_settled and (e.remains or not e.relitigates)), None):
@@ -118,20 +140,20 @@ class Intake:
             for key in _BACKING:
                 data.pop(key, None)
             data |= {key: fields[key] for key in _BACKING if key in fields}
-            if entry.came_late and entry.grade.is_serious:
+            data["witness"] = (data.get("witness") or {}) | fields["witness"]
+            # Sage leaves a late entry open until the stop, so the ticket tells and the status does not.
+            if (entry.disposition, entry.disposition_note) == ("defer", CLEANUP) and entry.grade.is_serious:
                 data |= {"status": Status.OPEN, "disposition": None}
         return entry
 
 
-def _says(entry: Entry, claim: Claim) -> bool:
-    return claim.repeats == entry.id or any(is_same_claim(each, claim.text) for each in entry.wordings)
-
-
 def _is_on(entry: Entry, claim: Claim, anchor: dict[str, Any], unchanged: set[str]) -> bool:
     """Whether the claim is about the entry's own text, as it was."""
-    if entry.id in unchanged:
-        return entry.region.overlaps(claim.region)
-    return bool(entry.anchor.get("fingerprint") == anchor["fingerprint"])
+    has_its_text = bool(entry.anchor.get("fingerprint") == anchor["fingerprint"])
+    if entry.id not in unchanged:
+        return has_its_text
+    # Once lines move, nobody can tell which of two equal passages was rejected. So the rejection holds for both.
+    return entry.region.overlaps(claim.region) or (has_its_text and entry.is_rejected and not claim.checked_by)
 
 
 def _is_closed_to(entry: Entry, claim: Claim) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from decisis._core.errors import InputError
@@ -31,12 +32,16 @@ class Ledger:
         raise InputError(f"the ledger has no entry {entry_id!r}; `decisis ledger list` shows the ids")
 
     def add(self, fields: dict[str, Any]) -> Entry:
-        # A ledger that was edited, or merged by git, may have a counter that lags.
-        taken = (re.fullmatch(r"F-(\d{1,9})", each["id"]) for each in self.data["findings"])
-        number = max([self.data.get("next_id") or 1, *(int(match[1]) + 1 for match in taken if match)])
+        number = max(self.data.get("next_id") or 1, self._first_free)
         self.data["findings"].append({"id": f"F-{number:03}", **fields})
         self.data["next_id"] = number + 1
         return Entry(self.data["findings"][-1])
+
+    @cached_property
+    def _first_free(self) -> int:
+        """A ledger that was edited, or merged by git, may have a counter that lags."""
+        taken = (re.fullmatch(r"F-(\d{1,18})", each["id"], re.I) for each in self.data["findings"])
+        return max((int(match[1]) for match in taken if match), default=0) + 1
 
     @property
     def reviews(self) -> dict[str, dict[str, Any]]:
@@ -61,7 +66,8 @@ class Ledger:
                 current = _name(record)
                 rounds = [] if current == instance and not record.get("resumes") else rounds
             elif current == instance:
-                rounds.append(record)
+                # Without markers, only the numbers show that a round was closed twice or that a loop began anew.
+                rounds = [*(each for each in rounds if each["iteration"] < record["iteration"]), record]
         return rounds
 
     def restart(self, instance: str) -> None:
@@ -76,7 +82,7 @@ class Ledger:
         """A round that is closed again keeps one record."""
         rounds = self.rounds(instance)
         if rounds and rounds[-1]["iteration"] == record["iteration"]:
-            rounds[-1].update(record)
+            rounds[-1].update(record, counts=(rounds[-1].get("counts") or {}) | record["counts"])
             return
         self.enter(instance)
         self.data["history"] = [*self.history, record]

@@ -57,10 +57,14 @@ def load_settings(root: Path, *, prefer_sage: bool) -> Settings:
 def _overlaid(old: Settings, top: Fields) -> Settings:
     loop = top.section("review_loop")
     capping = loop.choice("capping", ("both", "either", "off"), old.capping)
+    if not loop.flag("witness_capping", True):
+        capping = "off"
+    elif capping == "off" and loop.text("witness_capping") and not loop.text("capping"):
+        capping = "both"  # This file turns back on what the other turned off.
     late = loop.choice("late_finding_disposition", ("defer", "open"), "defer" if old.defers_late_findings else "open")
     return Settings(
         has_ledger=loop.choice("mode", ("v1", "v2"), "v2" if old.has_ledger else "v1") == "v2",
-        capping=capping if loop.flag("witness_capping", True) else "off",
+        capping=capping,
         iteration_cap=loop.number("iteration_cap", old.iteration_cap),
         major_budget=loop.number("major_budget", old.major_budget, least=0),
         escalate_after_stalls=loop.number("escalate_after_stalls", old.escalate_after_stalls),
