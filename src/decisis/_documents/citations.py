@@ -1,6 +1,7 @@
 """Whether what a finding cites is really there: a check, a requirement, a section, a clause, a decision or a rule."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,14 +12,20 @@ from decisis._knowledge.document import Document, Page
 from decisis._knowledge.library import Library
 from decisis._knowledge.quotes import Quoter, plain
 from decisis._knowledge.status import Status
-from decisis._specs.ids import key_of, labels_in
+from decisis._specs.ids import Key, citations_in, key_of
 from decisis._specs.paper import Line, Paper
 from decisis._specs.requirements import Requirement, requirements_in
 
-_CHECK = re.compile(r"check ?: ?([\w-]+)", re.I)
-_CLAUSE = re.compile(r"constitution(?:\.md)? ?(?:[:#§]|principle|article|section) ?(.+)", re.I)
-_SECTION = re.compile(r"(.{0,200}?)[ :]*(?:§|#|\b[Ss]ection ) ?(.+)")
-_NUMBER = re.compile(r"(?:\d+(?:\.\d+)*|[IVX]+)(?![\w]|\.\d)")
+_CHECK = re.compile(r"check ?: ?(.+)", re.I)
+_PART = r"(?:principle|article|section|sec\.?|clause|chapter)(?![a-z])"
+_CLAUSE = re.compile(rf"(?:the |\S*/)?constitution(?:\.md)?(?![\w-])[ ,:#§]*(?:{_PART}[ :]+)?(\w.*)", re.I)
+_SECTION = re.compile(rf"(?:the )?(.*?)[ ,:`*]*(?:§+|#|\b{_PART}|第|(?<!adr)[ :](?=\d)) ?(.+)", re.I)
+_SECTION_OF = re.compile(rf"((?:§|{_PART}) ?[\d.]+) (?:of|in) (?:the )?(.+?)\.?", re.I)
+_LEAD = re.compile(rf"[*_`\[| ]*(§|{_PART}|第)? ?", re.I)
+_NUMBER = re.compile(r"(?:\d+(?:\.\d+)*[a-z]?|[IVX]+(?![/'’]))(?![A-Za-z0-9]|\.\d)")
+# Where a name ends, and the writer's own words about it begin.
+_REMARK = re.compile(r" ?[(（]|[:,;] | [-–—] |\.$")
+_OTHER_NAMES = {"requirements": "spec", "specification": "spec", "仕様": "spec", "仕様書": "spec", "計画": "plan"}
 
 
 class Source(NamedTuple):
@@ -37,32 +44,43 @@ class Citations:
 
     def resolve(self, citation: str, quote: str = "") -> Source | None:
         """With a `quote`, that has to be in the cited decision or constitution as well."""
-        text = squeeze(citation).strip("`*\"' ")[:300]
+        text = squeeze(unicodedata.normalize("NFKC", citation)).strip("`*\"' ")[:300]
         if check := _CHECK.match(text):
-            words = self.checks.get(check[1].lower())
+            words = self.checks.get(re.sub("[ _]", "-", _name_in(check[1]).lower()))
             return Source(None, None, words) if words else None
         if clause := _CLAUSE.match(text):
             return next(self._clauses(clause[1], quote), None)
-        return self._requirement(text) or self._section(text) or self._knowledge(text, quote)
+        if requirement := self._requirement(text):
+            return requirement
+        name, section = _section_in(text)
+        if meant := [paper for role, paper in self.papers if section and name in _names_of(role, paper.path)]:
+            # The paper is at hand, so a section that it lacks is not looked for elsewhere.
+            return next(filter(None, (_section(paper, section) for paper in meant)), None)
+        return self._knowledge(text, quote)
 
     @cached_property
     def _requirements(self) -> list[Requirement]:
         return [each for _, paper in self.papers for each in requirements_in(paper)]
 
+    @cached_property
+    def _by_key(self) -> dict[Key, Requirement]:
+        """`Requirement 3` is there if its criterion 3.1 is."""
+        keyed = [(key_of(each.id), each) for each in reversed(self._requirements)]
+        return {whole: each for key, each in keyed for whole in key.lineage()} | dict(keyed)
+
     def _requirement(self, text: str) -> Source | None:
-        name = re.sub(r"^(?:spec\b[ :]*)?(?:(?:requirements?|要件)[ :：]*)?", "", text, flags=re.I)
-        by_key = {key_of(each.id): each for each in reversed(self._requirements)}
-        named = [each for each in self._requirements if each.id.casefold() == name.casefold()]
-        labelled = [by_key.get(key_of(end)) for cited in labels_in(text) for end in cited.ends]
-        found = next(iter(named or (labelled if all(labelled) else ())), None)
+        name = re.sub(r"^(?:spec\b[ :]*)?(?:(?:requirements?|要件)[ :]*)?", "", text, flags=re.I).casefold()
+        names = [name] if any(citations_in(text)) else [name, _name_in(name)]
+        named = (each for each in self._requirements if unicodedata.normalize("NFKC", each.id).casefold() in names)
+        found = next(named, None) or self._labelled(text)
         return Source(found.path, found.start, found.text) if found else None
 
-    def _section(self, text: str) -> Source | None:
-        if not (match := _SECTION.fullmatch(text)):
-            return None
-        name = match[1].casefold()
-        meant = [paper for role, paper in self.papers if name in ("", role, *_names_of(paper.path))]
-        return next((_at(paper, line) for paper in meant for line in paper.prose if _opens(line, match[2])), None)
+    def _labelled(self, text: str) -> Requirement | None:
+        """Every id has to be there. A later label of another family, such as UTF-8, is no id."""
+        keys = [key_of(end) for cited in citations_in(text) for end in cited.ends]
+        families = {key.family for key in (*self._by_key, *keys[:1])}
+        found = [self._by_key.get(key) for key in keys if key.family in families]
+        return found[0] if found and all(found) else None
 
     def _clauses(self, clause: str, quote: str) -> Iterator[Source]:
         for paper in (paper for role, paper in self.papers if role == "constitution"):
@@ -72,12 +90,15 @@ class Citations:
     def _knowledge(self, text: str, quote: str) -> Source | None:
         if not text or (library := self.library()) is None:
             return None
-        if rule := next((rule for rule in library.rules if rule.id == text.removeprefix("rule:").strip()), None):
+        name = _name_in(re.sub(r"^rule[ :]+", "", text, flags=re.I))
+        if rule := next((rule for rule in library.rules if rule.id == name), None):
             return Source(rule.source, rule.line, rule.quote)
-        named = library.references.resolve(text, "")
+        # Among ADRs a bare number is a reference. Here it is more likely a section or a quantity.
+        named = None if re.match(r"\W*\d+(?!\d|[-_][^\W\d])", text) else library.references.resolve(text, "")
         for document in filter(_binds, [named] if named else library.references.mentioned_in(text)):
             if not quote:
-                return Source(document.path, None, document.page.title)
+                # A decision says one thing. The bare name of a guide or a constitution backs nothing.
+                return Source(document.path, None, document.page.title) if document.is_decision else None
             pages = (version.page for version in library.versions_of(document))
             return next(filter(None, (_quoted(page, quote) for page in pages)), None)
         return None
@@ -87,9 +108,31 @@ def _binds(document: Document) -> bool:
     return document.yields_rules and document.status is not Status.PROPOSED
 
 
-def _names_of(path: str) -> tuple[str, ...]:
+def _name_in(text: str) -> str:
+    return _REMARK.split(text)[0].strip("`*\"' ")
+
+
+def _section_in(text: str) -> tuple[str, str]:
+    """The name of the paper and the section, as far as the text gives them."""
+    if turned := _SECTION_OF.fullmatch(text):
+        text = f"{turned[2]} {turned[1]}"
+    match = _SECTION.fullmatch(text)
+    name = match[1].casefold().removeprefix("./") if match else ""
+    return _OTHER_NAMES.get(name, name), match[2] if match else ""
+
+
+def _names_of(role: str, path: str) -> set[str]:
     name = path.casefold().rpartition("/")[2]
-    return path.casefold(), name, name.rpartition(".")[0]
+    return {_OTHER_NAMES.get(each, each) for each in ("", role, path.casefold(), name, name.rpartition(".")[0])}
+
+
+def _section(paper: Paper, section: str) -> Source | None:
+    if line := next((line for line in paper.prose if _opens(line, section)), None):
+        return _at(paper, line)
+    # §4.2 may also be the second numbered item under heading 4, or under "Requirement 4".
+    whole, _, item = (number[0] if (number := _NUMBER.match(section)) else "").rpartition(".")
+    items = (line for line in paper.prose if whole and line.ordinal == item)
+    return next((_at(paper, line) for line in items if _is_under(line, whole)), None)
 
 
 def _at(paper: Paper, line: Line) -> Source:
@@ -101,19 +144,38 @@ def _quoted(page: Page, quote: str) -> Source | None:
     return Source(page.path, passage.line, passage.text) if passage else None
 
 
+def _is_under(line: Line, number: str) -> bool:
+    """Whether the nearest heading that has a number has this one."""
+    numbers = (_numbered(heading.removeprefix("Requirement "))[0] for heading in reversed(line.headings))
+    return next(filter(None, numbers), None) == number
+
+
+def _numbered(text: str) -> tuple[str, str]:
+    """The number that a line starts with, if any, and the rest."""
+    lead = _LEAD.match(text)
+    number = _NUMBER.match(text, lead.end() if lead else 0)
+    return (number[0], text[number.end() :]) if number else ("", text)
+
+
 def _opens(line: Line, section: str) -> bool:
     """Whether the line starts the section with this number or title. §4 is not §42."""
-    own = _NUMBER.match(line.text.lstrip("*§ "))
-    if number := _NUMBER.match(section):
-        return bool(own and own[0] == number[0] and (line.kind == "heading" or "." in own[0]))
-    title = line.text.lstrip("*§ ")[own.end() if own else 0 :]
-    return line.kind == "heading" and _letters(title) == _letters(section) != ""
+    own, title = _numbered(line.text)
+    if not (number := _NUMBER.match(section)):
+        titles = {_letters(section), _letters(_name_in(section))} - {""}
+        return line.kind == "heading" and not titles.isdisjoint([_letters(title), _letters(line.text)])
+    if own != number[0]:
+        return False
+    if line.kind == "heading" or line.text.lstrip("*").startswith("§"):
+        return True
+    # "4.2 seconds" opens no section, unless it stands under heading 4.
+    is_quantity = re.match(r" ?[a-z%]|\s*[KMGT]i?B\b", title) and not _is_under(line, own.rpartition(".")[0])
+    return "." in own and not is_quantity
 
 
 def _is_clause(line: Line, clause: str) -> bool:
-    """`api.3` is a clause with that id, or the third under the heading "API"."""
-    name = clause.split()[0].rstrip(".,:")
-    if "." in name and re.search(rf"(?<![\w.]){re.escape(name)}(?!\w|\.\d)", line.text, re.I):
+    """`api.3` is a clause with that id, or the third under the heading "API". A mention of it is neither."""
+    name = clause.split()[0].rstrip(".,:;")
+    if "." in name and re.search(rf"(?:^|[*`\[(|] ?){re.escape(name)}(?!\w|\.\d)", line.text, re.I):
         return True
     topic, _, number = name.rpartition(".")
     is_in_topic = not topic or any(_letters(topic) in map(_letters, [each, *each.split()]) for each in line.headings)
