@@ -1,5 +1,6 @@
 """`decisis ledger`: these commands need no model."""
 
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import click
 from decisis._cli.arguments import F, read_input
 from decisis._cli.output import emit, say
 from decisis._core import inert
+from decisis._core.errors import InputError
 
 if TYPE_CHECKING:
     from decisis._documents.clerk import Clerk
@@ -16,12 +18,12 @@ if TYPE_CHECKING:
 
 _LARGEST_INPUT = 20 * 2**20
 _ROUND = click.IntRange(1, 10**6)
-_round_option = click.option("--round", "round_", metavar="N", type=_ROUND, required=True)
+_round_option = click.option("--round", "round_", metavar="N", type=_ROUND, required=True, help="Counted from 1.")
 
 
 def _common(command: F) -> F:
     command = click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")(command)
-    return click.option("--ledger", "file", metavar="FILE", help="[default: the one that was written last]")(command)
+    return click.option("--ledger", "file", metavar="FILE", help="[default: the one written last]")(command)
 
 
 @click.group()
@@ -29,10 +31,10 @@ def ledger() -> None:
     """Work with the ledger of a review: its findings, their dispositions, and when to stop."""
 
 
-def _clerk(file: str | None, *, may_be_new: bool = False) -> "Clerk":
+def _clerk(file: str | None, findings: bytes | None = None) -> "Clerk":
     from decisis._documents.clerk import Clerk
 
-    clerk = Clerk.at(Path.cwd(), file, may_be_new=may_be_new)
+    clerk = Clerk.at(Path.cwd(), file, findings)
     for warning in clerk.settings.warnings:
         say(f"decisis: warning: {warning}")
     if not file:
@@ -41,9 +43,13 @@ def _clerk(file: str | None, *, may_be_new: bool = False) -> "Clerk":
 
 
 def _print(form: str, clerk: "Clerk", data: dict[str, Any], lines: Iterable[str]) -> None:
+    from decisis._report.documents.ledger import masked
     from decisis._report.jsonform import dumps
 
-    emit(dumps({"ledger": clerk.name, **data}) if form == "json" else "".join(f"{inert.line(x)}\n" for x in lines))
+    if form == "json":
+        emit(dumps(masked({"ledger": clerk.name, **data})))
+    else:
+        emit("".join(f"{inert.line(masked(line))}\n" for line in lines))
 
 
 @ledger.command("list")
@@ -65,8 +71,9 @@ def intake(findings: str, round_: int, file: str | None, form: str) -> None:
     """Take in a JSON array of findings: all of them, or none."""
     from decisis._report.documents.ledger import intake_json, intake_lines
 
-    clerk = _clerk(file, may_be_new=True)
-    taken = clerk.intake(read_input(findings, "the findings", _LARGEST_INPUT), round_)
+    data = read_input(findings, "the findings", _LARGEST_INPUT)
+    clerk = _clerk(file, data)
+    taken = clerk.intake(data, round_)
     _print(form, clerk, {"round": round_, **intake_json(taken)}, intake_lines(taken))
 
 
@@ -79,27 +86,34 @@ def close_round(round_: int, file: str | None, form: str) -> None:
 
     clerk = _clerk(file)
     decision = clerk.close_round(round_)
-    _print(form, clerk, decision_json(decision), decision_lines(decision, clerk.read()))
+    found = clerk.read()
+    elsewhere = clerk.elsewhere(found)
+    _print(form, clerk, decision_json(decision, elsewhere), decision_lines(decision, found, elsewhere))
 
 
 @ledger.command()
 @click.argument("what", metavar="ID|FILE|-")
 @click.argument("verdict", required=False, metavar="[FIXED|NOT-FIXED|DISPUTED-STANDS]")
 @click.option("--verdict", "named", hidden=True)
-@click.option("--evidence", default="", help="What shows it.")
+@click.option("--evidence", default="", help="What shows it. Required with an ID.")
 @click.option("--round", "round_", metavar="N", type=_ROUND, help="[default: the one after the last]")
 @_common
 def verify(
     what: str, verdict: str | None, named: str | None, evidence: str, round_: int | None, file: str | None, form: str
 ) -> None:
-    """Record a verdict on one entry, or a JSON array of {id, verdict, evidence}."""
-    import json
+    """Say whether an entry is fixed. FILE holds a JSON array of {id, verdict, evidence}."""
+    from decisis._documents.clerk import parse_verdicts
+    from decisis._ledger.entry import Mark
 
-    given = [{"id": what, "verdict": (verdict or named or "").upper(), "evidence": evidence}]
-    is_one = verdict or named or evidence
-    data = json.dumps(given).encode() if is_one else read_input(what, "the verdicts", _LARGEST_INPUT)
+    word = (verdict or named or "").upper()
+    if not (word or evidence or re.fullmatch(r"F-\d+", what, re.I)):
+        given = parse_verdicts(read_input(what, "the verdicts", _LARGEST_INPUT))
+    elif word in list(Mark):
+        given = [(what, Mark(word), evidence)]
+    else:
+        raise InputError(f"the verdict on {what} must be one of {', '.join(Mark)}" + f", not {word!r}" * bool(word))
     clerk = _clerk(file)
-    _show_entries(form, clerk, clerk.verify(data, round_))
+    _show_entries(form, clerk, clerk.verify(given, round_))
 
 
 @ledger.command()

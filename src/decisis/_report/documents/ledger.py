@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from decisis._core.masking import Masker
 from decisis._core.text import count
 from decisis._ledger.decision import Decision
 from decisis._ledger.entry import Entry
@@ -12,8 +13,18 @@ from decisis._ledger.ledger import Ledger
 from decisis._report.documents.wording import severity, standing
 
 
+def masked(value: Any) -> Any:
+    """Another tool may have written a secret into the ledger."""
+    if isinstance(value, dict):
+        return {key: masked(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [masked(each) for each in value]
+    return Masker()(value) if isinstance(value, str) else value
+
+
 def entry_line(entry: Entry) -> str:
-    return f"{entry.id}  {severity(entry)}  [{standing(entry) or entry.status}]  {entry.region}  {entry.claim}"
+    place = entry.region if entry.region.file else "(no anchor)"
+    return f"{entry.id}  {severity(entry)}  [{standing(entry) or entry.status}]  {place}  {entry.claim}"
 
 
 def listing(ledger: Ledger, path: str) -> Iterator[str]:
@@ -25,8 +36,21 @@ def listing(ledger: Ledger, path: str) -> Iterator[str]:
 
 
 def intake_lines(taken: Sequence[Taken]) -> Iterator[str]:
-    yield from (f"{each.fate:<9}{entry_line(each.entry)}" for each in taken)
-    yield from ["No findings were given."] * (not taken)
+    if not taken:
+        yield "No findings were given."
+    for each in taken:
+        yield f"{each.fate:<9}{entry_line(each.entry)}"
+        if each.is_capped and not each.entry.grade.is_serious and (gaps := " and ".join(_gaps(each.entry))):
+            yield f"{each.entry.id} was capped, as {gaps}."
+
+
+def _gaps(entry: Entry) -> Iterator[str]:
+    if not entry.cited_rule:
+        yield "it cites nothing"
+    elif entry.data.get("citation_unresolved"):
+        yield f"the citation {entry.cited_rule!r} does not resolve"
+    if not entry.witness.has_content:
+        yield "it has no witness"
 
 
 def intake_json(taken: Sequence[Taken]) -> dict[str, Any]:
@@ -35,12 +59,15 @@ def intake_json(taken: Sequence[Taken]) -> dict[str, Any]:
     return fates | {"capped": capped, "findings": [each.entry.data for each in taken]}
 
 
-def decision_lines(decision: Decision, ledger: Ledger) -> Iterator[str]:
+def decision_lines(decision: Decision, ledger: Ledger, elsewhere: Sequence[Entry]) -> Iterator[str]:
     yield f"{decision.action}: {decision.reason}"
     if decision.needs_disposition:
         yield "The stop is recorded once each of these is deferred or rejected, and the round is closed again:"
         yield from (entry_line(ledger.entry(each)) for each in decision.needs_disposition)
+    if elsewhere:
+        yield "These belong to the loop of another document, and did not count:"
+        yield from map(entry_line, elsewhere)
 
 
-def decision_json(decision: Decision) -> dict[str, Any]:
-    return asdict(decision) | {"recorded": not decision.needs_disposition}
+def decision_json(decision: Decision, elsewhere: Sequence[Entry]) -> dict[str, Any]:
+    return asdict(decision) | {"recorded": not decision.needs_disposition, "elsewhere": [e.id for e in elsewhere]}
