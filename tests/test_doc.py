@@ -191,7 +191,7 @@ def test_no_write_leaves_the_tree_alone(sage, server):
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_log_gets_its_entry_on_top_and_keeps_the_rest(sage, codec):
     head, old = (
-        "# Decisions\r\n\r\nNewest first.\r\n\r\n",
+        "# Decisions\r\n\r\nLike so:\r\n```\r\n### DATE\r\n```\r\n\r\n",
         "### 2026-01-01 — Framing\r\n\r\nExports are for accountants.\r\n",
     )
     sage.write({".sage/decisions.md": (head + old).encode(codec)})
@@ -235,6 +235,7 @@ def test_hostile_text_is_inert(sage, server):
         ({"x.md": b"\0\1\2"}, ["x.md"], "is binary"),
         ({".env": "A=1\n"}, [".env"], "for secrets"),
         ({}, [SPEC_PATH, "--against", "gone.md"], "there is no file"),
+        ({}, [SPEC_PATH, "-o", SPEC_PATH], "would overwrite"),
         ({}, [SPEC_PATH, "--model", "gpt"], "unknown model"),
         ({}, [SPEC_PATH, "--ask", "Why?"], "needs a --model"),
         ({LEDGER: "{not json"}, [SPEC_PATH], "malformed, and was left as it is"),

@@ -76,6 +76,13 @@ def test_edits_that_cannot_be_used_leave_the_document_alone(sage, server, edits,
     assert (sage.root / SPEC_PATH).read_text() == f"{SPEC}Use {TOKEN}.\n"
 
 
+def test_a_legacy_encoding_is_not_mixed_with_another(sage, server):
+    sage.write({SPEC_PATH: (data := f"{SPEC}Café.\n".encode("cp1252"))})
+    server.on(document=says(flaw()), revise=MEND)
+    assert "save it as UTF-8" in doc(sage, "--quality-locked").json["failures"][0]
+    assert (sage.root / SPEC_PATH).read_bytes() == data
+
+
 def test_an_edit_by_the_author_is_never_overwritten(sage, server):
     server.on(document=says(flaw()), revise=lambda _: sage.write({SPEC_PATH: SPEC + "Mine.\n"}) and MEND)
     assert doc(sage, "--quality-locked").code == 3

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 
 import pytest
 
@@ -9,6 +10,7 @@ from support.documents import (
     CLOSED_DOOR,
     LEDGER,
     MENDED,
+    OPEN_DOOR,
     PLAN,
     PLAN_PATH,
     SPEC,
@@ -129,7 +131,65 @@ def test_proceed_defers_what_remains_and_says_so(sage, server):
     assert statuses(sage) == ["deferred", "deferred"] and ledger_of(sage)["history"][-1]["result"] == "STOP_ADVISORY"
     assert "Choice: proceed; deferred F-001, F-002" in log_of(sage) and len(server.seen) == 1
     later = doc(edit(sage, 1)).json
-    assert later["round"] == 1 and "2 findings deferred earlier" in later["headline"]
+    assert (later["round"], later["verdict"], later["action"]) == (1, "FAIL", "STOP_CLEAN")
+    assert "1 finding deferred earlier" in later["headline"]
+    assert doc(sage.write({SPEC_PATH: MENDED})).json["verdict"] == "PASS"
+
+
+def test_a_choice_afterwards_needs_no_model(sage, server):
+    server.on(document=says(flaw()))
+    doc(sage)
+    report = doc(sage, "--model", "none", "--choice", "proceed").json
+    assert (report["status"], report["action"], statuses(sage)) == ("complete", "STOP_ADVISORY", ["deferred"])
+
+
+def test_a_fix_that_is_taken_out_again_settles_nothing(sage, server):
+    server.on(document=in_turn(says(flaw()), says(verifications=[verdict(quote="Revision 1.")]), says(flaw())))
+    assert [doc(each()).json["verdict"] for each in (lambda: sage, lambda: edit(sage, 1), lambda: edit(sage, 2))] == [
+        "FAIL",
+        "PASS",
+        "FAIL",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("reply", "forgets", "status"),
+    [
+        (says(verifications=[verdict(quote="PDF files.")]), False, "fixed"),
+        (says(verifications=[verdict()]), False, "not-fixed"),
+        (says(verifications=[verdict(quote="retype invoices")]), False, "not-fixed"),
+        (says(verifications=[verdict(quote=OPEN_DOOR)]), True, "not-fixed"),
+        (says(flaw(), verifications=[verdict(quote="PDF files.")]), False, "not-fixed"),
+    ],
+)
+def test_a_deletion_elsewhere_fixes_only_if_it_is_quoted(sage, server, home, reply, forgets, status):
+    server.on(document=in_turn(says(flaw()), reply))
+    doc(sage)
+    if forgets:
+        shutil.rmtree(home / "state")
+    doc(sage.write({SPEC_PATH: SPEC.replace("PDF files.", "")}))
+    assert statuses(sage) == [status]
+
+
+@pytest.mark.parametrize(
+    ("first", "again", "verdict_"),
+    [
+        (flaw(), flaw(quote="PDF files.", repeats="F-001"), "PASS"),
+        (flaw(claim="It is passive.", severity="cosmetic"), flaw(repeats="F-001"), "FAIL"),
+    ],
+)
+def test_a_rejection_covers_a_restatement_and_no_graver_claim(sage, server, first, again, verdict_):
+    server.on(document=in_turn(says(first), says(again)))
+    doc(sage)
+    sage.run("ledger", "reject", "F-001", "--reason", "No.")
+    assert doc(edit(sage, 1)).json["verdict"] == verdict_
+
+
+def test_a_renamed_document_does_not_lose_its_findings_in_silence(sage, server):
+    server.on(document=in_turn(says(flaw()), says()))
+    doc(sage)
+    sage.write({SPEC_PATH: None, f"{WORK}/new-spec.md": SPEC})
+    assert "1 open finding in" in doc(sage, path=f"{WORK}/new-spec.md").json["warnings"][0]
 
 
 def test_a_spec_and_its_plan_share_a_ledger_and_count_their_own_rounds(sage, server):

@@ -199,7 +199,7 @@ def test_a_state_folder_that_cannot_be_written_gives_a_warning(checked, home):
     Path(home, "state").write_text("")
     result = checked.review()
     assert (result.code, ids(result)) == (0, [(None, 2)])
-    assert "could not be written" in result.json["warnings"][0]
+    assert "cannot write the ledger" in result.json["warnings"][0]
 
 
 def test_a_change_cannot_bring_its_own_ledger(checked, monkeypatch):

@@ -3,9 +3,17 @@
 import codecs
 import hashlib
 import re
+from typing import NamedTuple
 
 _UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _UTF32_BOMS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
+_CODECS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -37,6 +45,30 @@ def decode_prose(data: bytes) -> str:
     """Like `decode`, with every kind of line end made a line feed."""
     text = decode(data).replace("\r\r\n", "\n").replace("\r\n", "\n")
     return text.replace("\r", "\n")
+
+
+class AsSaved(NamedTuple):
+    """A person's file, read so that what is not edited gets its very bytes back."""
+
+    mark: bytes
+    codec: str
+    text: str
+
+    @classmethod
+    def of(cls, data: bytes) -> "AsSaved":
+        mark = next((mark for mark in _CODECS if data.startswith(mark)), b"")
+        codec = _CODECS.get(mark) or wide_encoding(data) or "utf-8"
+        return cls(mark, codec, data[len(mark) :].decode(codec, "surrogateescape"))
+
+    @property
+    def is_unicode(self) -> bool:
+        return not _STRAY_BYTE.search(self.text)
+
+    def in_its_line_ends(self, text: str) -> str:
+        return text.replace("\n", "\r\n") if "\r\n" in self.text else text
+
+    def holding(self, text: str) -> bytes:
+        return self.mark + text.encode(self.codec, "surrogateescape")
 
 
 def lines_of(text: str) -> list[str]:

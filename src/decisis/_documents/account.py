@@ -1,6 +1,7 @@
 """Drawing a review's result from the ledger."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from decisis._core.finding import Rejected, Why
@@ -28,14 +29,19 @@ def blank_review(run: str, ground: Ground, book: Book) -> Review:
         knowledge=describe(ground.knowledge, ground.library, {ground.path: ground.text}),
         ledger=shown_path(book.path, ground.root) if book.path and book.settings.has_ledger else None,
         has_ledger=book.settings.has_ledger,
-        warnings=(*book.settings.warnings, *ground.library.warnings),
+        warnings=(
+            *book.settings.warnings,
+            *ground.library.warnings,
+            *(() if book.writes else ["with --no-write, neither the findings nor a choice are saved"]),
+        ),
     )
 
 
 def account_of(blank: Review, recorder: Recorder, raised: Sequence[str], snapshot: Snapshot | None) -> Review:
     """It shows what was raised in this round, whatever became of it, and what remains from earlier ones."""
     entries, ids = recorder.loop.entries, set(raised)
-    shown = [entry for entry in entries if (entry.id in ids or entry.is_pending) and entry.status is not Status.FIXED]
+    unfixed = (entry for entry in entries if entry.status is not Status.FIXED)
+    shown = [entry for entry in unfixed if entry.id in ids or entry.is_pending or recorder.is_put_off(entry)]
     kept = sorted((e for e in shown if not e.is_rejected), key=lambda e: (not e.is_pending, -e.grade.weight, e.region))
     matrix = Matrix(recorder.ground.dossier, snapshot.cells if snapshot else ())
     rows = matrix.rows
@@ -48,8 +54,16 @@ def account_of(blank: Review, recorder: Recorder, raised: Sequence[str], snapsho
         rejected=(*(snapshot.rejected if snapshot else ()), *(_rejected(e) for e in shown if e.is_rejected)),
         deferred_before=sum(entry.disposition == "defer" and entry not in shown for entry in entries),
         matrix=rows,
-        warnings=(*blank.warnings, *[unfounded] * bool(matrix.unfounded)),
+        warnings=(*blank.warnings, *([unfounded] if matrix.unfounded else ()), *_orphans(recorder)),
     )
+
+
+def _orphans(recorder: Recorder) -> Iterator[str]:
+    """A renamed document would otherwise leave its findings behind in silence."""
+    files = Counter(entry.region.file for entry in recorder.loop.ledger.entries if entry.is_pending)
+    for file, number in files.items():
+        if not (recorder.ground.root / file).exists():
+            yield f"the ledger has {count(number, 'open finding')} in {file}, which is gone; they were not verified"
 
 
 def _shown(entry: Entry, recorder: Recorder) -> Shown:

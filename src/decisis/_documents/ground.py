@@ -59,6 +59,14 @@ class Ground:
     def text(self) -> str:
         return "\n".join(self.paper.lines)
 
+    @cached_property
+    def companion_lines(self) -> list[str]:
+        return [line for each in self.dossier.companions for line in each.paper.lines[each.start - 1 : each.end]]
+
+    @property
+    def everything(self) -> list[str]:
+        return [*self.paper.lines, "", *self.companion_lines]
+
     @property
     def has_changed(self) -> bool:
         return _digest_on_disk(self.root, self.path) != self.as_read

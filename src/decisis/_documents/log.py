@@ -1,6 +1,5 @@
 """The decisions log: a dated entry for each review, on top of `decisions.md`."""
 
-import codecs
 import posixpath
 import re
 from collections import Counter
@@ -8,9 +7,10 @@ from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
+from decisis._core.errors import InputError
 from decisis._core.files import inside, locked, replace_file
 from decisis._core.inert import markdown, span
-from decisis._core.text import clip, wide_encoding
+from decisis._core.text import AsSaved, clip
 from decisis._documents.result import Review
 from decisis._ledger.entry import Grade
 from decisis._ledger.places import own_ledgers, sage_folder_of, store_of
@@ -18,8 +18,12 @@ from decisis._ledger.settings import SAGE
 
 _NAME = "decisions.md"
 _MOST_CLAIMS = 5
-# Front matter, the title and its introduction stay above the entries.
-_PREAMBLE = re.compile(r"(?:---\r?\n.*?\n---\r?\n)?\s*(?:# [^\n]*\n(?:(?!#|[-*] )[^\n]*\n)*)?", re.S)
+# Front matter, the title and its introduction, with any template in a fence or a comment, stay above the entries.
+_PREAMBLE = re.compile(
+    r"(?:---\r?\n.*?\n---\r?\n)?\s*"
+    r"(?:# [^\n]*\n(?:(```|~~~).*?\n\1[^\n]*\n|<!--.*?-->[^\n]*\n|(?!#|[-*] |```|~~~|<!--)[^\n]*\n)*+)?",
+    re.S,
+)
 
 
 def log_of(root: Path, document: str) -> Path:
@@ -27,22 +31,22 @@ def log_of(root: Path, document: str) -> Path:
     if work and (root / work / _NAME).exists():
         return inside(root, f"{work}/{_NAME}")
     home = posixpath.dirname(posixpath.dirname(work)) if work else SAGE if (root / SAGE).is_dir() else store_of(root)
-    return inside(root, f"{home}/{_NAME}") if home else own_ledgers(root) / _NAME
+    path = inside(root, f"{home}/{_NAME}") if home else own_ledgers(root) / _NAME
+    if path.is_dir():
+        raise InputError(f"the log {path} is a folder; move it away, or use --no-write")
+    return path
 
 
 def log(path: Path, review: Review) -> None:
     """Every other byte of the file is kept."""
     with locked(path.parent):
-        data = path.read_bytes() if path.exists() else b"# Decisions\n\n"
-        mark = codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8)
-        codec = wide_encoding(data) or "utf-8"
-        old = data.removeprefix(mark).decode(codec, "surrogateescape")
-        preamble = _PREAMBLE.match(old)
-        above, below = old[: preamble.end() if preamble else 0], old[preamble.end() if preamble else 0 :]
-        gap = "\n" * (bool(above) and not above.replace("\r", "").endswith("\n\n"))
-        entry = (gap + "\n".join(_entry(review)) + "\n\n").replace("\n", "\r\n" if "\r\n" in old else "\n")
+        old = AsSaved.of(path.read_bytes() if path.exists() else b"# Decisions\n\n")
+        top = preamble.end() if (preamble := _PREAMBLE.match(old.text)) else 0
+        above, below = old.text[:top], old.text[top:]
+        gap = "\n" if above and not above.replace("\r", "").endswith("\n\n") else ""
+        entry = old.in_its_line_ends(gap + "\n".join(_entry(review)) + "\n\n")
         path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, mark + (above + entry + below).encode(codec, "surrogateescape"), mode=0o644)
+        replace_file(path, old.holding(above + entry + below), mode=0o644)
 
 
 def _entry(review: Review) -> Iterator[str]:
@@ -54,6 +58,8 @@ def _entry(review: Review) -> Iterator[str]:
     yield f"- Findings: {tally or ('the gates raised none' if review.unread else 'none')}"
     for entry in review.standing[:_MOST_CLAIMS]:
         yield f"  - {f'{entry.id} ' * review.has_ledger}({entry.grade}) {markdown(clip(entry.claim, 200))}"
+    unplaced = [each for each in review.rejected if each.line is None][:_MOST_CLAIMS]
+    yield from (f"- Not borne out: {markdown(clip(f'{each.title} {each.reason}', 400))}" for each in unplaced)
     if review.decision and review.has_ledger:
         yield f"- Round {review.decision.round}: {review.decision.action}, as {markdown(review.decision.reason)}"
     yield from (f"- Failed: {markdown(failure)}" for failure in review.failures if failure != review.unread)

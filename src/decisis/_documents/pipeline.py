@@ -36,7 +36,7 @@ class Hearing:
 
     _ground: Ground
     _book: Book
-    _log: Path
+    _log: Path | None
     _review: Review
 
     def __init__(self, options: Options, run: Run) -> None:
@@ -69,7 +69,7 @@ class Hearing:
     @property
     def review(self) -> Review:
         pending = tuple(self._reviewer.pending) if self._reviewer else ()
-        written = shown_path(self._log, self._ground.root) if self.options.writes and not pending else None
+        written = shown_path(self._log, self._ground.root) if self._log and not pending else None
         return replace(self._review, usage=self._usage, pending=pending, revision=self._revision(), log=written)
 
     @property
@@ -80,10 +80,19 @@ class Hearing:
         """One round, on the document as it now is."""
         self._stack.close()
         self._ground = ground = self._stack.enter_context(open_ground(self.options))
-        self._book, self._log = self._open_book(), log_of(ground.root, ground.path)
+        self._book, self._log = self._open_book(), log_of(ground.root, ground.path) if self.options.writes else None
+        self._check_output()
         progress(f"Reviewing {ground.path}")
         self._review = Sitting(ground, self.options, self._book, self.run.id, self._reviewer).review()
         self._is_held, self._is_news = True, not self._review.is_repeat
+
+    def _check_output(self) -> None:
+        ground, output = self._ground, self.run.presentation.get("output")
+        papers = [ground.root / each.path for each in (ground.paper, *(c.paper for c in ground.dossier.companions))]
+        if output and Path(output).resolve() in [
+            each.resolve() for each in (*papers, self._book.path, self._log) if each
+        ]:
+            raise InputError(f"the report would overwrite {output}, which this review needs; choose another file")
 
     def _open_book(self) -> Book:
         ground, options = self._ground, self.options
@@ -121,12 +130,11 @@ class Hearing:
         except (NoAnswerError, RevisionError) as error:
             self._halt(error, "the document could not be revised")
             return False
-        self._review = replace(self._review, choice=Choice.REVISE)
-        self._is_news = True
-        self._adjourn()
         original = self.options.original or str(keep_original(file, data))
         self.options = replace(self.options, original=original, waited_on=None)
         replace_file(file, revised)
+        self._review, self._is_news = replace(self._review, choice=Choice.REVISE), True
+        self._adjourn()
         return True
 
     def _revision(self) -> Revision | None:
@@ -184,6 +192,6 @@ class Hearing:
             replace(self.options, waited_on=self._ground.as_read).save(self.run)
         elif self.options.waited_on:
             replace(self.options, waited_on=None).save(self.run)
-        if self._is_news and self.options.writes and self._review.unread != WAITING:
+        if self._is_news and self._log and self._review.unread != WAITING:
             log(self._log, self._review)
         self._is_news = False

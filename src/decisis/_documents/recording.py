@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from decisis._core.text import lines_of
 from decisis._documents.citations import Citations
 from decisis._documents.ground import Ground
-from decisis._documents.quoting import moved
+from decisis._documents.quoting import Locator, moved
 from decisis._ledger.actions import verify
 from decisis._ledger.anchors import anchor_at, follow
 from decisis._ledger.claims import Claim
 from decisis._ledger.decision import Loop
-from decisis._ledger.entry import Entry, Grade, Mark, Region, Witness
+from decisis._ledger.entry import Entry, Grade, Mark, Region, Status, Witness
 from decisis._ledger.intake import Intake
 from decisis._specs.checks import artifact_of
 from decisis._specs.gates import Fault, Gate
@@ -55,16 +55,37 @@ class Recorder:
     def reply(self, reading: "Reading") -> tuple[list[str], list[str]]:
         """Returns the entries that the reviewer raised, and the open ones that it passed over."""
         self.follow_text()
+        self._notice_undone_fixes()
         said = {each.id.strip().upper(): each for each in reading.answer.verifications}
         awaited = [entry for entry in self.loop.entries if entry.awaits_reviewer]
         for entry in (entry for entry in awaited if entry.id.upper() in said):
             is_unchanged = entry.id in self._unchanged
-            mark, evidence = reading.mark_of(said[entry.id.upper()], anchor_is_unchanged=is_unchanged)
+            mark, evidence = reading.mark_of(entry, said[entry.id.upper()], anchor_is_unchanged=is_unchanged)
             self._verify(entry, mark, evidence, is_unchanged)
+            if mark is Mark.FIXED and (quote := said[entry.id.upper()].quote):
+                entry.data["fix"] = {"quote": quote, "is_there": self._holds(quote)}
             if mark is not Mark.FIXED:
                 entry.data["anchor"] = entry.anchor | anchor_at(entry.region, self.ground.paper.lines)
         raised = self._take(reading.claims)
         return raised, [entry.id for entry in awaited if entry.id.upper() not in said and entry.id not in raised]
+
+    def _notice_undone_fixes(self) -> None:
+        """An omission is fixed away from its anchor. Once that edit is taken back, the claim is not settled."""
+        for entry in (entry for entry in self.loop.entries if entry.status is Status.FIXED):
+            fix = entry.data.get("fix")
+            if isinstance(fix, dict) and self._holds(str(fix.get("quote"))) != fix.get("is_there"):
+                entry.data["text_was_replaced"] = True
+
+    def _holds(self, quote: str) -> bool:
+        return bool(self._locator.places(quote))
+
+    @cached_property
+    def _locator(self) -> Locator:
+        return Locator(self.ground.everything)
+
+    def is_put_off(self, entry: Entry) -> bool:
+        """A serious finding that was deferred, and whose text is still there."""
+        return entry.disposition == "defer" and entry.grade.is_serious and entry.id in self._unchanged
 
     def _verify(self, entry: Entry, mark: Mark, evidence: str, is_unchanged: bool) -> None:
         verify(entry, mark, evidence, self.round, text_is_unchanged=is_unchanged)

@@ -5,18 +5,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from decisis._core.finding import Rejected, Why
-from decisis._core.text import clip, lines_of, squeeze
+from decisis._core.text import clip, squeeze
 from decisis._documents.ground import Ground
 from decisis._documents.matrix import Cells, Matrix
 from decisis._documents.quoting import Locator
-from decisis._ledger.claims import Claim
-from decisis._ledger.entry import Grade, Mark, Region, Witness
+from decisis._ledger.claims import Claim, is_same_claim
+from decisis._ledger.entry import Entry, Grade, Mark, Region, Witness
 from decisis._models.document_roles import DocumentAnswer, Flaw, Verification
 from decisis._models.roles import LookingAnswer
 from decisis._specs.checks import artifact_of
 from decisis._specs.ids import key_of
 from decisis._specs.kinds import Kind
 
+_SHORTEST_QUOTE = 6
 _GAPS = {
     (Kind.PLAN, "implementation"): (Grade.MAJOR, "check:coverage", "No task implements {}."),
     (Kind.PLAN, "test"): (Grade.SUBSTANTIVE, "check:coverage", "No task tests {}."),
@@ -34,7 +35,8 @@ class Reading:
     ground: Ground
     answer: DocumentAnswer
     drafts: Sequence[LookingAnswer]
-    before: str | None
+    before: Sequence[str] | None
+    """The document and its companions as the last round saw them."""
     rejected: list[Rejected] = field(default_factory=list)
 
     @cached_property
@@ -52,7 +54,10 @@ class Reading:
         return [*found, *self._gaps(found)]
 
     def _claim(self, flaw: Flaw) -> Claim | None:
-        if not (place := self._locator.nearest(flaw.quote, flaw.start_line)):
+        # An omission has nothing to quote.
+        is_omission = not flaw.quote.strip() and 1 <= flaw.start_line <= len(self.ground.paper.lines)
+        place = (flaw.start_line,) * 2 if is_omission else self._locator.nearest(flaw.quote, flaw.start_line)
+        if not place:
             reason = (
                 f"its quote is not in the document: {clip(squeeze(flaw.quote), 120)!r} (reported as {flaw.severity})"
             )
@@ -93,32 +98,31 @@ class Reading:
                     exit_criteria=f"The document gives {row.requirement} its {column}, or says why it needs none.",
                 )
 
-    def mark_of(self, said: Verification, *, anchor_is_unchanged: bool) -> tuple[Mark, str]:
+    def mark_of(self, entry: Entry, said: Verification, *, anchor_is_unchanged: bool) -> tuple[Mark, str]:
         """FIXED needs an edit: at the anchor, or else one that the reviewer quotes."""
         evidence = squeeze(said.evidence) or "No reason was given."
-        if said.verdict == Mark.FIXED and anchor_is_unchanged and not self._is_new(said.quote or ""):
-            return Mark.NOT_FIXED, f"Called fixed, but its lines are unchanged and no new text was quoted: {evidence}"
-        return Mark(said.verdict), evidence
+        if said.verdict != Mark.FIXED:
+            return Mark(said.verdict), evidence
+        if any(each.repeats == entry.id or is_same_claim(each.text, entry.claim) for each in self.claims):
+            return Mark.NOT_FIXED, "Called fixed, but raised again in the same reply."
+        if anchor_is_unchanged and not self._shows_an_edit(said.quote or "", entry.region):
+            return Mark.NOT_FIXED, f"Called fixed, but its lines are unchanged and no edit was quoted: {evidence}"
+        return Mark.FIXED, evidence
 
-    def _is_new(self, quote: str) -> bool:
-        if any(Locator(each.paper.lines).places(quote) for each in self.ground.dossier.companions):
-            return True
-        before = Locator(lines_of(self.before or ""))
-        is_edited = self.before is not None and self.before != self.ground.text
-        # A deletion elsewhere can settle a contradiction, and leaves nothing to quote.
-        is_deletion = not quote and is_edited and len(self.ground.text) < len(self.before or "")
-        return (
-            is_deletion
-            or len(self._locator.places(quote)) > len(before.places(quote))
-            or self._has_moved(quote, before)
-        )
-
-    def _has_moved(self, quote: str, before: Locator) -> bool:
-        """Reordering tasks adds no text."""
-        old_lines, lines = lines_of(self.before or ""), self.ground.paper.lines
-        above_then = [old_lines[max(0, start - 2)] for start, _ in before.places(quote)]
-        return any(lines[max(0, start - 2)] not in above_then for start, _ in self._locator.places(quote))
+    def _shows_an_edit(self, quote: str, anchor: Region) -> bool:
+        """The quoted text was added, deleted or moved, in the document or in a companion."""
+        now = self.ground.everything
+        if len(quote.encode()) < _SHORTEST_QUOTE:
+            return False
+        if self.before is None:
+            places = self._locator.places(quote) or Locator(now).places(quote)
+            return any(not anchor.overlaps(Region(anchor.file, *place)) for place in places)
+        return _lines_above(quote, now) != _lines_above(quote, self.before)
 
     @cached_property
     def _locator(self) -> Locator:
         return Locator(self.ground.paper.lines)
+
+
+def _lines_above(quote: str, lines: Sequence[str]) -> list[str]:
+    return [lines[max(0, start - 2)] if start > 1 else "" for start, _ in Locator(lines).places(quote)]

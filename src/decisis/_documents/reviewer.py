@@ -10,6 +10,7 @@ from decisis._documents.options import Options
 from decisis._models.backends import UnknownModelError, open_model
 from decisis._models.cache import Cache
 from decisis._models.client import Client, Lookups, Shared
+from decisis._models.document_roles import REVISE
 from decisis._models.host import HostModel, Pending
 from decisis._models.protocol import NoAnswerError
 from decisis._models.roles import A, Role
@@ -35,7 +36,8 @@ class Reviewer:
             raise
         except InputError as error:
             raise NoAnswerError(f"the model is missing: {error}") from None
-        cache = Cache() if options.use_cache else None
+        # Edits that do not apply would fail again from the cache.
+        cache = Cache() if options.use_cache and role.name != REVISE.name else None
         shared = Shared(Masker(thorough=True), cache, self.budget, None, 1, options.reasoning, self.usage)
         asking = Client(model, shared, model.name).ask(role, text, lookups, closing=in_language(options.language))
         try:

@@ -1,6 +1,5 @@
 """Applying a model's edits to a document. Lines that they leave alone keep their bytes, and the original is kept."""
 
-import codecs
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from decisis._core.files import replace_file
 from decisis._core.masking import MARK
-from decisis._core.text import clip, wide_encoding
+from decisis._core.text import AsSaved, clip
 from decisis._models.document_roles import Edit
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\r\n|\r\n|\r|\n)|[^\r\n]+")
@@ -36,9 +35,9 @@ def edited(lines: Sequence[str], edits: Sequence[Edit]) -> list[str]:
 
 def rewritten(data: bytes, masked: Sequence[str], revised: Sequence[str]) -> bytes:
     """`data` with the lines in which `revised` differs from `masked`, in the file's own encoding and line ends."""
-    mark = codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8)
-    codec = wide_encoding(data) or "utf-8"
-    raw = _LINE.findall(data.removeprefix(mark).decode(codec, "surrogateescape"))
+    if not (saved := AsSaved.of(data)).is_unicode:
+        raise RevisionError("its encoding is not known; save it as UTF-8")
+    raw = _LINE.findall(saved.text)
     ending = raw[0][len(raw[0].rstrip("\r\n")) :] or "\n"
     lines: list[str] = []
     for tag, old, old_end, new, new_end in SequenceMatcher(None, masked, revised, autojunk=False).get_opcodes():
@@ -46,7 +45,7 @@ def rewritten(data: bytes, masked: Sequence[str], revised: Sequence[str]) -> byt
             raise RevisionError("an edit touches a line that holds a secret")
         lines += raw[old:old_end] if tag == "equal" else (line + ending for line in revised[new:new_end])
     text = "".join(line if line.endswith(("\r", "\n")) else line + ending for line in lines[:-1]) + lines[-1]
-    return mark + text.encode(codec, "surrogateescape")
+    return saved.holding(text)
 
 
 def keep_original(file: Path, data: bytes) -> Path:

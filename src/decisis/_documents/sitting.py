@@ -47,10 +47,10 @@ class Sitting:
         ledger = self.book.read()
         if self.options.waited_on not in (None, self.ground.as_read):
             return self._discarded(_CHANGED)
+        if self._is_repeat and not self.options.skip:
+            return self._repeated()
         if reason := self._reason_to_skip():
             return self._gates_only(RunStatus.CHECKS_ONLY, reason)
-        if self._is_repeat:
-            return self._repeated()
         round_, halted = self.book.advance(ledger)
         if halted:
             reason = f"the loop ended in round {round_} with {halted.action}, and takes no further round"
@@ -86,7 +86,9 @@ class Sitting:
         text = Briefing(self.ground, self.warnings).for_review(recorder.loop.entries, round_, self._before)
         lookups = Lookups(LookupServer(self.ground.code, self.ground.head), rounds=2 * self.options.deep)
         answer = self.reviewer.ask(DOCUMENT, text, lookups)
-        return Reading(self.ground, answer, lookups.drafts, self._before)
+        companions = self._snapshot.companions if self._snapshot else self.ground.companion_lines
+        before = None if self._before is None else [*self._before.split("\n"), "", *companions]
+        return Reading(self.ground, answer, lookups.drafts, before)
 
     def _check_size(self) -> None:
         size, limit = len(self.ground.text.encode("utf-8", "replace")), self.ground.library.config.max_diff_kb
@@ -114,7 +116,9 @@ class Sitting:
             entries = count(len(unanswered), "entry", "entries")
             self.warnings.append(f"the reviewer gave no verdict on {entries}, still open: {', '.join(unanswered)}")
         cells = carried_over(self._snapshot.cells if self._snapshot and round_ > 1 else (), reading.cells)
-        snapshot = snapshots.Snapshot(self.ground.text, cells, tuple(reading.rejected))
+        snapshot = snapshots.Snapshot(
+            self.ground.text, tuple(self.ground.companion_lines), cells, tuple(reading.rejected)
+        )
         snapshots.keep(self._inputs, snapshot)
         return self._account(recorder, [*gated, *raised], snapshot, decision)
 
@@ -177,13 +181,15 @@ class Sitting:
     @cached_property
     def _inputs(self) -> str:
         ground, options = self.ground, self.options
-        companions = ("\n".join(each.paper.lines[each.start - 1 : each.end]) for each in ground.dossier.companions)
         decisions = sorted(each.page.hash for each in ground.library.documents if each.is_decision)
         reviewer = (options.model or "", options.reasoning, options.language)
-        return digest(ground.path, ground.as_read, ground.dossier.kind, *reviewer, *companions, *decisions)
+        return digest(ground.path, ground.as_read, ground.dossier.kind, *reviewer, *ground.companion_lines, *decisions)
 
     @property
     def _is_repeat(self) -> bool:
-        if not (self._last and self._last.inputs == self._inputs and self.options.use_cache):
+        """A choice that is given afterwards, with no model, is about the last review of this text."""
+        if not (last := self._last) or last.round < self.book.loop(self.book.read()).last_round:
             return False
-        return self._last.round >= self.book.loop(self.book.read()).last_round
+        if not self.reviewer:
+            return bool(self.options.choice) and last.text == self.ground.as_read
+        return last.inputs == self._inputs and self.options.use_cache

@@ -14,6 +14,8 @@ from decisis._documents.matrix import Cells
 class Snapshot(NamedTuple):
     text: str
     """Masked. The next round is shown how the document differs from it."""
+    companions: tuple[str, ...]
+    """Their lines."""
     cells: tuple[Cells, ...]
     rejected: tuple[Rejected, ...]
 
@@ -25,7 +27,7 @@ def _path(inputs: str) -> Path:
 def keep(inputs: str, snapshot: Snapshot) -> None:
     rejected = [(each.title, each.reason) for each in snapshot.rejected]
     with suppress(OSError):
-        store(_path(inputs), json.dumps({"text": snapshot.text, "cells": snapshot.cells, "rejected": rejected}))
+        store(_path(inputs), json.dumps(snapshot._asdict() | {"rejected": rejected}))
         prune(_path(inputs).parent, days=180, megabytes=100)
 
 
@@ -33,6 +35,7 @@ def recall(inputs: str) -> Snapshot | None:
     try:
         kept = json.loads(_path(inputs).read_bytes())
         rejected = tuple(Rejected(*each) for each in kept["rejected"])
-        return Snapshot(str(kept["text"]), tuple(Cells(*each) for each in kept["cells"]), rejected)
+        cells = tuple(Cells(*each) for each in kept["cells"])
+        return Snapshot(str(kept["text"]), tuple(map(str, kept["companions"])), cells, rejected)
     except (OSError, ValueError, KeyError, TypeError):
         return None

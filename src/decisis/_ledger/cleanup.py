@@ -1,13 +1,12 @@
 """`cleanup.md`, beside the ledger: the small findings that came too late to hold up the loop."""
 
-import codecs
 from collections.abc import Sequence
 from pathlib import Path
 
 from decisis._core.errors import InputError
 from decisis._core.files import replace_file
 from decisis._core.inert import markdown, span
-from decisis._core.text import decode, wide_encoding
+from decisis._core.text import AsSaved
 from decisis._ledger.entry import Entry
 
 _HEAD = b"# Cleanup\n\nSmall findings that came after round one.\n\n"
@@ -17,21 +16,11 @@ def list_for_cleanup(entries: Sequence[Entry], path: Path) -> None:
     """The list is the team's to edit, so it is only ever added to, in its own encoding and line ends."""
     if path.is_symlink() or (path.exists() and not path.is_file()):
         raise InputError(f"late findings go to {path}, which is a symlink or not a file; move it away")
-    old = path.read_bytes() if path.exists() else _HEAD
-    text = decode(old)
-    rows = "\n" * (text[-1:] not in ("", "\n")) + "".join(map(_row, entries))
-    rows = rows.replace("\n", "\r\n") if "\r\n" in text else rows
-    replace_file(path, old + rows.encode(_codec_of(old)), mode=0o644)
+    old = AsSaved.of(path.read_bytes() if path.exists() else _HEAD)
+    rows = "\n" * (old.text[-1:] not in ("", "\n")) + "".join(map(_row, entries))
+    replace_file(path, old.holding(old.text + old.in_its_line_ends(rows)), mode=0o644)
 
 
 def _row(entry: Entry) -> str:
     done = f" Done when: {markdown(entry.exit_criteria)}" if entry.exit_criteria else ""
     return f"- [ ] {markdown(entry.id)} ({entry.grade}) {span(str(entry.region))}: {markdown(entry.claim)}{done}\n"
-
-
-def _codec_of(data: bytes) -> str:
-    """One that writes no second byte order mark."""
-    if not (wide := wide_encoding(data)):
-        return "utf-8"
-    is_big = data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
-    return f"{wide.removesuffix('-le')}-{'be' if is_big else 'le'}"

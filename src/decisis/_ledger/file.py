@@ -18,6 +18,10 @@ from decisis._ledger.shape import parse_ledger
 _LARGEST = 50 * 2**20
 
 
+class OutOfReachError(InputError):
+    """The file system refused, where any other error is about the ledger's content."""
+
+
 def read_ledger(path: Path) -> Ledger:
     """An empty one where there is no file yet."""
     with _naming_failures("read", path):
@@ -82,4 +86,4 @@ def _naming_failures(verb: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot {verb} the ledger {path}: {error.strerror or error}") from None
+        raise OutOfReachError(f"cannot {verb} the ledger {path}: {error.strerror or error}") from None

@@ -45,7 +45,11 @@ class _Index:
             self._by_gist[gist(wording)][entry.id] = entry
 
     def alike(self, claim: Claim) -> list[Entry]:
-        found = [*self._by_gist[gist(claim.text)].values(), self.by_id.get(claim.repeats)]
+        named = self.by_id.get(claim.repeats)
+        # To reject a small remark is not to reject a grave one that is said to restate it.
+        is_graver = named and claim.grade.is_serious and claim.grade.weight > named.reported_grade.weight
+        is_shut = named and (named.is_settled or named.is_rejected)
+        found = [*self._by_gist[gist(claim.text)].values(), None if is_graver and is_shut else named]
         return [entry for entry in found if entry and entry.region.file == claim.region.file]
 
     def dispute_of(self, settled: Entry) -> Entry | None:
@@ -152,6 +156,8 @@ def _is_on(entry: Entry, claim: Claim, anchor: dict[str, Any], unchanged: set[st
     has_its_text = bool(entry.anchor.get("fingerprint") == anchor["fingerprint"])
     if entry.id not in unchanged:
         return has_its_text
+    if claim.repeats == entry.id:  # An omission has no lines of its own, so its anchor drifts.
+        return True
     # Once lines move, nobody can tell which of two equal passages was rejected. So the rejection holds for both.
     return entry.region.overlaps(claim.region) or (has_its_text and entry.is_rejected and not claim.checked_by)
 

@@ -13,7 +13,7 @@ from decisis._review.ground import Ground
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome
 from decisis._review.plan import IN_FOCUS, Plan
-from decisis._review.sighting import SECRETS, Sighting, blob_of, is_as_it_was
+from decisis._review.sighting import SECRETS, Sighting, blob_of, body_of, is_as_it_was
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,20 @@ class Scrutiny:
         if any(is_same_claim(each.title, entry.claim) for each in waived):
             return "it is waived in the code, not fixed"
         # A missing companion is mended in another file.
-        if is_unchanged and not (seen.is_of_file and path in self.ground.change.by_path):
+        is_mended_elsewhere = seen.is_of_file and path in self.ground.change.by_path
+        if is_unchanged and not (is_mended_elsewhere or self._is_reworked(entry, seen)):
             return "its code is unchanged"
         if not self.is_finished:
             return "this review did not finish"
         return self._lacking_means(entry, seen) or self._lacking_sight(entry, seen)
+
+    def _is_reworked(self, entry: Entry, seen: Sighting) -> bool:
+        """A guard that is added above a line mends it, and leaves it as it was."""
+        code, path = self.ground.code, entry.region.file
+        if entry.checked_by or not seen.body:
+            return False
+        homes = [each for each in code.defined_in(path) if each.name == seen.symbol.rpartition(".")[2]]
+        return bool(homes) and all(body_of(each, code.lines(path) or ()) != seen.body for each in homes)
 
     def _lacking_means(self, entry: Entry, seen: Sighting) -> str | None:
         if seen.needs_model and not self.options.models:

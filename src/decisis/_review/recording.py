@@ -14,7 +14,7 @@ from decisis._ledger.anchors import anchor_at, follow
 from decisis._ledger.claims import Claim, is_same_claim
 from decisis._ledger.decision import Loop
 from decisis._ledger.entry import Entry, Grade, Mark, Status, Witness
-from decisis._ledger.file import editing
+from decisis._ledger.file import OutOfReachError, editing
 from decisis._ledger.intake import Intake
 from decisis._ledger.ledger import Ledger
 from decisis._ledger.places import ledgers_of
@@ -50,8 +50,8 @@ def record(docket: Docket, scrutiny: Scrutiny, root: Path) -> None:
                 else:  # It was written while the models were at work.
                     minutes = clerk.enter(ledger)
             is_kept = True
-        except OSError as error:
-            outcome.warnings.append(f"the ledger {docket.path} could not be written: {error.strerror or error}")
+        except OutOfReachError as error:
+            outcome.warnings.append(str(error))
     minutes = minutes if is_kept else _unwritten(minutes, docket.ledger)
     outcome.findings = minutes.findings
     outcome.rejected += minutes.rejected

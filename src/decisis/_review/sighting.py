@@ -11,6 +11,7 @@ from decisis._core.text import clip, decode, digest, lines_of, squeeze
 from decisis._knowledge.rules import Companion
 from decisis._ledger.anchors import Finder, anchor_at, fingerprint
 from decisis._ledger.entry import Entry, Region
+from decisis._repo.symbols import Definition
 from decisis._repo.tree import Tree
 from decisis._review.ground import Ground
 
@@ -29,6 +30,11 @@ class Sighting:
     """The definition that holds it."""
     beside: str = ""
     """A fingerprint that takes in the line on each side, to tell equal lines apart."""
+    above: str = ""
+    below: str = ""
+    """The neighbouring lines, each by itself. An edit in place leaves one of them."""
+    body: str = ""
+    """A fingerprint of the definition that holds it."""
     problem: str = ""
     category: str = ""
     lens: str = ""
@@ -46,12 +52,15 @@ class Sighting:
         anchor, span, file = finding.anchor, ground.change.span, ground.change.by_path[finding.anchor.path]
         is_secret = checker_of(finding) == SECRETS
         raw = _raw_lines(span.head, anchor.path)[anchor.start - 1 : anchor.end] if is_secret else []
-        around = [each.name for each in ground.code.defined_in(anchor.path) if each.start <= anchor.start <= each.end]
+        around = [each for each in ground.code.defined_in(anchor.path) if each.start <= anchor.start <= each.end]
         checks = (rule.check for rule in ground.library.rules if rule.id == finding.rule_id)
         return cls(
             code=_hint_of(raw) if is_secret else fingerprint(anchor.code),
             rule=rule_of(finding),
-            symbol=".".join(around),
+            symbol=".".join(each.name for each in around),
+            above=fingerprint(file.new_lines[max(0, anchor.start - 2) : anchor.start - 1])[:6],
+            below=fingerprint(file.new_lines[anchor.end : anchor.end + 1])[:6],
+            body=body_of(around[-1], file.new_lines) if around else "",
             beside=fingerprint(file.new_lines[max(0, anchor.start - 2) : anchor.end + 1])[:12],
             problem=clip(squeeze(finding.problem), 500),
             category=finding.category.value,
@@ -76,6 +85,10 @@ class Sighting:
 
     def keep_in(self, entry: Entry) -> None:
         entry.data[_KEY] = {key: value for key, value in asdict(self).items() if value}
+
+
+def body_of(definition: Definition, lines: Sequence[str]) -> str:
+    return fingerprint(lines[definition.start - 1 : definition.end])[:12]
 
 
 def checker_of(finding: Finding) -> str:

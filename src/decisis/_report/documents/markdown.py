@@ -39,9 +39,8 @@ def _findings(review: Review) -> Iterator[str]:
 def _by_severity(review: Review) -> Iterator[str]:
     """`mode: v1`."""
     yield f"VERDICT: {wording.v1_verdict(review)}"
-    for grade, head in wording.V1_HEADS.items():
-        found = [shown for shown in review.findings if shown.entry.grade is grade]
-        yield f"{head}:" + (" not reviewed" if review.unread else " none") * (not found)
+    for head, found in wording.v1_groups(review):
+        yield head
         for shown in found:
             yield f"### {markdown(shown.entry.claim)}"
             yield from _details(shown)

@@ -38,9 +38,8 @@ def render_text(review: Review, page: Page) -> str:
 def _by_severity(page: Page, review: Review) -> None:
     """`mode: v1`."""
     page.paragraph(f"VERDICT: {wording.v1_verdict(review)}", "bold")
-    for grade, head in wording.V1_HEADS.items():
-        found = [shown for shown in review.findings if shown.entry.grade is grade]
-        page.paragraph(f"{head}:" + (" not reviewed" if review.unread else " none") * (not found), "bold")
+    for head, found in wording.v1_groups(review):
+        page.paragraph(head, "bold")
         for shown in found:
             _finding(page, shown, wording.severity(shown.entry))
 

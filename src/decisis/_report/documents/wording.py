@@ -14,7 +14,7 @@ from decisis._report.wording import HOW_TO_ANSWER, Section, capped, usage_line
 from decisis._review.result import RunStatus
 from decisis._specs.gates import State
 
-V1_HEADS = {
+_V1_HEADS = {
     Grade.CRITICAL: "CRITICAL",
     Grade.MAJOR: "MAJOR",
     Grade.SUBSTANTIVE: "MINOR-substantive",
@@ -53,6 +53,12 @@ def _tally(review: Review) -> str:
 
 def v1_verdict(review: Review) -> str:
     return review.verdict if review.verdict and not review.unread else "NOT REVIEWED"
+
+
+def v1_groups(review: Review) -> Iterator[tuple[str, list[Shown]]]:
+    for grade, head in _V1_HEADS.items():
+        found = [shown for shown in review.findings if shown.entry.grade is grade]
+        yield f"{head}:{'' if found else ' not reviewed' if review.unread else ' none'}", found
 
 
 def verdict_colour(review: Review) -> str:
