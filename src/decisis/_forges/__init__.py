@@ -1,0 +1,1 @@
+"""GitHub, and Gitea or Forgejo, behind one small protocol."""

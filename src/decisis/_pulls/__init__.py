@@ -1,0 +1,1 @@
+"""Pull requests: reviewing one, sending the review, following its pushes, and serving the queue."""
