@@ -1,0 +1,178 @@
+"""GitHub, and GitHub Enterprise."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from pydantic import BaseModel
+
+from decisis._forges.client import Client, Waiting, head_ranges, pull_path, repo_path, segment
+from decisis._forges.protocol import (
+    Comment,
+    ForgeError,
+    Inline,
+    OwnPullError,
+    PositionError,
+    Pull,
+    PullRef,
+    Repo,
+    Review,
+)
+from decisis._forges.shapes import Base, CommentData, Listed, Permission, PullData, ReviewData, Sha, Team
+
+_SEARCH_CAP = 1000
+_POSITION = re.compile(
+    r"part of the (?:diff|same hunk)|could not be resolved|diff.hunk|must precede|diff (?:is )?too large"
+    r"|(?:position|path|line) (?:is )?invalid",
+    re.IGNORECASE,
+)
+
+
+class _Base(Base):
+    sha: Sha
+
+
+class _Pull(PullData):
+    base: _Base
+
+
+class _CodeComment(CommentData):
+    path: str
+    line: int | None = None
+    original_line: int | None = None
+    in_reply_to_id: int | None = None
+
+
+class _File(BaseModel):
+    filename: str
+    patch: str | None = None
+
+
+class _Listed(Listed):
+    requested_teams: list[Team] | None = None
+
+
+class _Hit(Listed):
+    repository_url: str
+
+
+class _Hits(BaseModel):
+    total_count: int
+    items: list[_Hit]
+
+
+class GitHub(Client):
+    _ACTIONS_LOGIN = "github-actions[bot]"
+
+    def pull(self, ref: PullRef) -> Pull:
+        data = self._http.get(pull_path(ref)).one(_Pull)
+        return data.as_pull(ref, data.base.sha)
+
+    def _code_comments(self, ref: PullRef) -> Iterator[Comment]:
+        for each in self._http.every(_CodeComment, f"{pull_path(ref)}/comments"):
+            yield each.as_comment(each.path, each.line or each.original_line, str(each.in_reply_to_id or each.id))
+
+    def may_write(self, repo: Repo, login: str) -> bool:
+        try:
+            reply = self._http.get(f"{repo_path(repo)}/collaborators/{segment(login)}/permission")
+        except ForgeError as error:
+            if error.status != 404:
+                raise
+            # A repository that the token cannot see is a 404 too, and then we cannot tell.
+            if "is not a user" not in str(error):
+                self._http.get(f"{repo_path(repo)}/pulls", per_page=1)
+            return False
+        return reply.one(Permission).allows_writing
+
+    def commentable(self, ref: PullRef) -> Mapping[str, Sequence[range]]:
+        try:
+            files = self._http.every(_File, f"{pull_path(ref)}/files")
+        except ForgeError as error:
+            if error.status in (406, 422):
+                return {}
+            raise
+        return {file.filename: head_ranges(file.patch) for file in files if file.patch}
+
+    def post_review(self, ref: PullRef, commit: str, body: str, inline: Sequence[Inline], *, blocks: bool) -> Review:
+        event = "REQUEST_CHANGES" if blocks else "COMMENT"
+        payload = {"commit_id": commit, "body": body, "event": event, "comments": [_placed(each) for each in inline]}
+        try:
+            return self._http.write("POST", f"{pull_path(ref)}/reviews", payload).one(ReviewData).as_review()
+        except ForgeError as error:
+            if error.status == 422 and "your own pull request" in str(error):
+                raise OwnPullError(str(error), 422) from None
+            if error.status == 422 and inline and _POSITION.search(str(error)):
+                raise PositionError(str(error), 422) from None
+            raise
+
+    def lift_block(self, ref: PullRef, review: Review, message: str) -> None:
+        try:
+            path = f"{pull_path(ref)}/reviews/{review.id}/dismissals"
+            self._http.write("PUT", path, {"message": message, "event": "DISMISS"})
+        except ForgeError as error:
+            # Someone was quicker, or an attempt whose reply was lost went through.
+            if error.status != 422 or not self._is_dismissed(ref, review):
+                raise
+
+    def _is_dismissed(self, ref: PullRef, review: Review) -> bool:
+        return self._http.get(f"{pull_path(ref)}/reviews/{review.id}").one(ReviewData).state == "DISMISSED"
+
+    def edit_comment(self, ref: PullRef, comment: Comment, body: str) -> None:
+        kind = "issues" if comment.path is None else "pulls"
+        self._http.write("PATCH", f"{repo_path(ref.repo)}/{kind}/comments/{comment.id}", {"body": body})
+
+    def _waiting_in(self, repos: Sequence[Repo]) -> Iterator[Waiting]:
+        ready = [
+            (each, PullRef(repo, each.number))
+            for repo in repos
+            # Oldest first is the one order that an update does not change between pages.
+            for each in self._http.every(_Listed, f"{repo_path(repo)}/pulls", state="open", direction="asc")
+            if not each.draft
+        ]
+        mine = self._my_teams() if any(each.requested_teams for each, _ in ready) else set()
+        for each, ref in ready:
+            if each.asks(self.me()) or any(team.id in (mine or ()) for team in each.requested_teams or []):
+                yield each.updated_at, ref
+        if mine is None:
+            for repo in dict.fromkeys(ref.repo for each, ref in ready if each.requested_teams):
+                found = self._search(f" repo:{repo.full_name}")
+                yield from ((updated, PullRef(repo, ref.number)) for updated, ref in found)
+
+    def _my_teams(self) -> set[int] | None:
+        """None if the token may not list them. The search knows them all the same."""
+        try:
+            return {team.id for team in self._http.every(Team, "/user/teams")}
+        except ForgeError as error:
+            if error.status in (403, 404):
+                return None
+            raise
+
+    def _waiting_anywhere(self) -> Iterator[Waiting]:
+        return self._search("")
+
+    def _search(self, narrowing: str) -> Iterator[Waiting]:
+        """A search gives 1,000 results at most, so a further one starts where it ended."""
+        until = ""
+        while True:
+            hits, total = self._hits(narrowing + (f" updated:<={until}" if until else ""))
+            for hit in hits:
+                owner, _, name = hit.repository_url.rpartition("/repos/")[2].partition("/")
+                yield hit.updated_at, PullRef(Repo(self._http.site, owner, name), hit.number)
+            if total <= _SEARCH_CAP or not hits or hits[-1].updated_at == until:
+                return
+            until = hits[-1].updated_at
+
+    def _hits(self, narrowing: str) -> tuple[list[_Hit], int]:
+        query = f"is:pr is:open draft:false archived:false review-requested:@me{narrowing}"
+        hits: list[_Hit] = []
+        for reply in self._http.pages("/search/issues", q=query, sort="updated", order="desc"):
+            page = reply.one(_Hits)
+            hits += page.items
+            if len(hits) >= _SEARCH_CAP:
+                break
+        return hits, page.total_count
+
+
+def _placed(comment: Inline) -> dict[str, object]:
+    """GitHub rejects a range that starts on its last line."""
+    start = {"start_line": comment.start, "start_side": "RIGHT"} if comment.start < comment.end else {}
+    return {"path": comment.path, "body": comment.body, "line": comment.end, "side": "RIGHT", **start}
