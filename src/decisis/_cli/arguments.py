@@ -35,6 +35,7 @@ def target_options(command: F) -> F:
         click.option("--branch", is_flag=True, help="All since the merge base with the default branch."),
         click.option("--range", "ranges", metavar="A..B", multiple=True, help="Commits, as A..B or A...B."),
         click.option("--patch", "patches", metavar="FILE|-", multiple=True, help="A patch file, or stdin."),
+        click.option("--pr", "pulls", metavar="N|URL", multiple=True, help="A pull request on GitHub or Gitea."),
         click.option("--base", metavar="REV", help="What the patch applies to.  [default: HEAD]"),
         click.option("--files", metavar="GLOB,GLOB", multiple=True, help="Only the paths that match."),
         click.option(
@@ -57,6 +58,18 @@ def report_options(command: F) -> F:
     return format_options("text", "markdown", *_FOR_PROGRAMS)(command)
 
 
+def posting_options(command: F) -> F:
+    return _together(
+        click.option(
+            "--include",
+            type=click.Choice(SEVERITIES[:-1]),
+            default="must_fix",
+            help="Post findings down to this severity; all but must_fix go in the review's body.  [default: must_fix]",
+        ),
+        click.option("--request-changes", is_flag=True, help="Block the pull request while a must_fix is open."),
+    )(command)
+
+
 def fail_on_option(command: F) -> F:
     choice = click.Choice([*SEVERITIES, "never"])
     return click.option("--fail-on", type=choice, help="Exit 1 on a finding this severe.  [default: never]")(command)
@@ -75,7 +88,7 @@ def target_from(flags: Mapping[str, Any]) -> "Target":
 
     ranges, patches, base = flags["ranges"], flags["patches"], flags["base"]
     kinds = [kind for kind in (Kind.STAGED, Kind.WORKING, Kind.BRANCH) if flags[kind]]
-    kinds += [Kind.RANGE] * len(ranges) + [Kind.PATCH] * len(patches)
+    kinds += [Kind.RANGE] * len(ranges) + [Kind.PATCH] * len(patches) + [Kind.PULL] * len(flags["pulls"])
     if len(kinds) > 1:
         raise click.UsageError(f"Give one target, not {' and '.join(f'--{kind}' for kind in kinds)}.")
     if base is not None and not patches:

@@ -36,6 +36,10 @@ def conduct(cwd: Path, options: "Options", run: "Run") -> int:
             report = pipeline.review(cwd, options, run, tell)
         code = report.exit_code(fail_on)
         report = folder.finish(report, code) if folder else report
+        if options.pull and options.ledger and not options.dry_run:
+            from decisis._pulls.outbox import keep
+
+            keep(run, report, options.ledger)
         deliver(report, wanted.get("format"), wanted.get("output"))
     return report.exit_code(fail_on)
 
@@ -43,7 +47,7 @@ def conduct(cwd: Path, options: "Options", run: "Run") -> int:
 def _folder(options: "Options", run: "Run") -> "AbstractContextManager[RunFolder | None]":
     """A run with no model has a folder only if one is asked for: it would double its time."""
     out = run.presentation.get("out")
-    if options.dry_run or not (out or options.models):
+    if options.dry_run or not (out or options.models or options.pull):
         return nullcontext()
     from decisis._report.artifacts.folder import RunFolder
     from decisis._review.runs import prune_runs

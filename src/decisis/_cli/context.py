@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from decisis._cli.arguments import report_options, target_from, target_options
-from decisis._cli.output import check_destination, deliver
+from decisis._cli.output import announce_wait, check_destination, deliver
 from decisis._core.depth import Depth
 
 
@@ -27,5 +27,9 @@ def context(paths: tuple[str, ...], depth: str | None, form: str | None, output:
     if paths and target.kind is not Kind.AUTO:
         raise click.UsageError(f"Give paths or --{target.kind}, not both; --files narrows a target.")
     folder = Path.cwd()
+    if flags["pulls"]:
+        from decisis._pulls.prepare import fetch_target
+
+        folder, target = fetch_target(folder, flags["pulls"][0], target, announce_wait)
     report = context_of_paths(folder, paths, target, how_deep) if paths else context_of_change(folder, target, how_deep)
     deliver(report, form, output)

@@ -17,11 +17,12 @@ from decisis._cli.output import say
 from decisis._cli.resume import resume
 from decisis._cli.review import review
 from decisis._cli.rules import rules
-from decisis._core.errors import Exit, InputError
+from decisis._cli.send import send
+from decisis._core.errors import Exit, InputError, OutsideError
 
 
 @click.group(
-    commands=[review, doc, ledger, context, rules, answer, resume],
+    commands=[review, send, doc, ledger, context, rules, answer, resume],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="decisis")
@@ -38,6 +39,9 @@ def run(args: list[str]) -> int:
         _complain(f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'decisis'} --help`.")
     except InputError as error:
         _complain(str(error))
+    except OutsideError as error:
+        _complain(str(error) if error.is_users_to_mend else f"INCOMPLETE: {error}")
+        return Exit.BAD_INPUT if error.is_users_to_mend else Exit.INCOMPLETE
     except click.Abort:
         _complain("interrupted; the review did not finish")
         return Exit.INTERRUPTED

@@ -22,6 +22,10 @@ def say(message: str) -> None:
     print(inert.line(message), file=sys.stderr, flush=True)
 
 
+def announce_wait(seconds: float, reason: str) -> None:
+    say(f"decisis: waiting {seconds:.0f} s: {reason}")
+
+
 def emit(text: str) -> None:
     """Always UTF-8, whatever the locale. A reader that has gone, such as `head`, changes no exit code."""
     try:

@@ -7,6 +7,7 @@ import click
 
 from decisis._cli.arguments import absolute, fail_on_option, read_input, report_options, target_from, target_options
 from decisis._cli.conduct import conduct
+from decisis._cli.output import announce_wait, say
 from decisis._core.depth import Depth, Effort
 
 if TYPE_CHECKING:
@@ -55,7 +56,14 @@ def review(form: str | None, output: str | None, out: str | None, fail_on: str |
 
     patch_file = next((absolute(name) for name in flags["patches"] if Path(name).is_file()), None)
     run = Run.new(format=form, output=absolute(output), out=absolute(out), fail_on=fail_on, patch_file=patch_file)
-    return conduct(Path.cwd(), _options(flags), run)
+    folder, options = Path.cwd(), _options(flags)
+    if flags["pulls"]:
+        from decisis._pulls.prepare import prepare
+
+        folder, options = prepare(folder, flags["pulls"][0], options, run, announce_wait)
+        if options.models and not options.dry_run:
+            say(f"decisis: the diff, text and comments of {options.target.label} go to the model, with secrets masked")
+    return conduct(folder, options, run)
 
 
 def _options(flags: dict[str, Any]) -> "Options":

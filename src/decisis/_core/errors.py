@@ -1,4 +1,4 @@
-"""The one error that users are meant to see, and the exit codes."""
+"""The errors that users are meant to see, and the exit codes."""
 
 from enum import IntEnum
 
@@ -14,3 +14,16 @@ class Exit(IntEnum):
 
 class InputError(Exception):
     """Bad usage, config or input. The message names the cause and what to do next."""
+
+
+class OutsideError(Exception):
+    """A service that the run depends on has failed or refused."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @property
+    def is_users_to_mend(self) -> bool:
+        """A wrong token or a wrong name, which no retry will help."""
+        return self.status in (401, 404)

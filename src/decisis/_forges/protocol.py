@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, NamedTuple, Protocol
 
+from decisis._core.errors import OutsideError
+
 
 class Site(NamedTuple):
     kind: Literal["github", "gitea"]
@@ -108,12 +110,8 @@ class Issue(NamedTuple):
     body: str
 
 
-class ForgeError(Exception):
+class ForgeError(OutsideError):
     """The message names the request and the cause, and holds no token."""
-
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 class RefusedError(ForgeError):

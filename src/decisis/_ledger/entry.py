@@ -128,6 +128,11 @@ class Entry:
         return self._text("relitigates")
 
     @property
+    def dismissed_by(self) -> str:
+        """The maintainer who settled it on a pull request, which holds for good."""
+        return self._text("dismissed_by")
+
+    @property
     def checked_by(self) -> str:
         """The gate or check that found it. Code can then tell when it is fixed."""
         return self._text("checked_by")

@@ -49,10 +49,10 @@ def editing(path: Path) -> Iterator[Ledger]:
     """Nothing is written if the block raises, or changes nothing."""
     with _held(path) as path:
         ledger = read_ledger(path)
-        before = _encoded(ledger)
+        before = encoded(ledger)
         listed = {entry.id for entry in ledger.entries if entry.came_late}
         yield ledger
-        if (after := _encoded(ledger)) == before:
+        if (after := encoded(ledger)) == before:
             return
         with _naming_failures("write", path):
             # The list comes first: a run that is cut off between the two then repeats a row, and loses none.
@@ -64,7 +64,7 @@ def editing(path: Path) -> Iterator[Ledger]:
 def create(path: Path) -> None:
     with _held(path) as path, _naming_failures("write", path):
         if not path.exists():
-            replace_file(path, _encoded(read_ledger(path)), mode=0o644)
+            replace_file(path, encoded(read_ledger(path)), mode=0o644)
 
 
 @contextmanager
@@ -77,7 +77,7 @@ def _held(path: Path) -> Iterator[Path]:
         yield path
 
 
-def _encoded(ledger: Ledger) -> bytes:
+def encoded(ledger: Ledger) -> bytes:
     return (json.dumps(ledger.data, ensure_ascii=False, indent=2) + "\n").encode("utf-8", "backslashreplace")
 
 

@@ -103,6 +103,10 @@ class Change:
         return {file.path: file for file in self.files}
 
     @property
+    def left_out_by_filter(self) -> int:
+        return len(self.all_paths - {path for file in self.files for path in (file.path, file.old_path)})
+
+    @property
     def size(self) -> int:
         """Bytes of reviewable diff."""
         return sum(len(file.text_with("+- ").encode()) for file in self.readable)

@@ -7,6 +7,17 @@ from decisis._repo.targets import Span
 from decisis._repo.workspace import Workspace
 
 
+class PullOrigin(NamedTuple):
+    url: str
+    owner: str
+    name: str
+    number: int
+    title: str
+    branch: str
+    base_branch: str
+    merge_commit: str | None
+
+
 class Origin(NamedTuple):
     owner: str | None
     name: str
@@ -14,9 +25,12 @@ class Origin(NamedTuple):
     head_commit: str | None
     """For uncommitted changes, the commit that they stand on."""
     title: str
+    pull: PullOrigin | None = None
 
 
-def origin_of(workspace: Workspace, span: Span, description: str) -> Origin:
+def origin_of(workspace: Workspace, span: Span, description: str, pull: PullOrigin | None = None) -> Origin:
+    if pull:
+        return Origin(pull.owner, pull.name, pull.branch, span.head_commit, pull.title, pull)
     git = workspace.git
     # Only the last two segments are kept: the rest of a remote's address can hold a password.
     address = git.text("config", "remote.origin.url", ok=(0, 1))

@@ -26,6 +26,7 @@ class Kind(StrEnum):
     BRANCH = "branch"
     RANGE = "range"
     PATCH = "patch"
+    PULL = "pr"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Target:
     patch: bytes = b""
     base: str = ""
     files: Globs = field(default_factory=Globs)
+    label: str = ""
+    """Of a pull request, whose commits are its `range`."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Span:
     left_out: Mapping[str, str] = field(default_factory=dict)
     """Changed paths that are not in `head`, each with the reason."""
     base_branch: str | None = None
+    merged: tuple[Tree, Tree] | None = None
+    """If a pull request's base branch has moved on: that branch as it is, and with the changed files laid over it."""
 
     @cached_property
     def changed_paths(self) -> list[str]:
@@ -65,6 +70,8 @@ class Span:
 def resolve(workspace: Workspace, target: Target) -> Span:
     if target.kind is Kind.RANGE:
         return _range(workspace, target.range)
+    if target.kind is Kind.PULL:
+        return _pull(workspace, target)
     if target.kind is Kind.PATCH:
         return _patch(workspace, target)
     finders: dict[Kind, list[Callable[[Workspace, Globs], Span]]] = {
@@ -156,6 +163,13 @@ def _range(workspace: Workspace, text: str) -> Span:
     base = _merge_base(git, start, head, f"the two ends of {text}") if match[2] == "..." else start
     label = _short(text)
     return Span(Kind.RANGE, label, base, workspace.tree(base), workspace.tree(head), head, _messages(git, base, head))
+
+
+def _pull(workspace: Workspace, target: Target) -> Span:
+    span = replace(_range(workspace, target.range), kind=Kind.PULL, label=target.label)
+    if (tip := target.range.partition("...")[0]) == span.base_commit:
+        return span
+    return replace(span, merged=(workspace.tree(tip), workspace.overlaid(tip, span.head, span.changed_paths)))
 
 
 def _patch(workspace: Workspace, target: Target) -> Span:

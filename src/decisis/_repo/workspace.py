@@ -15,7 +15,7 @@ from pathlib import Path
 
 from decisis._core.errors import InputError
 from decisis._repo.git import Git, GitError, Repository, nul_separated, open_repository
-from decisis._repo.tree import Objects, Tree
+from decisis._repo.tree import Entry, Objects, Tree
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,14 @@ class Workspace:
         if kept := sorted(set(paths) - set(gone)):
             git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul_separated(kept))
             self._undo_recoding(git, kept)
+        return self.write_tree(git)
+
+    def overlaid(self, commit: str, other: Tree, paths: list[str]) -> Tree:
+        """`commit`, with `paths` as `other` has them."""
+        git, gone = self.blank_index(), Entry("0", "0" * len(commit))
+        git.run("read-tree", commit)
+        rows = ["{} {}\t{}".format(*other.entries.get(path, gone), path) for path in paths]
+        git.run("update-index", "--replace", "-z", "--index-info", stdin=nul_separated(rows))
         return self.write_tree(git)
 
     def _undo_recoding(self, git: Git, paths: list[str]) -> None:

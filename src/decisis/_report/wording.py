@@ -36,7 +36,21 @@ def headline(report: Report) -> str:
             if shown
             else f"No document bears on {report.target}."
         )
-    return " ".join(filter(None, [_state(report), _tally(report), *_caveats(report)]))
+    return " ".join(filter(None, [_state(report), _tally(report), *_caveats(report), *ledger_notes.caveats(report)]))
+
+
+def scope(report: Report) -> str:
+    """How far the review went, for readers who do not see the report."""
+    reviewed = sum(file.state is FileState.REVIEWED for file in report.files)
+    by_model = f"A model reviewed {reviewed:,} of {count(len(report.files), 'file')}."
+    parts = ["Checks only: no model read this change." if report.status is RunStatus.CHECKS_ONLY else by_model]
+    if report.record and (unseen := report.record.change.left_out_by_filter):
+        parts.append(f"{count(unseen, 'further file')} left out by a filter.")
+    if len(report.lenses) == 1:
+        parts.append(f"Only the {report.lenses[0]} lens was used.")
+    if report.touched:
+        parts.append(f"The change edits {_names(list(report.touched))}; the base's version was used.")
+    return " ".join([*parts, *_caveats(report)])
 
 
 def _state(report: Report) -> str:
@@ -76,7 +90,6 @@ def _caveats(report: Report) -> Iterator[str]:
         yield f"{count(skipped, 'file')} skipped."
     if added := list(dict.fromkeys(waiver.rule_id for waiver in report.waivers if waiver.is_new)):
         yield f"The change waives {_names(added)}."
-    yield from ledger_notes.caveats(report)
 
 
 def _names(names: list[str]) -> str:
@@ -229,6 +242,8 @@ def next_step(report: Report) -> str:
         return HOW_TO_ANSWER.format(run=report.run)
     if report.status is RunStatus.INCOMPLETE:
         return "Run it again: the answers that did arrive are cached."
+    if report.record and report.record.origin.pull and report.planned is None:
+        return f"Nothing was posted. `decisis send {report.run}` shows what would be, and asks."
     if report.files and not report.knowledge and not report.findings:
         return (
             "No written decision bears on this. To record one, add an ADR under `docs/adr/`, or a line to `AGENTS.md`."

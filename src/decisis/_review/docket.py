@@ -23,7 +23,7 @@ class Docket:
 
 
 def open_docket(root: Path, span: Span, branch: str | None, options: Options) -> Docket | None:
-    name = options.ledger_name or ((branch or "detached HEAD") if span.is_local else "")
+    name = (branch or "detached HEAD") if span.is_local else ""
     if not (options.ledger or name) or not (settings := load_settings(root, prefer_sage=False)).has_ledger:
         return None
     path = Path(options.ledger) if options.ledger else ledger_of_change(root, name)

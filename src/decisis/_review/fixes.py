@@ -94,7 +94,7 @@ class Scrutiny:
         span, file = self.ground.change.span, self.ground.change.by_path.get(entry.region.file)
         path = file.old_path if file else entry.region.file
         is_whole_branch = span.kind is Kind.BRANCH and not f"/{span.base_branch}".endswith(f"/{self.branch}")
-        if is_whole_branch or blob_of(span.base, path) == seen.base:
+        if is_whole_branch or span.kind is Kind.PULL or blob_of(span.base, path) == seen.base:
             return True
         return is_as_it_was(entry, span.base, self._base.lines(path))
 

@@ -55,7 +55,8 @@ class Ground:
 def ground(workspace: Workspace, target: Target, mask: Masker, intent: str = "") -> Ground:
     span = resolve(workspace, target)
     change = load_change(workspace, span, target.files, mask, intent)
-    library = load_library(span.base, span.head, mask, _working_tree(workspace, span))
+    # To branch from an old commit must not be a way around a newer rule.
+    library = load_library(*span.merged or (span.base, span.head), mask, _working_tree(workspace, span))
     query = Query.of_change(change)
     ranked = rank(library, query, workspace.git, span.base_commit)
     withheld = frozenset(file.path for file in change.files if file.skipped == SECRET_FILE)

@@ -1,9 +1,11 @@
 """What a review was asked to do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from decisis._core.depth import Depth, Effort
 from decisis._core.finding import Lens
+from decisis._repo.origin import PullOrigin
 from decisis._repo.targets import Target
 from decisis._review.tool_results import ToolResult
 
@@ -29,9 +31,11 @@ class Options:
     against: str | None = None
     """A spec, or its plan. Like `ledger`, an absolute path."""
     ledger: str | None = None
-    ledger_name: str = ""
-    """What the change is called, such as a pull request, where that is not the branch that is checked out."""
     may_write: bool = True
+    pull: PullOrigin | None = None
+    remarks: Mapping[str, str] = field(default_factory=dict)
+    """Other people's comments on a pull request, masked, by the path that they are on."""
+    warnings: tuple[str, ...] = ()
 
     @property
     def knowledge_depth(self) -> Depth:

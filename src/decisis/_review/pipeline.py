@@ -36,11 +36,16 @@ def review(folder: Path, options: Options, run: Run, progress: Progress) -> Repo
 
             basis = against(basis, workspace, Path(options.against))
         change, library = basis.change, basis.library
-        origin, plan = origin_of(workspace, change.span, change.description), Plan.of(change, options.depth)
+        origin = origin_of(workspace, change.span, change.description, options.pull)
+        plan = Plan.of(change, options.depth)
         docket = open_docket(workspace.root, change.span, origin.branch, options)
         chosen = select(basis.ranked, options.knowledge_depth.documents, fill=bool(options.models))
         outcome = Outcome(basis.with_spec_first(chosen), matrix=_matrix(basis))
-        outcome.warnings += [*stray_carriage_returns(change), *(docket.settings.warnings if docket else ())]
+        outcome.warnings += [
+            *options.warnings,
+            *stray_carriage_returns(change),
+            *(docket.settings.warnings if docket else ()),
+        ]
         outcome.admit_checked(_checks(basis, options, outcome))
 
         if options.models:

@@ -68,6 +68,8 @@ def _place(raised: Raised, entry: Entry, seen: Sighting, is_unchanged: bool, nam
         return _Place.OVERLAPPING if entry.region.overlaps(raised.region) and entry.checked_by != SECRETS else None
     if not seen.needs_model and seen.above and seen.above != now.above and seen.below != now.below:
         return None  # One match of a check was mended, and another written elsewhere.
+    if entry.dismissed_by and entry.checked_by != SECRETS:
+        return _Place.EDITED
     # A rejection was of the old code, and a fixed entry comes back only with the code that it had.
     return None if entry.is_rejected or entry.status is Status.FIXED else _Place.EDITED
 

@@ -164,7 +164,7 @@ class _Clerk:
         warnings = []
         for index, entry in known.items():
             rule_id = self.scrutiny.outcome.findings[index].rule_id
-            if entry.is_rejected and rule_id in self.scrutiny.ground.library.unwaivable:
+            if entry.is_rejected and not entry.dismissed_by and rule_id in self.scrutiny.ground.library.unwaivable:
                 entry.data.update(status=Status.OPEN, disposition=None)
                 warnings.append(f"the rejection of {entry.id} has no effect: the rule {rule_id} is not waivable")
         return warnings

@@ -19,12 +19,13 @@ from decisis._core.masking import MARK, Masker
 from decisis._core.secrets import is_secret_file
 from decisis._core.text import decode
 from decisis._repo.change import Change
+from decisis._repo.origin import PullOrigin
 from decisis._repo.targets import Kind, Target
 from decisis._review.options import Options
 from decisis._review.tool_results import ToolResult
 
 FORMAT = 1
-_RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
+RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
 
 
 def runs_dir() -> Path:
@@ -59,7 +60,7 @@ class Run:
         record = {
             "cwd": str(cwd),
             "kind": span.kind,
-            "range": f"{span.base_commit}..{span.head_commit}" if span.kind is Kind.RANGE else "",
+            "range": f"{span.base_commit}..{span.head_commit}" if span.kind is Kind.RANGE else target.range,
             "base": span.base_commit or "" if span.kind is Kind.PATCH else "",
             "files": target.files.patterns,
             "depth": options.depth,
@@ -77,7 +78,9 @@ class Run:
             "max_tokens": options.max_tokens,
             "against": options.against,
             "ledger": options.ledger,
-            "ledger_name": options.ledger_name,
+            "label": target.label,
+            "pull": options.pull,
+            "remarks": options.remarks,
             "may_write": options.may_write,
         }
         if any(Masker()(spec) != spec for spec in (*options.models, options.verifier or "")):
@@ -106,7 +109,7 @@ class Saved(NamedTuple):
 
 def read_record(run_id: str) -> dict[str, Any]:
     path = runs_dir() / run_id / "run.json"
-    if not _RUN_ID.fullmatch(run_id) or not path.exists():
+    if not RUN_ID.fullmatch(run_id) or not path.exists():
         raise InputError(f"there is no run {run_id!r} to resume; runs are kept for 30 days")
     with undamaged(run_id):
         record = json.loads(path.read_bytes())
@@ -138,8 +141,9 @@ def with_patch(options: Options, patch: bytes) -> Options:
 
 
 def _options(record: dict[str, Any]) -> Options:
+    files, label = Globs.of(record["files"]), record.get("label", "")
     return Options(
-        target=Target(Kind(record["kind"]), record["range"], b"", record["base"], Globs.of(record["files"])),
+        target=Target(Kind(record["kind"]), record["range"], b"", record["base"], files, label),
         depth=record["depth"] and Depth(record["depth"]),
         lenses=tuple(map(Lens, record["lenses"])),
         models=tuple(record["models"]),
@@ -155,6 +159,7 @@ def _options(record: dict[str, Any]) -> Options:
         max_tokens=record["max_tokens"],
         against=record.get("against"),
         ledger=record.get("ledger"),
-        ledger_name=record.get("ledger_name", ""),
+        pull=record.get("pull") and PullOrigin(*record["pull"]),
+        remarks=record.get("remarks", {}),
         may_write=record.get("may_write", True),
     )

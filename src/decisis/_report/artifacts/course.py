@@ -15,18 +15,19 @@ _REASONS = {Why.DUPLICATE: "duplicate", Why.REFUTED: "verifier_fail", Why.UNANCH
 
 
 def metadata(record: Record) -> dict[str, Any]:
-    origin, span = record.origin, record.change.span
+    origin, span, pull = record.origin, record.change.span, record.origin.pull
+    base_branch = pull.base_branch if pull else span.base_branch
     return {
         "org": origin.owner,
         "repository": text(origin.name),
         "repository_full_name": text("/".join(filter(None, [origin.owner, origin.name]))),
-        "pr_number": None,
-        "pr_url": None,
+        "pr_number": pull and pull.number,
+        "pr_url": pull and text(pull.url),
         "head_sha": origin.head_commit,
         "base_sha": span.base_commit,
         "branch": origin.branch and text(origin.branch),
-        "base_branch": span.base_branch and text(span.base_branch),
-        "merge_commit_sha": None,
+        "base_branch": base_branch and text(base_branch),
+        "merge_commit_sha": pull and pull.merge_commit,
         "title": text(origin.title),
         "files": [text(file.path) for file in record.change.files],
     }

@@ -10,9 +10,17 @@ from decisis._review.gates import posting_of
 from decisis._review.result import Candidate, Record, Report
 
 
-def _head(report: Report, version: str) -> dict[str, Any]:
+def _head(report: Report, record: Record, version: str) -> dict[str, Any]:
     producer = {"name": "decisis", "version": __version__, "run_id": report.run}
-    return {"schema_version": version, "producer": producer, "generated_at": now()}
+    return {"schema_version": version, "producer": producer, **_pull(record), "generated_at": now()}
+
+
+def _pull(record: Record) -> dict[str, Any]:
+    if not (pull := record.origin.pull):
+        return {}
+    span, merged = record.change.span, {"merge_commit_sha": pull.merge_commit} if pull.merge_commit else {}
+    commits = {"base_sha": span.base_commit, "head_sha": span.head_commit, **merged}
+    return {"pr": {"repository": f"{pull.owner}/{pull.name}", "number": pull.number, **commits}}
 
 
 def _remark(path: str, start: int, end: int, said: Candidate | Finding) -> dict[str, Any]:
@@ -27,13 +35,13 @@ def candidates(report: Report, record: Record) -> dict[str, Any]:
         | _remark(each.path, each.start, each.end, each)
         for each in record.candidates
     ]
-    return _head(report, "findings.candidates.v1") | {"candidates": listed}
+    return _head(report, record, "findings.candidates.v1") | {"candidates": listed}
 
 
 def verified(report: Report, record: Record) -> dict[str, Any]:
     # A candidate has no id in this format, so it is named by its source and its place in the list.
     names = {each.id: f"{each.source}:{number}" for number, each in enumerate(record.candidates, 1)}
-    return _head(report, "findings.v1") | {"findings": [_finding(each, names) for each in report.findings]}
+    return _head(report, record, "findings.v1") | {"findings": [_finding(each, names) for each in report.findings]}
 
 
 def _finding(finding: Finding, names: dict[str, str]) -> dict[str, Any]:

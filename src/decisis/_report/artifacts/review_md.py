@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import NamedTuple
+from urllib.parse import quote
 
 from decisis._core.finding import Finding, Severity
 from decisis._core.inert import markdown, span
@@ -75,6 +76,7 @@ def _blocks(report: Report, record: Record, words: _Words) -> Iterator[str]:
 
     yield "" if report.is_finished else f"**{words.unfinished}**"
     yield f"# {markdown(record.origin.name)}: {markdown(record.origin.title)}"
+    yield f"<{quote(pull.url, safe=':/[]')}>" if (pull := record.origin.pull) else ""
     commit = record.origin.head_commit
     yield f"{words.commit}: {span(commit)} ({markdown(report.target)})" if commit else markdown(report.target)
     sections = [

@@ -131,6 +131,15 @@ class Producer(TypedDict):
 
 
 @_closed
+class Pull(TypedDict):
+    repository: Text
+    number: int
+    base_sha: Text
+    head_sha: Text
+    merge_commit_sha: NotRequired[Text]
+
+
+@_closed
 class Location(TypedDict):
     path: Text
     start_line: LineNumber
@@ -157,6 +166,7 @@ class Candidate(_Remark):
 class Candidates(TypedDict):
     schema_version: Literal["findings.candidates.v1"]
     producer: Producer
+    pr: NotRequired[Pull]
     generated_at: Moment
     candidates: list[Candidate]
 
@@ -212,6 +222,7 @@ class Finding(_Remark):
 class Verified(TypedDict):
     schema_version: Literal["findings.v1"]
     producer: Producer
+    pr: NotRequired[Pull]
     generated_at: Moment
     findings: list[Finding]
 

@@ -1,0 +1,83 @@
+"""`decisis send`."""
+
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from decisis._cli.arguments import posting_options
+from decisis._cli.output import announce_wait, emit, say
+from decisis._core import inert
+from decisis._core.errors import Exit, InputError
+
+if TYPE_CHECKING:
+    from decisis._pulls.draft import Draft
+    from decisis._pulls.send import Sender, Sent
+
+
+@click.command()
+@click.argument("run", metavar="[RUN]", required=False)
+@click.option("-y", "--yes", is_flag=True, help="Post without asking.")
+@click.option("--dry-run", is_flag=True, help="Print the payload, and post nothing.")
+@posting_options
+@click.option("--format", "form", type=click.Choice(["text", "json"]), help="[default: text; json for --dry-run]")
+def send(run: str | None, yes: bool, dry_run: bool, include: str, request_changes: bool, form: str | None) -> int:
+    """Post the review of a pull request: only what is new, and nothing twice.
+
+    RUN is a run's id or its folder; by default the latest `review --pr`.
+    """
+    from decisis._core.finding import Severity
+    from decisis._forges.connect import open_forge
+    from decisis._pulls import outbox, receipts
+    from decisis._pulls.draft import Wishes
+    from decisis._pulls.prepare import clone_around
+    from decisis._pulls.send import Sender
+    from decisis._report.jsonform import dumps
+
+    around = clone_around(Path.cwd())
+    found = outbox.find(run, around.root if around else None)
+    with closing(open_forge(found.ref.repo.site, announce_wait)) as forge:
+        sender = Sender(forge, found, Wishes(Severity(include), request_changes))
+        if dry_run:
+            draft = sender.draft()
+            emit(receipts.preview(draft) if form == "text" else dumps(receipts.payload(draft)))
+            return Exit.DONE
+        sent = _send(sender, asks=not yes)
+    if sent is None:
+        return Exit.DONE
+    receipt = receipts.receipt(sent)
+    emit(dumps(receipt) if form == "json" else inert.line(receipts.receipt_line(sent)) + "\n")
+    for problem in (*receipt["warnings"], *sent.failures):
+        say(f"decisis: warning: {problem}")
+    return Exit.INCOMPLETE if sent.failures else Exit.DONE
+
+
+def _send(sender: "Sender", *, asks: bool) -> "Sent | None":
+    from decisis._forges.protocol import RefusedError
+    from decisis._pulls.receipts import preview
+
+    try:
+        return sender.send(_confirm if asks else None)
+    except RefusedError as error:
+        # A fork's pull request gets a read-only token. A token that is wrong is a fault, and stays one.
+        if not (summary := os.environ.get("GITHUB_STEP_SUMMARY")) or error.status == 401:
+            raise
+        with Path(summary).open("a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(f"\nThis job may not post, so here is what it would have.\n\n{preview(sender.draft())}")
+        say(f"decisis: warning: not posted, but written to the job summary: {error}")
+        return None
+
+
+def _confirm(draft: "Draft") -> bool:
+    from decisis._pulls.receipts import preview
+
+    for line in preview(draft).split("\n"):
+        say(line)
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise InputError("nothing was posted, as there is no terminal to ask on; add --yes to post this")
+    if not (is_confirmed := click.confirm(f"Post this to {draft.outbox.ref.url}?", err=True)):
+        say("Nothing was posted.")
+    return is_confirmed

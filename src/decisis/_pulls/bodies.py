@@ -1,0 +1,121 @@
+"""The texts that are posted. Whatever comes from a model, a repository or a comment is made inert."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from decisis._core.inert import fenced, markdown, plain, span
+from decisis._core.text import clip, count
+from decisis._ledger.entry import Entry, Region
+from decisis._pulls.markers import marker
+from decisis._pulls.outbox import Remark
+from decisis._report.remarks import label
+
+LONGEST_BODY = 60_000
+"""GitHub takes 65,536 characters."""
+_MOST_ROWS = 150
+_ORDER = ("open", "fixed", "dismissed")
+
+
+class Item(NamedTuple):
+    remark: Remark
+    record: Entry
+
+
+class Row(NamedTuple):
+    """A posted finding in the summary."""
+
+    key: str
+    state: str
+    entry: Entry
+    note: str
+
+
+def inline_body(item: Item) -> str:
+    remark, key = item.remark, item.record.id
+    blocks = [marker("finding", {"key": key}), _title(remark), *_details(remark), _suggestion_block(remark)]
+    how = f"<sub>{key} · A maintainer can reply `decisis: dismiss REASON`.</sub>"
+    return "\n\n".join(filter(None, [*blocks, how]))
+
+
+def review_body(opening: str, inline: Sequence[Item], listed: Sequence[Item], *, in_full: int) -> str:
+    """The first `in_full` of the listed findings come with their explanation."""
+    state = {"findings": [item.record.data for item in (*inline, *listed)]}
+    blocks = [marker("review", state), opening]
+    for item in listed[:in_full]:
+        blocks += [f"#### {_title(item.remark)}", f"{_place(item.remark)} · {item.record.id}", *_details(item.remark)]
+    blocks.append("\n".join(f"- {_title(r)} {_place(r)} · {record.id}" for r, record in listed[in_full:]))
+    return "\n\n".join(filter(None, blocks))
+
+
+def opening(head: str, scope: str, new: Sequence[Item], *, is_first: bool) -> str:
+    counts = Counter(item.remark.severity for item in new)
+    tally = ", ".join(f"{number} {label(severity)}" for severity, number in counts.items())
+    found = f"{count(len(new), 'finding' if is_first else 'new finding')}: {tally}." if new else ""
+    nothing = "No finding is posted." if is_first else "A finding that was posted earlier is open."
+    return f"**Decisis** at {span(head[:10])}. {found or nothing} {markdown(scope)}".rstrip()
+
+
+def _title(remark: Remark) -> str:
+    return f"**{label(remark.severity).capitalize()}:** {markdown(clip(remark.title, 200))}"
+
+
+def _place(remark: Remark) -> str:
+    return span(str(Region(remark.path, remark.start, remark.end)))
+
+
+def _details(remark: Remark) -> Iterator[str]:
+    yield (
+        "The details are kept out of this comment; the run has them."
+        if remark.is_withheld
+        else markdown(remark.explanation)
+    )
+    if remark.rule_quote:
+        yield f"> {markdown(remark.rule_quote)}\n>\n> {span(remark.rule_place or '')} · {span(remark.rule_id or '')}"
+    yield remark.suggestion and f"**Fix:** {markdown(clip(remark.suggestion, 2_000))}"
+
+
+def _suggestion_block(remark: Remark) -> str:
+    """None where making it inert would change it: one click commits this code."""
+    code = remark.replacement
+    if code is None or plain(code) != code or len(code) > LONGEST_BODY // 3:
+        return ""
+    return fenced(code.split("\n"), "suggestion") if code else "```suggestion\n```"
+
+
+def summary_body(state: dict[str, object], head: str, scope: str, rows: Sequence[Row], notes: Sequence[str]) -> str:
+    counts = Counter(row.state for row in rows)
+    tally = ", ".join(f"{counts[each]} {each}" for each in _ORDER if counts[each])
+    rows = sorted(rows, key=lambda row: (_ORDER.index(row.state), -row.entry.grade.weight, row.entry.region))
+    top = [
+        marker("summary", state),
+        f"### Decisis: {tally or 'no finding posted'}",
+        f"At {span(head[:10])}. {markdown(scope)}".rstrip(),
+    ]
+    foot = [*map(markdown, notes), *([_HOW_TO_DISMISS] if counts["open"] else [])]
+    shown = _MOST_ROWS
+    while len(body := "\n\n".join(filter(None, [*top, _table(rows, shown), *foot]))) > LONGEST_BODY and shown:
+        shown //= 2
+    return body
+
+
+_HOW_TO_DISMISS = (
+    "<sub>A maintainer settles a finding by replying `decisis: dismiss REASON` to it, "
+    "or here with `decisis: dismiss KEY REASON`.</sub>"
+)
+
+
+def _table(rows: Sequence[Row], shown: int) -> str:
+    lines = [_row(row) for row in rows[:shown]]
+    more = [f"\n{count(len(rows) - shown, 'further finding is', 'further findings are')} not listed."]
+    heads = ["| State | Finding | Where | Key |", "|---|---|---|---|"]
+    return "\n".join([*heads, *lines, *(more if len(rows) > shown else [])]) if rows else ""
+
+
+def _row(row: Row) -> str:
+    entry = row.entry
+    state = f"**Open**, {label(entry.grade.severity)}" if row.state == "open" else row.state.capitalize()
+    place = span(str(entry.region) if row.state == "open" else entry.region.file)
+    cells = [f"{state} {markdown(row.note)}".rstrip(), markdown(clip(entry.claim, 160)), place, row.key]
+    # A bar ends a cell even inside a code span.
+    return "| " + " | ".join(cell.replace("\\|", "|").replace("|", "│") for cell in cells) + " |"

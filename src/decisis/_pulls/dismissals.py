@@ -1,0 +1,78 @@
+"""A maintainer's `decisis: dismiss REASON`, which settles a finding for good."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+from decisis._core.masking import Masker
+from decisis._core.text import clip, squeeze
+from decisis._forges.protocol import Comment, ForgeError, Reader, Repo
+from decisis._ledger.entry import Region
+from decisis._pulls.thread import Thread
+
+# At the start of a line, so that to quote someone's dismissal is not to make one.
+COMMAND = re.compile(r"^ {0,3}decisis: ?dismiss\b[ :]*(.*)", re.I | re.MULTILINE)
+_FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|<!--.*?(?:-->|\Z)", re.S | re.MULTILINE)
+_KEYED = re.compile(r"`?(D-[0-9a-f]{6})\b`?[ :,]*(.*)", re.I)
+
+
+class Dismissal(NamedTuple):
+    by: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Dismissals:
+    held: dict[str, Dismissal] = field(default_factory=dict)
+    """By the finding's key."""
+    ignored: list[str] = field(default_factory=list)
+    """Why some had no effect."""
+
+
+def dismissals_in(thread: Thread, forge: Reader, repo: Repo, places: Mapping[str, Region]) -> Dismissals:
+    """`places` are where the findings now are. What the summary has recorded holds even if the reply is deleted."""
+    kept = thread.kept("dismissed").items()
+    found = Dismissals({key: Dismissal(*map(str, each)) for key, each in kept if _is_pair(each)})
+    may_write: Callable[[str], bool] = cache(lambda login: forge.may_write(repo, login))
+    for comment in thread.talk:
+        for said in COMMAND.findall(_FENCED.sub("", comment.body)):
+            keyed = _KEYED.match(said)
+            key = f"D-{keyed[1][2:].lower()}" if keyed else _meant_by(comment, thread, places)
+            reason = clip(squeeze(Masker()(keyed[2] if keyed else said)), 200)
+            if key in found.held:
+                continue
+            if fault := _fault(key in thread.posted, reason, comment.author, may_write):
+                found.ignored.append(f"a dismissal by {comment.author} has no effect: {fault}")
+            elif key:
+                found.held[key] = Dismissal(comment.author, reason)
+    return found
+
+
+def _is_pair(value: object) -> bool:
+    return isinstance(value, list) and len(value) == 2
+
+
+def _fault(is_known: bool, reason: str, author: str, may_write: Callable[[str], bool]) -> str | None:
+    try:
+        if not may_write(author):
+            return "that account has no write access"
+    except ForgeError as error:
+        return f"its write access could not be checked ({error})"
+    if not is_known:
+        return "it is not clear which finding is meant; give its key, as in `decisis: dismiss D-1a2b3c REASON`"
+    return None if reason else "it gives no reason"
+
+
+def _meant_by(comment: Comment, thread: Thread, places: Mapping[str, Region]) -> str | None:
+    """The finding that it replies to, if there can be only one."""
+    earlier = [key for key, each in thread.posted.items() if each.review.created_at <= comment.created_at]
+    if comment.path is None:
+        meant = earlier
+    else:
+        meant = [key for key in earlier if key in thread.inline and thread.inline[key].thread == comment.thread]
+        # Gitea has no replies, only comments on one line, and a push may have moved that line.
+        line = Region(comment.path, comment.line or 0, comment.line or 0)
+        meant = meant or [key for key in earlier if key in places and places[key].overlaps(line)]
+    return meant[0] if len(meant) == 1 else None

@@ -1,0 +1,164 @@
+"""What to post, given a run and what the pull request already has. It writes nothing."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from decisis._core.finding import Severity
+from decisis._core.text import count
+from decisis._forges.protocol import Inline, Review
+from decisis._ledger.entry import Entry, Grade, Status
+from decisis._ledger.ledger import Ledger
+from decisis._pulls import bodies
+from decisis._pulls.bodies import Item, Row
+from decisis._pulls.outbox import Outbox, Remark
+from decisis._pulls.standing import Standing, record_of
+from decisis._pulls.thread import Thread
+from decisis._report.remarks import label
+
+_MOST_INLINE = 30
+_REVIEWS_BEFORE_QUIET = 5
+
+
+@dataclass(frozen=True)
+class Wishes:
+    down_to: Severity = Severity.MUST_FIX
+    request_changes: bool = False
+    misplaced: frozenset[Remark] = field(default_factory=frozenset)
+    """The forge refused their lines, so they go in the body."""
+
+
+@dataclass(frozen=True)
+class NewReview:
+    body: str
+    inline: tuple[Item, ...]
+    listed: tuple[Item, ...]
+
+    @property
+    def comments(self) -> list[Inline]:
+        return [Inline(i.remark.path, i.remark.start, i.remark.end, bodies.inline_body(i)) for i in self.inline]
+
+
+@dataclass(frozen=True)
+class Draft:
+    outbox: Outbox
+    ledger: Ledger
+    thread: Thread
+    standing: Standing
+    wishes: Wishes
+
+    @cached_property
+    def review(self) -> NewReview | None:
+        """The first is posted even with no finding, which answers the request for review."""
+        is_first = not self.thread.own_reviews
+        is_new_head = all(each.commit != self.outbox.head for each in self.thread.own_reviews)
+        must_block_again = self._wants_block(()) and not self.thread.blocks and is_new_head
+        if not (self._wanted or is_first or must_block_again):
+            return None
+        items = self._wanted
+        while not (review := self._fitted(items, is_first=is_first)):
+            items = items[: len(items) * 9 // 10]
+        return review
+
+    @property
+    def new(self) -> tuple[Item, ...]:
+        return (*self.review.inline, *self.review.listed) if self.review else ()
+
+    @property
+    def blocks(self) -> bool:
+        return self._wants_block(self.new)
+
+    @property
+    def to_lift(self) -> list[Review]:
+        return [] if self._has_must_fix(self.new) else self.thread.blocks
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        earlier = [self._row(key, entry) for key, entry in self.standing.entries.items()]
+        return earlier + [Row(record.id, "open", record, "") for _, record in self.new]
+
+    @cached_property
+    def summary(self) -> str:
+        state: dict[str, object] = {
+            "heads": dict.fromkeys(self._heads | {self.outbox.head[:10]}, 1),
+            "fixed": {row.key: self._fixed_at(row.key) for row in self.rows if row.state == "fixed"},
+            "dismissed": self.standing.dismissals.held,
+        }
+        return bodies.summary_body(state, self.outbox.head, self.outbox.scope, self.rows, list(self._notes()))
+
+    @property
+    def changes_summary(self) -> bool:
+        old = self.thread.summary
+        return old is None or old.body.replace("\r\n", "\n").strip() != self.summary
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.review or self.changes_summary or self.to_lift)
+
+    @cached_property
+    def _heads(self) -> set[str]:
+        return {*self.thread.kept("heads"), *(each.commit[:10] for each in self.thread.own_reviews)}
+
+    @property
+    def _is_quiet(self) -> bool:
+        return len(self._heads - {self.outbox.head[:10]}) >= _REVIEWS_BEFORE_QUIET
+
+    @cached_property
+    def _unposted(self) -> list[Remark]:
+        """What the user has rejected or deferred since the review stays out."""
+        live = {entry.id for entry in self.ledger.entries if entry.disposition not in ("reject", "defer")}
+        live -= {entry.id for entry in self.standing.entries.values()}
+        return [remark for remark in self.outbox.remarks if remark.entry in live or remark.entry is None]
+
+    @cached_property
+    def _wanted(self) -> list[Item]:
+        floor = Severity.MUST_FIX if self._is_quiet else self.wishes.down_to
+        items, taken = [], set(self.thread.posted)
+        for remark in self._unposted:
+            if remark.entry and remark.severity.at_least(floor):
+                entry, grade = self.ledger.entry(remark.entry), Grade.of(remark.severity)
+                items.append(Item(remark, record := record_of(entry, grade, taken, has_detail=not remark.is_withheld)))
+                taken.add(record.id)
+        return items
+
+    def _fitted(self, items: Sequence[Item], *, is_first: bool) -> NewReview | None:
+        """Explanations give way before findings do."""
+        serious = (i for i in items if i.remark.severity is Severity.MUST_FIX and i.remark not in self.wishes.misplaced)
+        inline = tuple(serious)[:_MOST_INLINE]
+        listed = tuple(item for item in items if item not in inline)
+        opening = bodies.opening(self.outbox.head, self.outbox.scope, items, is_first=is_first)
+        for in_full in (len(listed), len(listed) // 2, 0):
+            if len(body := bodies.review_body(opening, inline, listed, in_full=in_full)) <= bodies.LONGEST_BODY:
+                return NewReview(body, inline, listed)
+        return None
+
+    def _has_must_fix(self, new: Sequence[Item]) -> bool:
+        earlier = (entry for key, entry in self.standing.entries.items() if self._row(key, entry).state == "open")
+        return any(entry.grade is Grade.CRITICAL for entry in (*earlier, *(item.record for item in new)))
+
+    def _wants_block(self, new: Sequence[Item]) -> bool:
+        return self.wishes.request_changes and self._has_must_fix(new)
+
+    def _row(self, key: str, entry: Entry) -> Row:
+        if dismissal := self.standing.dismissals.held.get(key):
+            return Row(key, "dismissed", entry, f"by {dismissal.by}: {dismissal.reason}")
+        if entry.status is Status.FIXED:
+            return Row(key, "fixed", entry, f"by `{self._fixed_at(key)}`")
+        if entry.is_rejected:
+            return Row(key, "dismissed", entry, f"by {self.thread.me}: {entry.disposition_note}")
+        is_raised = any(remark.entry == entry.id for remark in self.outbox.remarks)
+        return Row(key, "open", entry, "" if is_raised else "(not raised again, and not seen to be fixed)")
+
+    def _fixed_at(self, key: str) -> str:
+        return str(self.thread.kept("fixed").get(key) or self.outbox.head[:10])
+
+    def _notes(self) -> Iterator[str]:
+        posted = {item.remark for item in self.new}
+        left = Counter(remark.severity for remark in self._unposted if remark not in posted)
+        parts = [f"{number} {label(severity)}" for severity, number in left.items()]
+        parts += [f"{self.outbox.local_only} less certain"] if self.outbox.local_only else []
+        if parts:
+            quiet = f" After {count(_REVIEWS_BEFORE_QUIET, 'review')}, only must fix is." if self._is_quiet else ""
+            yield f"In the run's report and not posted: {', '.join(parts)}.{quiet}"
+        yield from (f"Note: {each}." for each in list(dict.fromkeys(self.standing.dismissals.ignored))[-5:])

@@ -1,0 +1,139 @@
+"""`pull.json`: all that `send` needs of a run, so that it needs neither the repository nor a model."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from decisis._core.errors import InputError
+from decisis._core.files import store
+from decisis._core.finding import Finding, Severity
+from decisis._forges.protocol import PullRef, Repo, Site
+from decisis._ledger.file import read_ledger
+from decisis._ledger.ledger import Ledger
+from decisis._ledger.shape import parse_ledger
+from decisis._report import remarks, wording
+from decisis._review.gates import posting_of
+from decisis._review.result import Report, RunStatus
+from decisis._review.runs import RUN_ID, Run, runs_dir
+
+FORMAT = 1
+_NAME = "pull.json"
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A finding, as far as it may be shown in public."""
+
+    entry: str | None
+    severity: Severity
+    path: str
+    start: int
+    end: int
+    title: str
+    explanation: str
+    is_withheld: bool
+    suggestion: str
+    replacement: str | None
+    rule_id: str | None
+    rule_place: str | None
+    rule_quote: str | None
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Remark":
+        anchor, cited, is_withheld = finding.anchor, finding.citation, bool(posting_of(finding).withheld)
+        return cls(
+            entry=finding.ledger_id,
+            severity=finding.severity,
+            path=anchor.path,
+            start=anchor.start,
+            end=anchor.end,
+            title=finding.title,
+            explanation="" if is_withheld else f"{finding.problem} {finding.reason}".strip(),
+            is_withheld=is_withheld,
+            suggestion=finding.suggestion,
+            replacement=finding.replacement,
+            rule_id=finding.rule_id,
+            rule_place=f"{cited.source}:{cited.line}" if cited else None,
+            rule_quote=remarks.quoted(cited.quote) if cited else None,
+        )
+
+
+@dataclass(frozen=True)
+class Outbox:
+    run: str
+    ref: PullRef
+    clone: str | None
+    """The user's, if the run was started in one."""
+    status: RunStatus = RunStatus.INCOMPLETE
+    head: str = ""
+    scope: str = ""
+    """What was and was not reviewed."""
+    remarks: tuple[Remark, ...] = ()
+    local_only: int = 0
+    ledger_path: str = ""
+    ledger: Ledger = field(default_factory=lambda: Ledger.new(""))
+
+
+def announce(run: Run, ref: PullRef, clone: Path | None) -> None:
+    """Before the review, so that one which crashes is refused by `send`, and no older one is taken for it."""
+    _write(run, Outbox(run.id, ref, str(clone) if clone else None))
+
+
+def keep(run: Run, report: Report, ledger: str) -> None:
+    assert report.record
+    public = [each for each in report.findings if posting_of(each).policy != "local_only"]
+    filled = replace(
+        _read(run.folder),
+        status=report.status,
+        head=report.record.change.span.head_commit or "",
+        scope=wording.scope(report),
+        remarks=tuple(map(Remark.of, public)),
+        local_only=len(report.findings) - len(public),
+        ledger_path=ledger,
+        ledger=read_ledger(Path(ledger)),
+    )
+    _write(run, filled)
+
+
+def _write(run: Run, outbox: Outbox) -> None:
+    fields = {**vars(outbox), "remarks": list(map(asdict, outbox.remarks)), "ledger": outbox.ledger.data}
+    text = json.dumps({"format": FORMAT, **fields}, indent=1)
+    store(run.folder / _NAME, text)
+    if (out := run.presentation.get("out")) and (Path(out) / "status.json").exists():
+        store(Path(out) / _NAME, text)
+
+
+def find(name: str | None, clone: Path | None) -> Outbox:
+    """A run by its id or its folder; by default the latest, of this clone if it has any."""
+    if name:
+        folder = runs_dir() / name if RUN_ID.fullmatch(name) else Path(name)
+        if not (folder / _NAME).is_file():
+            raise InputError(f"{name} is no run of `decisis review --pr`; runs are kept for 30 days")
+        return _read(folder)
+    for path in sorted(runs_dir().glob(f"*/{_NAME}"), key=lambda path: -path.stat().st_mtime_ns):
+        outbox = _read(path.parent)
+        if clone is None or outbox.clone in (None, str(clone)):
+            return outbox
+    raise InputError("there is no review of a pull request to send; run `decisis review --pr N` first")
+
+
+def _read(folder: Path) -> Outbox:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        kept = json.loads((folder / _NAME).read_bytes())
+        if kept.pop("format") != FORMAT:
+            raise InputError(f"{folder / _NAME} was written by a newer Decisis; upgrade to send it")
+        return _outbox(kept)
+    raise InputError(f"{folder / _NAME} is damaged; review the pull request again")
+
+
+def _outbox(kept: dict[str, Any]) -> Outbox:
+    (site, owner, name), number = kept["ref"]
+    return replace(
+        Outbox(**kept),
+        ref=PullRef(Repo(Site(*site), owner, name), int(number)),
+        status=RunStatus(kept["status"]),
+        remarks=tuple(Remark(**each | {"severity": Severity(each["severity"])}) for each in kept["remarks"]),
+        ledger=parse_ledger(json.dumps(kept["ledger"]).encode()),
+    )

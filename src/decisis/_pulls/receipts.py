@@ -1,0 +1,83 @@
+"""What `send` shows: the payload beforehand, and a receipt afterwards."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from decisis._core.inert import span
+from decisis._core.text import count
+from decisis._pulls.draft import Draft
+from decisis._pulls.markers import without_marker
+from decisis._pulls.send import Sent
+
+
+def payload(draft: Draft) -> dict[str, Any]:
+    review = draft.review and {
+        "commit_id": draft.outbox.head,
+        "event": "REQUEST_CHANGES" if draft.blocks else "COMMENT",
+        "body": draft.review.body,
+        "comments": [
+            {"path": each.path, "start_line": each.start, "line": each.end, "body": each.body}
+            for each in draft.review.comments
+        ],
+    }
+    return _about(draft) | {
+        "review": review,
+        "summary": draft.summary if draft.changes_summary else None,
+        "lifts": [each.id for each in draft.to_lift],
+    }
+
+
+def preview(draft: Draft) -> str:
+    """Markdown, without the hidden markers."""
+    return "\n\n".join(_preview(draft)) + "\n"
+
+
+def _preview(draft: Draft) -> Iterator[str]:
+    if draft.is_empty:
+        yield f"Nothing new to post to {span(str(draft.outbox.ref))}."
+    if draft.review:
+        event = "requests changes" if draft.blocks else "comments"
+        yield f"## A review of {span(str(draft.outbox.ref))} that {event}"
+        yield without_marker(draft.review.body)
+        for each in draft.review.comments:
+            yield f"### On {span(each.path + f':{each.start}' + (f'-{each.end}' if each.end > each.start else ''))}"
+            yield without_marker(each.body)
+    if draft.changes_summary:
+        yield f"## The summary, {'edited in place' if draft.thread.summary else 'as a comment'}"
+        yield without_marker(draft.summary)
+    if draft.to_lift:
+        yield "The request for changes is lifted."
+
+
+def receipt(sent: Sent) -> dict[str, Any]:
+    review = sent.review
+    return _about(sent.draft) | {
+        "posted": bool(review),
+        "review_url": sent.url or None,
+        "inline": len(review.inline) if review else 0,
+        "in_body": len(review.listed) if review else 0,
+        "blocks": sent.blocks,
+        "summary": sent.summary,
+        "lifted": sent.lifted,
+        "findings": [
+            {"key": row.key, "state": row.state, "path": row.entry.region.file, "title": row.entry.claim}
+            for row in sent.draft.rows
+        ],
+        "warnings": list(dict.fromkeys([*sent.warnings, *sent.draft.standing.dismissals.ignored])),
+        "failures": sent.failures,
+    }
+
+
+def receipt_line(sent: Sent) -> str:
+    done = []
+    if review := sent.review:
+        where = f"{count(len(review.inline), 'finding')} inline and {len(review.listed)} in its body"
+        done.append(f"posted a review{' that requests changes' if sent.blocks else ''}, with {where}")
+    done += [f"{sent.summary} the summary"] if sent.summary != "unchanged" else []
+    done += ["lifted the request for changes"] if sent.lifted else []
+    return f"{sent.draft.outbox.ref.url}: {'; '.join(done) or 'nothing new to post'}."
+
+
+def _about(draft: Draft) -> dict[str, Any]:
+    outbox = draft.outbox
+    return {"schema": "decisis.send.v1", "run": outbox.run, "pull_request": outbox.ref.url, "head": outbox.head}

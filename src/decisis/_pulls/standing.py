@@ -1,0 +1,71 @@
+"""Bringing a ledger up to date with the pull request, which is the one memory that all runners share."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+from decisis._core.text import clip, digest
+from decisis._forges.protocol import PullRef, Reader
+from decisis._ledger.entry import Entry, Grade, Status
+from decisis._ledger.ledger import Ledger
+from decisis._pulls.dismissals import Dismissals, dismissals_in
+from decisis._pulls.thread import Thread
+from decisis._review.recognise import Raised, recognise
+from decisis._review.sighting import Sighting
+
+_KEY = "posted_as"
+_SHARED = ("artifact", "severity", "cited_rule", "anchor", "checked_by", "sighting")
+
+
+@dataclass(frozen=True)
+class Standing:
+    entries: dict[str, Entry]
+    """Of the findings that were posted, by their keys."""
+    dismissals: Dismissals
+
+    def key_of(self, entry_id: str) -> str | None:
+        return next((key for key, entry in self.entries.items() if entry.id == entry_id), None)
+
+
+def adopt(ledger: Ledger, thread: Thread, forge: Reader, ref: PullRef) -> Standing:
+    """Give each posted finding its entry, and carry out the dismissals."""
+    entries = {key: entry for entry in ledger.entries if (key := entry.data.get(_KEY)) in thread.posted}
+    strange = [each.entry for key, each in thread.posted.items() if key not in entries]
+    unposted = sorted(
+        (e for e in ledger.entries if e not in entries.values() and e.region.file), key=lambda e: e.region
+    )
+    raised = [Raised(each.claim, each.region, Sighting.kept_in(each)) for each in strange]
+    names: dict[str, set[str]] = {each.region.file: _symbols(each.region.file, strange, unposted) for each in strange}
+    known = recognise(raised, unposted, {entry.id for entry in unposted}, names)
+    for index, posted in enumerate(strange):
+        entry = entries[posted.id] = known.get(index) or ledger.add(_as_new(posted, thread))
+        entry.data[_KEY] = posted.id
+    dismissals = dismissals_in(thread, forge, ref.repo, {key: entry.region for key, entry in entries.items()})
+    for key, (by, reason) in dismissals.held.items():
+        if key in entries:
+            disposition = {"action": "reject", "reason": f"dismissed by {by}: {reason}"}
+            entries[key].data.update(status=Status.REJECTED, disposition=disposition, dismissed_by=by)
+    return Standing({key: entries[key] for key in thread.posted}, dismissals)
+
+
+def _symbols(file: str, *groups: list[Entry]) -> set[str]:
+    return {Sighting.kept_in(e).symbol.rpartition(".")[2] for each in groups for e in each if e.region.file == file} - {
+        ""
+    }
+
+
+def _as_new(posted: Entry, thread: Thread) -> dict[str, Any]:
+    status = Status.FIXED if posted.id in thread.kept("fixed") else Status.OPEN
+    fields = {key: deepcopy(value) for key, value in posted.data.items() if key != "id"}
+    return fields | {"status": status, "first_seen": 1, "raised_count": 1, "verifications": [], "disposition": None}
+
+
+def record_of(entry: Entry, grade: Grade, taken: set[str], *, has_detail: bool) -> Entry:
+    """What is kept on the pull request: enough to know the finding again, and nothing that the comment withholds."""
+    data = {key: deepcopy(entry.data[key]) for key in _SHARED if entry.data.get(key)}
+    if sighting := data.get("sighting"):
+        sighting["problem"] = clip(sighting.get("problem", ""), 240) if has_detail else ""
+    seen = Sighting.kept_in(entry)
+    keys = (f"D-{digest(entry.region.file, seen.rule, seen.code, entry.claim, str(n))[:6]}" for n in range(10**6))
+    key = next(key for key in keys if key not in taken)
+    return Entry(data | {"id": key, "claim": clip(entry.claim, 200), "severity": grade, "status": Status.OPEN})

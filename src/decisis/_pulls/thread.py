@@ -1,0 +1,73 @@
+"""What has happened on a pull request: what Decisis posted, and what people said."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from decisis._core.errors import InputError
+from decisis._forges.protocol import Comment, PullRef, Reader, Review, ReviewState
+from decisis._ledger.entry import Entry
+from decisis._ledger.shape import parse_ledger
+from decisis._pulls.markers import is_marked, state_in
+
+
+class Posted(NamedTuple):
+    entry: Entry
+    """As the ledger had it then. Its id is the finding's key on this pull request."""
+    review: Review
+
+
+@dataclass(frozen=True)
+class Thread:
+    me: str
+    comments: list[Comment]
+    reviews: list[Review]
+
+    @classmethod
+    def read(cls, forge: Reader, ref: PullRef, me: str | None = None) -> "Thread":
+        return cls(forge.me() if me is None else me, forge.comments(ref), forge.reviews(ref))
+
+    def is_mine(self, said: Comment | Review) -> bool:
+        return bool(self.me) and said.author.lower() == self.me.lower()
+
+    @cached_property
+    def own_reviews(self) -> list[Review]:
+        """A person who sends with their own token also writes reviews of their own."""
+        return [each for each in self.reviews if self.is_mine(each) and state_in(each.body, "review") is not None]
+
+    @property
+    def blocks(self) -> list[Review]:
+        return [each for each in self.own_reviews if each.state is ReviewState.BLOCKING]
+
+    @cached_property
+    def posted(self) -> dict[str, Posted]:
+        """Reviews are the record: each is stored whole or not at all, and none can be deleted."""
+        found: dict[str, Posted] = {}
+        for review in self.own_reviews:
+            with suppress(InputError):
+                for entry in parse_ledger(json.dumps(state_in(review.body, "review")).encode()).entries:
+                    found.setdefault(entry.id, Posted(entry, review))
+        return found
+
+    @cached_property
+    def inline(self) -> dict[str, Comment]:
+        """Decisis's comments on the code, by their finding's key."""
+        marked = ((state_in(each.body, "finding") or {}, each) for each in self.comments if self.is_mine(each))
+        return {str(state["key"]): comment for state, comment in marked if "key" in state}
+
+    @cached_property
+    def summary(self) -> Comment | None:
+        mine = (each for each in self.comments if self.is_mine(each) and each.path is None)
+        return next((each for each in mine if state_in(each.body, "summary") is not None), None)
+
+    def kept(self, key: str) -> dict[str, Any]:
+        """A part of the summary's state."""
+        value = (state_in(self.summary.body, "summary") or {}).get(key) if self.summary else None
+        return value if isinstance(value, dict) else {}
+
+    @property
+    def talk(self) -> list[Comment]:
+        """All that no Decisis wrote, under whichever account."""
+        return [each for each in self.comments if not is_marked(each.body)]
