@@ -4,11 +4,13 @@ from unittest import mock
 
 import pytest
 
+from decisis._forges import waiting
 from decisis._models import client
 
 from support import outer
 from support.defects import BUGGY, PAGES
 from support.documents import BRIEF, SPEC, SPEC_PATH, WORK
+from support.github import GitHub
 from support.repo import Repo
 from support.samples import BREACH, MONEY, MONEY_PATH
 from support.server import StandIn
@@ -65,6 +67,29 @@ def server(monkeypatch):
     yield server
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The seconds that a forge's client would have slept."""
+    pauses = []
+    monkeypatch.setattr(waiting, "pause", pauses.append)
+    return pauses
+
+
+@pytest.fixture
+def github(tmp_path, pauses):
+    """A stand-in for GitHub, which the environment names, with the token of `reviewer`."""
+    github = GitHub(tmp_path / "github")
+    github.log_in()
+    yield github
+    github.close()
+    assert not github.violations
+
+
+@pytest.fixture(params=["github"])
+def forge(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

@@ -1,0 +1,200 @@
+"""A stand-in for GitHub on loopback. It is driven like the real Gitea in `gitea.py`, and can be made to fail.
+
+A number means a pull request of the repository that was created last.
+"""
+
+import itertools
+import os
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+from email.utils import formatdate
+from http.server import ThreadingHTTPServer
+
+from decisis._forges import protocol
+
+from support.github_api import user
+from support.github_server import HANG_UP, Fault, Handler
+from support.github_state import ACCOUNTS, ACTION, Hosted, Opened, Token, git, line_after
+
+__all__ = ["ACTION", "HANG_UP", "GitHub"]
+_STATES = {"COMMENTED": "commented", "CHANGES_REQUESTED": "blocking", "APPROVED": "approved", "DISMISSED": "dismissed"}
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+class GitHub:
+    kind = "github"
+    owner = "acme"
+
+    def __init__(self, folder):
+        self.validates = True
+        self.page_size, self.search_cap, self.longest_diff = 100, 1000, 20_000
+        self.hosted, self.tokens, self.requests, self.faults, self.violations = {}, {}, [], [], []
+        self.lock = threading.RLock()
+        self._folder, self._ids, self._ticks = folder, itertools.count(1001), itertools.count()
+        self._server = _Server(("127.0.0.1", 0), Handler)
+        self._server.hub = self
+        self.web = f"http://127.0.0.1:{self._server.server_port}"
+        self.site = protocol.Site("github", self.web, self.web)
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def token(self, who="reviewer", read_only=False):
+        secret = f"stand-in-secret-{(*ACCOUNTS, ACTION).index(who)}-{'r' if read_only else 'w'}"
+        self.tokens[secret] = Token(who, read_only)
+        return secret
+
+    def log_in(self, who="reviewer", read_only=False):
+        """`ACTION` gets an Action's own token."""
+        os.environ.update(GITHUB_API_URL=self.web, GITHUB_TOKEN=self.token(who, read_only))
+
+    def create_repo(self, repo, name="shop", private=False):
+        self.home = self._host(f"{self.owner}/{name}", private)
+        self.repo = protocol.Repo(self.site, self.owner, name)
+        repo.git("push", "-q", str(self.home.folder), "main")
+        repo.git("config", "remote.origin.url", self.repo.clone_url)
+        repo.git("config", "remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*")
+        repo.git("update-ref", "refs/remotes/origin/main", "main")
+        return self.repo
+
+    def _host(self, full_name, private):
+        if full_name not in self.hosted:
+            folder = self._folder / f"{full_name}.git"
+            folder.mkdir(parents=True)
+            git(folder, "init", "-q", "--bare", "-b", "main", "--template=")
+            with (folder / "config").open("a") as config:
+                config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n")
+            self.hosted[full_name] = Hosted(full_name, folder, private)
+        return self.hosted[full_name]
+
+    def open_pull(self, repo, branch, title="A change", body="", author="author", fork=False, draft=False):
+        return self.open_pulls(repo, branch, 1, title, body, author, fork, draft)[0]
+
+    def open_pulls(self, repo, branch, count, title="A change", body="", author="author", fork=False, draft=False):
+        """Many of one branch, at the price of one."""
+        home = self.home
+        source = self._host(f"{author}/{self.repo.name}", home.is_private) if fork else home
+        numbers = range(home.next_number(), home.next_number() + count)
+        self._upload(repo, branch, source, numbers)
+        head, base = source.tip(branch), home.tip("main")
+        with self.lock:
+            for each in numbers:
+                home.pulls[each] = Opened(
+                    home, source, each, branch, head, base, title, body, author, draft, self.now()
+                )
+        return list(numbers)
+
+    def _upload(self, repo, branch, source, numbers):
+        repo.git("push", "-qf", str(source.folder), branch)
+        if numbers:
+            repo.git("push", "-qf", str(self.home.folder), *(f"{branch}:refs/pull/{each}/head" for each in numbers))
+
+    def push(self, repo, branch):
+        pulls = [each for each in self.home.pulls.values() if each.branch == branch]
+        source = pulls[0].source if pulls else self.home
+        with self.lock:
+            self._upload(repo, branch, source, [each.number for each in pulls])
+            for pull in pulls:
+                self._move(pull, source.tip(branch))
+
+    def _move(self, pull, head):
+        for comment in pull.inline:
+            line = comment["line"] and line_after(pull.home, pull.head, head, comment["path"], comment["line"])
+            start = line and comment["start_line"] and comment["start_line"] + line - comment["line"]
+            comment.update(line=line, start_line=start)
+        # As on GitHub, the base's commit is brought up to date by a push to the head, not by one to the base.
+        pull.head, pull.base, pull.updated_at = head, pull.home.tip("main"), self.now()
+
+    def open_issue(self, title, body):
+        number = self.home.next_number()
+        self.home.issues[number] = {"title": title, "body": body}
+        return number
+
+    def close_pull(self, number):
+        self.home.pulls[number].state = "closed"
+
+    def ref(self, number):
+        return protocol.PullRef(self.repo, number)
+
+    def url(self, number):
+        return self.ref(number).url
+
+    def request_review(self, number, team=False):
+        """Of `reviewer`, or of a team that they are in."""
+        with self.lock:
+            pull = self.home.pulls[number]
+            pull.asked_teams.add("reviewers") if team else pull.asked.add("reviewer")
+            pull.updated_at = self.now()
+
+    def approve(self, number, who="reviewer"):
+        with self.lock:
+            pull = self.home.pulls[number]
+            review = self.entry(pull, who, "", "pullrequestreview-", "submitted_at")
+            pull.reviews.append(review | {"state": "APPROVED", "commit_id": pull.head})
+            pull.fulfil_request(who)
+
+    def reviews(self, number):
+        reviews = self.home.pulls[number].reviews
+        return [_brief(each) | {"state": _STATES[each["state"]], "commit": each["commit_id"]} for each in reviews]
+
+    def inline(self, number):
+        """`line` is the one that the comment was made on."""
+        comments = self.home.pulls[number].inline
+        return [_brief(each) | {"path": each["path"], "line": each["original_line"]} for each in comments]
+
+    def conversation(self, number):
+        return [_brief(each) for each in self.home.pulls[number].conversation]
+
+    def say(self, number, who, text):
+        with self.lock:
+            pull = self.home.pulls[number]
+            pull.conversation.append(self.entry(pull, who, text))
+
+    def reply(self, number, comment, who, text):
+        """`comment` is one of `inline`."""
+        with self.lock:
+            pull = self.home.pulls[number]
+            parent = next(each for each in pull.inline if each["id"] == comment["id"])
+            thread = {"in_reply_to_id": parent.get("in_reply_to_id", parent["id"])}
+            pull.inline.append(parent | self.entry(pull, who, text, "discussion_r") | thread)
+
+    def fail_next(self, method, path, status, after_storing=False, headers=None, body=None, times=1):
+        """`path` is a pattern to search for. `body` is JSON data, or bytes."""
+        body = {"message": "Server Error" if status >= 500 else "Refused"} if body is None else body
+        self.faults.append(Fault(method, path, status, after_storing, headers or {}, body, times))
+
+    def primary_limit(self, method, path, seconds=30, status=403, times=1):
+        now = int(time.time())
+        headers = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": now + seconds, "Date": formatdate(now, usegmt=True)}
+        self.fail_next(method, path, status, False, headers, {"message": "API rate limit exceeded"}, times)
+
+    def secondary_limit(self, method, path, retry_after=None, status=403, times=1):
+        headers = {"x-ratelimit-remaining": 4000} | ({"Retry-After": retry_after} if retry_after else {})
+        message = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
+        self.fail_next(method, path, status, False, headers, {"message": message}, times)
+
+    def seen(self, method, ending=""):
+        return [each for each in self.requests if each.method == method and each.path.endswith(ending)]
+
+    @property
+    def writes(self):
+        return [each for each in self.requests if each.method != "GET" and not each.path.endswith("git-upload-pack")]
+
+    def now(self):
+        """A second later each time, so that the order of events is plain."""
+        return (datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=next(self._ticks))).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    def entry(self, pull, who, body, anchor="issuecomment-", time_field="created_at"):
+        number, pull.updated_at = next(self._ids), self.now()
+        url = f"{self.web}/{pull.home.full_name}/pull/{pull.number}#{anchor}{number}"
+        return {"id": number, "user": user(who), "body": body, "html_url": url, time_field: pull.updated_at}
+
+
+def _brief(entry):
+    return {"id": entry["id"], "author": entry["user"] and entry["user"]["login"], "body": entry["body"]}
