@@ -1,6 +1,6 @@
 """From `--pr` to an ordinary review: two commits in a clone, the context, and a ledger that knows what was posted."""
 
-import time
+
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -11,6 +11,7 @@ from decisis._core.errors import InputError
 from decisis._core.files import store
 from decisis._core.masking import Masker
 from decisis._forges.connect import open_forge
+from decisis._forges import waiting
 from decisis._forges.protocol import Forge, Pull, PullRef
 from decisis._forges.sites import is_clone_of, locate, may_send_token_to
 from decisis._ledger.file import editing, encoded, read_ledger
@@ -109,7 +110,7 @@ def _fetch(forge: Forge, place: _Place, target: Target) -> tuple[Pull, Path, Tar
         try:
             return attempt()
         except NotThereYetError:
-            time.sleep(pause)
+            waiting.pause(pause)
     return attempt()
 
 

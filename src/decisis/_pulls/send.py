@@ -1,6 +1,6 @@
 """Posting a review: the only write that Decisis makes to a forge."""
 
-import time
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
@@ -12,6 +12,7 @@ from filelock import FileLock
 from decisis._core.errors import InputError
 from decisis._core.files import state_dir
 from decisis._core.text import digest
+from decisis._forges import waiting
 from decisis._forges.protocol import Forge, ForgeError, OwnPullError, PositionError, UncertainError
 from decisis._ledger.file import read_ledger
 from decisis._ledger.ledger import Ledger
@@ -100,7 +101,7 @@ class Sender:
                 except UncertainError:
                     if (pause := next(pauses, None)) is None:
                         raise
-                    time.sleep(pause)
+                    waiting.pause(pause)
                 # Whatever was stored is found there now, and is not drafted again.
                 draft = self.draft()
 
