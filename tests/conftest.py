@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
@@ -10,6 +11,8 @@ from decisis._models import client
 from support import outer
 from support.defects import BUGGY, PAGES
 from support.documents import BRIEF, SPEC, SPEC_PATH, WORK
+from support.gitea import Gitea
+from support.gitea_server import locked, shared_gitea
 from support.github import GitHub
 from support.repo import Repo
 from support.samples import BREACH, MONEY, MONEY_PATH
@@ -87,8 +90,26 @@ def github(tmp_path, pauses):
     assert not github.violations
 
 
-@pytest.fixture(params=["github"])
+@pytest.fixture(scope="session")
+def gitea_server(tmp_path_factory, worker_id):
+    outer.only_in_a_full_run("needs Gitea")
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder if worker_id == "master" else folder.parent
+    with shared_gitea(folder) as server:
+        yield server | {"turn": folder / "gitea-turn.lock"}
+
+
+@pytest.fixture
+def gitea(gitea_server, pauses):
+    """A real Gitea, which the environment names, with the token of `reviewer`. Tests take turns on it."""
+    with locked(gitea_server["turn"]), closing(Gitea(gitea_server)) as gitea:
+        gitea.log_in()
+        yield gitea
+
+
+@pytest.fixture(params=["github", "gitea"])
 def forge(request):
+    """Each of the two in turn."""
     return request.getfixturevalue(request.param)
 
 
