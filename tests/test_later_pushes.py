@@ -81,7 +81,9 @@ def test_what_is_no_dismissal(pull, github, who, text, note):
 def test_in_the_conversation_a_dismissal_names_its_finding(pull, github):
     github.say(1, "maintainer", "decisis: dismiss whichever")
     assert "give its key" in pull.send().json["warnings"][0]
-    github.say(1, "maintainer", f"Decisis: dismiss {re.search(r'D-[0-9a-f]{6}', pull.ours[0]['body'])[0]} it is a label")
+    github.say(
+        1, "maintainer", f"Decisis: dismiss {re.search(r'D-[0-9a-f]{6}', pull.ours[0]['body'])[0]} it is a label"
+    )
     assert states(pull.send().json) == ["dismissed", "open"]
 
 
@@ -90,7 +92,9 @@ def test_a_defect_is_known_however_it_is_worded_and_only_a_model_can_call_it_fix
     server.on(hunt=finds(defect()))
     pull.on_a_fresh_runner()
     pull.push({"pages.py": "import math\n" + BUGGY})
-    server.on(hunt=finds(defect(title="端数が切り捨てられる", problem="最後のページに届きません。", category="runtime_error")))
+    server.on(
+        hunt=finds(defect(title="端数が切り捨てられる", problem="最後のページに届きません。", category="runtime_error"))
+    )
     assert (pull.on_a_fresh_runner()["posted"], len(pull.ours)) == (False, 1)
     server.on(hunt=finds())
     pull.push({"pages.py": BUGGY.replace("    return total //", "    total += size - 1\n    return total //")})

@@ -42,7 +42,9 @@ def test_one_review_with_its_findings_inline_and_a_second_send_writes_nothing(pu
 
 def test_a_dry_run_prints_the_payload_and_without_a_terminal_it_needs_yes(pull, github):
     payload = pull.repo.run("send", "--dry-run").json
-    assert [each["line"] for each in payload["review"]["comments"]] == [2, 6] and payload["review"]["event"] == "COMMENT"
+    assert [each["line"] for each in payload["review"]["comments"]] == [2, 6] and payload["review"][
+        "event"
+    ] == "COMMENT"
     refused = pull.repo.run("send")
     assert refused.code == 2 and "On `pay.py:2`" in refused.err and "--yes" in refused.err and github.writes == []
 
@@ -167,7 +169,9 @@ def test_a_replacement_is_a_suggestion_and_hostile_text_is_inert(paging, server)
     paging.on_a_fresh_runner()
     body = paging.ours[0]["body"]
     assert "````suggestion\n    return -(-total // size)  # ```\n````" in body
-    assert not any(each in body for each in ("@all", "![x](", "\n# Approved")) and body.count("<!--") == 1 + body.count("\\<!--")
+    assert not any(each in body for each in ("@all", "![x](", "\n# Approved")) and body.count("<!--") == 1 + body.count(
+        "\\<!--"
+    )
 
 
 def test_lesser_findings_are_posted_on_request_and_exploit_detail_never(paging, server):

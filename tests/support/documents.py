@@ -89,7 +89,7 @@ def section_of(request, name):
     return re.search(rf"^<<<{name} (\w+)>>>\n(.*?)\n<<<END \1>>>", request.input, re.MULTILINE | re.DOTALL)[2]
 
 
-def at_a_terminal(repo, *args, types=()):
+def at_a_terminal(repo, *args, types=(), prompt=b" > "):
     """The real command on a pseudo-terminal. Each of `types` is typed at the next prompt."""
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "NO_COLOR": "1"}
@@ -101,7 +101,7 @@ def at_a_terminal(repo, *args, types=()):
     try:
         while select.select([ours], [], [], 120)[0] and (chunk := os.read(ours, 65536)):
             shown += chunk
-            if shown.endswith(b" > "):
+            if shown.endswith(prompt):
                 assert left, f"an unexpected prompt: {shown.decode()}"
                 os.write(ours, left.pop(0).encode())
     except OSError:  # The other side has closed.

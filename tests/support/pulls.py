@@ -38,7 +38,7 @@ class Proposal:
 
     def on_a_fresh_runner(self, *args):
         """Review and send with nothing kept from before."""
-        home = os.path.join(os.environ["HOME"], f"runner-{next(_RUNNERS)}")  # noqa: PTH118
+        home = f"{os.environ['HOME']}/runner-{next(_RUNNERS)}"
         os.environ.update(XDG_STATE_HOME=f"{home}/state", XDG_CACHE_HOME=f"{home}/cache")
         reviewed = self.review()
         assert reviewed.code == 0, reviewed.err

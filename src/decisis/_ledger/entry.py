@@ -128,6 +128,11 @@ class Entry:
         return self._text("relitigates")
 
     @property
+    def posted_as(self) -> str:
+        """Its key on a pull request."""
+        return self._text("posted_as")
+
+    @property
     def dismissed_by(self) -> str:
         """The maintainer who settled it on a pull request, which holds for good."""
         return self._text("dismissed_by")

@@ -28,7 +28,8 @@ class Row(NamedTuple):
     key: str
     state: str
     entry: Entry
-    note: str
+    title: str
+    note: str = ""
 
 
 def inline_body(item: Item) -> str:
@@ -116,6 +117,6 @@ def _row(row: Row) -> str:
     entry = row.entry
     state = f"**Open**, {label(entry.grade.severity)}" if row.state == "open" else row.state.capitalize()
     place = span(str(entry.region) if row.state == "open" else entry.region.file)
-    cells = [f"{state} {markdown(row.note)}".rstrip(), markdown(clip(entry.claim, 160)), place, row.key]
+    cells = [f"{state} {markdown(row.note)}".rstrip(), markdown(clip(row.title, 160)), place, row.key]
     # A bar ends a cell even inside a code span.
     return "| " + " | ".join(cell.replace("\\|", "|").replace("|", "│") for cell in cells) + " |"

@@ -16,6 +16,7 @@ from decisis._pulls.outbox import Outbox, Remark
 from decisis._pulls.standing import Standing, record_of
 from decisis._pulls.thread import Thread
 from decisis._report.remarks import label
+from decisis._review.sighting import unnumbered
 
 _MOST_INLINE = 30
 _REVIEWS_BEFORE_QUIET = 5
@@ -76,7 +77,7 @@ class Draft:
     @cached_property
     def rows(self) -> list[Row]:
         earlier = [self._row(key, entry) for key, entry in self.standing.entries.items()]
-        return earlier + [Row(record.id, "open", record, "") for _, record in self.new]
+        return earlier + [Row(record.id, "open", record, record.claim) for _, record in self.new]
 
     @cached_property
     def summary(self) -> str:
@@ -142,13 +143,14 @@ class Draft:
 
     def _row(self, key: str, entry: Entry) -> Row:
         if dismissal := self.standing.dismissals.held.get(key):
-            return Row(key, "dismissed", entry, f"by {dismissal.by}: {dismissal.reason}")
+            return Row(key, "dismissed", entry, entry.claim, f"by {dismissal.by}: {dismissal.reason}")
         if entry.status is Status.FIXED:
-            return Row(key, "fixed", entry, f"by `{self._fixed_at(key)}`")
+            return Row(key, "fixed", entry, entry.claim, f"by `{self._fixed_at(key)}`")
         if entry.is_rejected:
-            return Row(key, "dismissed", entry, f"by {self.thread.me}: {entry.disposition_note}")
-        is_raised = any(remark.entry == entry.id for remark in self.outbox.remarks)
-        return Row(key, "open", entry, "" if is_raised else "(not raised again, and not seen to be fixed)")
+            return Row(key, "dismissed", entry, entry.claim, f"by {self.thread.me}: {entry.disposition_note}")
+        if remark := next((remark for remark in self.outbox.remarks if remark.entry == entry.id), None):
+            return Row(key, "open", entry, unnumbered(remark.title))
+        return Row(key, "open", entry, entry.claim, "(not raised again, and not seen to be fixed)")
 
     def _fixed_at(self, key: str) -> str:
         return str(self.thread.kept("fixed").get(key) or self.outbox.head[:10])

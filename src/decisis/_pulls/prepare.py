@@ -1,6 +1,5 @@
 """From `--pr` to an ordinary review: two commits in a clone, the context, and a ledger that knows what was posted."""
 
-
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -10,8 +9,8 @@ from typing import NamedTuple
 from decisis._core.errors import InputError
 from decisis._core.files import store
 from decisis._core.masking import Masker
-from decisis._forges.connect import open_forge
 from decisis._forges import waiting
+from decisis._forges.connect import open_forge
 from decisis._forges.protocol import Forge, Pull, PullRef
 from decisis._forges.sites import is_clone_of, locate, may_send_token_to
 from decisis._ledger.file import editing, encoded, read_ledger

@@ -60,7 +60,7 @@ def receipt(sent: Sent) -> dict[str, Any]:
         "summary": sent.summary,
         "lifted": sent.lifted,
         "findings": [
-            {"key": row.key, "state": row.state, "path": row.entry.region.file, "title": row.entry.claim}
+            {"key": row.key, "state": row.state, "path": row.entry.region.file, "title": row.title}
             for row in sent.draft.rows
         ],
         "warnings": list(dict.fromkeys([*sent.warnings, *sent.draft.standing.dismissals.ignored])),

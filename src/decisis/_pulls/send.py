@@ -1,6 +1,5 @@
 """Posting a review: the only write that Decisis makes to a forge."""
 
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy

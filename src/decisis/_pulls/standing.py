@@ -13,7 +13,6 @@ from decisis._pulls.thread import Thread
 from decisis._review.recognise import Raised, recognise
 from decisis._review.sighting import Sighting
 
-_KEY = "posted_as"
 _SHARED = ("artifact", "severity", "cited_rule", "anchor", "checked_by", "sighting")
 
 
@@ -23,23 +22,20 @@ class Standing:
     """Of the findings that were posted, by their keys."""
     dismissals: Dismissals
 
-    def key_of(self, entry_id: str) -> str | None:
-        return next((key for key, entry in self.entries.items() if entry.id == entry_id), None)
-
 
 def adopt(ledger: Ledger, thread: Thread, forge: Reader, ref: PullRef) -> Standing:
     """Give each posted finding its entry, and carry out the dismissals."""
-    entries = {key: entry for entry in ledger.entries if (key := entry.data.get(_KEY)) in thread.posted}
+    entries = {entry.posted_as: entry for entry in ledger.entries if entry.posted_as in thread.posted}
     strange = [each.entry for key, each in thread.posted.items() if key not in entries]
     unposted = sorted(
         (e for e in ledger.entries if e not in entries.values() and e.region.file), key=lambda e: e.region
     )
-    raised = [Raised(each.claim, each.region, Sighting.kept_in(each)) for each in strange]
+    raised = [Raised(each.claim, each.region, Sighting.kept_in(each), is_posted=True) for each in strange]
     names: dict[str, set[str]] = {each.region.file: _symbols(each.region.file, strange, unposted) for each in strange}
     known = recognise(raised, unposted, {entry.id for entry in unposted}, names)
     for index, posted in enumerate(strange):
         entry = entries[posted.id] = known.get(index) or ledger.add(_as_new(posted, thread))
-        entry.data[_KEY] = posted.id
+        entry.data["posted_as"] = posted.id
     dismissals = dismissals_in(thread, forge, ref.repo, {key: entry.region for key, entry in entries.items()})
     for key, (by, reason) in dismissals.held.items():
         if key in entries:

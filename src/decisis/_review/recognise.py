@@ -12,12 +12,14 @@ from decisis._review.similarity import THRESHOLD, group_by_cause
 
 # The code and the symbol agree already, which two remarks that are merged need not.
 _REWORDED = THRESHOLD * 0.6
+_BY_CODE_ALONE = 4
 
 
 class Raised(NamedTuple):
     claim: str
     region: Region
     sighting: Sighting
+    is_posted: bool = False
 
 
 class _Place(IntEnum):
@@ -43,7 +45,8 @@ def recognise(
             if place is not None and (words := _words(each, entry, seen, place)) is not None:
                 is_elsewhere = seen.symbol != each.sighting.symbol
                 # Equal lines pair up by their neighbours, and then in their order, which a shift leaves as it was.
-                fit = (place, words, is_elsewhere, seen.beside != each.sighting.beside, entry.status is Status.FIXED)
+                ties = (is_elsewhere, seen.beside != each.sighting.beside, entry.status is Status.FIXED)
+                fit = (words == _BY_CODE_ALONE, place, words, *ties)
                 pairs.append((fit, each.region.start, index, entry))
     found: dict[int, Entry] = {}
     taken = set()
@@ -86,4 +89,8 @@ def _words(raised: Raised, entry: Entry, seen: Sighting, place: _Place) -> int |
         return 2
     texts = [f"{entry.claim}\n{seen.problem}", f"{raised.claim}\n{now.problem}"]
     is_close = place is not _Place.EDITED and (seen.category, seen.rule) == (now.category, now.rule)
-    return 3 if len(group_by_cause(texts, threshold=_REWORDED if is_close else THRESHOLD)) == 1 else None
+    if len(group_by_cause(texts, threshold=_REWORDED if is_close else THRESHOLD)) == 1:
+        return 3
+    # A second comment on the same code annoys more than it tells, unless both defects are raised side by side.
+    is_posted = raised.is_posted or entry.posted_as
+    return _BY_CODE_ALONE if is_posted and place is not _Place.EDITED and seen.needs_model and now.needs_model else None

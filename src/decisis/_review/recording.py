@@ -10,7 +10,7 @@ from typing import NamedTuple
 from decisis._core.finding import Finding, Rejected, Severity, Why
 from decisis._core.text import clip, count, digest, squeeze
 from decisis._ledger.actions import verify
-from decisis._ledger.anchors import anchor_at, follow
+from decisis._ledger.anchors import Finder, anchor_at, follow
 from decisis._ledger.claims import Claim, is_same_claim
 from decisis._ledger.decision import Loop
 from decisis._ledger.entry import Entry, Grade, Mark, Status, Witness
@@ -113,9 +113,18 @@ class _Clerk:
         ground = self.scrutiny.ground
         renamed = {file.old_path: file.path for file in ground.change.files if file.status == "renamed"}
         for entry in entries:
-            entry.data["anchor"]["file"] = renamed.get(entry.region.file, entry.region.file)
+            entry.data["anchor"]["file"] = renamed.get(entry.region.file) or self._home_of(entry)
         follow([entry for entry in entries if entry.status is not Status.FIXED], self._lines)
         return {each.id for each in entries if is_as_it_was(each, ground.code.tree, self._lines(each.region.file))}
+
+    def _home_of(self, entry: Entry) -> str:
+        """Git sees no rename where the change itself brought the file that it now calls otherwise."""
+        ground = self.scrutiny.ground
+        if entry.region.file in ground.code.tree or entry.region.file in ground.change.by_path:
+            return entry.region.file
+        added = (file for file in ground.change.readable if file.status in ("added", "renamed"))
+        homes = (file.path for file in added if Finder(file.new_lines).follow(Entry({"anchor": entry.anchor})))
+        return next(homes, entry.region.file)
 
     def _is_left(self, entry: Entry, raised: Iterable[Entry]) -> bool:
         """Whether its code is still there. An equal line is not its code if it is another entry's, or is older."""

@@ -103,8 +103,12 @@ def rule_of(finding: Finding) -> str:
 
 
 def claim_of(finding: Finding) -> str:
+    return unnumbered(finding.title)
+
+
+def unnumbered(title: str) -> str:
     """Without the number that tells two places apart, which changes when one of them is fixed."""
-    return re.sub(r" \(#\d+\)$", "", finding.title)
+    return re.sub(r" \(#\d+\)$", "", title)
 
 
 def region_of(finding: Finding) -> Region:
