@@ -91,6 +91,19 @@ class Gitea:
     def close_pull(self, number):
         self._here("PATCH", f"/pulls/{number}", "maintainer", state="closed")
 
+    def merge(self, number):
+        def is_merged():
+            try:
+                self._here("POST", f"/pulls/{number}/merge", "author", Do="merge", delete_branch_after_merge=True)
+            except AssertionError as error:
+                # Gitea is still looking for conflicts.
+                if "try again later" in str(error):
+                    return False
+                raise
+            return True
+
+        _until(is_merged)
+
     def ref(self, number):
         return protocol.PullRef(self.repo, number)
 

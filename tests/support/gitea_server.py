@@ -169,5 +169,6 @@ def _populate(http):
     return {
         "all": {who: token(who, "all") for who in (*ACCOUNTS, ADMIN)},
         "write": {who: token(who, "write:repository", "write:issue", *others) for who in ACCOUNTS},
+        "narrow": token("reviewer", "read:issue"),
         "read": {who: token(who, "read:repository", "read:issue", *others) for who in ACCOUNTS},
     }

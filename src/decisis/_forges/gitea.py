@@ -8,6 +8,8 @@ from decisis._core.errors import InputError
 from decisis._forges import gitea_access
 from decisis._forges.client import Client, Waiting, pull_path, repo_path
 from decisis._forges.environment import variable
+from decisis._forges.gitea_pages import every_counted
+from decisis._forges.gitea_threads import MARKER, CodeComment, threaded
 from decisis._forges.protocol import (
     Comment,
     ForgeError,
@@ -20,23 +22,12 @@ from decisis._forges.protocol import (
     Review,
     ReviewState,
 )
-from decisis._forges.shapes import CommentData, Listed, PullData, ReviewData, Sha, Text
-from decisis._forges.transport import MOST_PAGES
+from decisis._forges.shapes import Listed, PullData, ReviewData, Sha
 from decisis._repo.diff import parse_diff
-
-_MARKER = "<!-- decisis"
 
 
 class _Pull(PullData):
     merge_base: Sha
-
-
-class _CodeComment(CommentData):
-    path: str
-    position: int = 0
-    original_position: int = 0
-    """The line of the base, for a comment on a removed line."""
-    commit_id: Text = ""
 
 
 class _Home(BaseModel):
@@ -57,9 +48,9 @@ class Gitea(Client):
     _ACTIONS_LOGIN = "gitea-actions"
 
     def _login_when_refused(self, error: RefusedError) -> str:
-        """An Action's token can read `/user` here. A guess would make us miss our own comments, and post again."""
-        if login := variable("DECISIS_FORGE_LOGIN"):
-            return login
+        """A token that lacks a scope is a user's. With a wrong guess we would miss our comments, and post again."""
+        if variable("DECISIS_FORGE_LOGIN") or "scope" not in str(error):
+            return super()._login_when_refused(error)
         raise RefusedError(f"{error} Give the token the scope read:user, or set DECISIS_FORGE_LOGIN.", error.status)
 
     def pull(self, ref: PullRef) -> Pull:
@@ -68,24 +59,14 @@ class Gitea(Client):
         return data.as_pull(ref, (data.state == "open" and data.base.sha) or data.merge_base)
 
     def _all_reviews(self, ref: PullRef) -> list[ReviewData]:
-        """This list has no `Link` header, its page size is the site's to cap, and its total counts hidden drafts."""
-        found: dict[int, ReviewData] = {}
-        for page in range(1, MOST_PAGES + 1):
-            reply = self._http.get(f"{pull_path(ref)}/reviews", limit=50, page=page)
-            before = len(found)
-            found |= {each.id: each for each in reply.many(ReviewData)}
-            if len(found) == before or str(len(found)) == reply.headers.get("x-total-count"):
-                return list(found.values())
-        raise ForgeError(f"{reply.request}: there are more than {MOST_PAGES:,} pages.")
+        return every_counted(self._http, ReviewData, f"{pull_path(ref)}/reviews")
 
-    def _comments_of(self, ref: PullRef, review: ReviewData) -> list[_CodeComment]:
-        return self._http.get(f"{pull_path(ref)}/reviews/{review.id}/comments").many(_CodeComment)
+    def _comments_of(self, ref: PullRef, review: ReviewData) -> list[CodeComment]:
+        return self._http.get(f"{pull_path(ref)}/reviews/{review.id}/comments").many(CodeComment)
 
     def _code_comments(self, ref: PullRef) -> Iterator[Comment]:
-        for review in self._all_reviews(ref):
-            for each in self._comments_of(ref, review) if review.is_submitted and review.comments_count else []:
-                line = each.position or -each.original_position
-                yield each.as_comment(each.path, each.position or None, f"{each.path}:{line}")
+        reviews = [each for each in self._all_reviews(ref) if each.is_submitted and each.comments_count]
+        return threaded((review, comment) for review in reviews for comment in self._comments_of(ref, review))
 
     def may_write(self, repo: Repo, login: str) -> bool:
         return gitea_access.may_write(self._http, repo, login)
@@ -115,7 +96,7 @@ class Gitea(Client):
         for review in self._all_reviews(ref):
             if review.state != "PENDING" or review.user.login.lower() != self.me().lower():
                 continue
-            if not all(each.body in ours or _MARKER in each.body for each in self._comments_of(ref, review)):
+            if not all(each.body in ours or MARKER in each.body for each in self._comments_of(ref, review)):
                 raise ForgeError(
                     f"{self.me()} has a pending review on {ref.url}, which posting would publish. "
                     "Submit or discard it first."

@@ -1,7 +1,11 @@
 """Who may write to a repository on Gitea, as far as an ordinary collaborator can find out."""
 
+from pydantic import BaseModel
+
 from decisis._forges.client import repo_path, segment
+from decisis._forges.gitea_pages import every_counted
 from decisis._forges.protocol import ForgeError, RefusedError, Repo
+from decisis._forges.replies import Reply
 from decisis._forges.shapes import Permission, User
 from decisis._forges.transport import Transport
 
@@ -12,22 +16,50 @@ class _Team(Permission):
 
     @property
     def may_push(self) -> bool:
-        return self.permission in ("owner", "admin") or (self.units_map or {}).get("repo.code") == "write"
+        code = (self.units_map or {}).get("repo.code")
+        return self.permission in ("owner", "admin") or code in ("write", "admin", "owner")
+
+
+class _Standing(BaseModel):
+    is_owner: bool
 
 
 def may_write(http: Transport, repo: Repo, login: str) -> bool:
-    try:
-        return http.get(f"{repo_path(repo)}/collaborators/{segment(login)}/permission").one(Permission).allows_writing
-    except ForgeError as error:
-        if error.status not in (403, 404):
-            raise
-    # That was for admins. All who may write can be assigned, but so can the members of a team that only reads.
-    if login.lower() not in {user.login.lower() for user in http.every(User, f"{repo_path(repo)}/assignees")}:
+    # Only an admin gets this answer, and it is `none` for those who write through a team.
+    stated = _if_shown(http, f"{repo_path(repo)}/collaborators/{segment(login)}/permission")
+    if stated and stated.one(Permission).allows_writing:
+        return True
+    # All who may write can be assigned, but so can the members of a team that only reads.
+    if not _is_among(login, http.every(User, f"{repo_path(repo)}/assignees")):
         return False
     teams = _teams_of(http, repo)
-    if all(team.may_push for team in teams):
+    if all(team.may_push for team in teams) or _is_owner(http, repo, login):
         return True
-    return _by_membership(http, repo, login, teams)
+    memberships = [(team, _is_member(http, team, login)) for team in teams if team.permission != "owner"]
+    writing = {is_member for team, is_member in memberships if team.may_push}
+    reading = {is_member for team, is_member in memberships if not team.may_push}
+    if True in writing or reading == {False} or _is_outside(http, repo, login):
+        return True
+    if None not in writing and (stated or not _if_shown(http, f"{repo_path(repo)}/collaborators/{segment(login)}")):
+        return False
+    raise RefusedError(
+        f"cannot tell whether {login} may write to {repo.full_name}, where some teams only read. "
+        f"Make the token's account an owner of {repo.owner}, or a member of the teams that write.",
+        403,
+    )
+
+
+def _if_shown(http: Transport, path: str) -> Reply | None:
+    try:
+        return http.get(path)
+    except ForgeError as error:
+        if error.status in (403, 404):
+            return None
+        raise
+
+
+def _is_among(login: str, users: list[User]) -> bool:
+    return login.lower() in {user.login.lower() for user in users}
 
 
 def _teams_of(http: Transport, repo: Repo) -> list[_Team]:
@@ -40,27 +72,22 @@ def _teams_of(http: Transport, repo: Repo) -> list[_Team]:
         raise
 
 
-def _by_membership(http: Transport, repo: Repo, login: str, teams: list[_Team]) -> bool:
-    known = [(team.may_push, _is_member(http, team, login)) for team in teams]
-    if any(pushes and is_member for pushes, is_member in known):
-        return True
-    if all(is_member is False for pushes, is_member in known if not pushes):
-        return True
-    collaborators = {user.login.lower() for user in http.every(User, f"{repo_path(repo)}/collaborators")}
-    if login.lower() not in collaborators and all(is_member is False for pushes, is_member in known if pushes):
-        return False
-    raise RefusedError(
-        f"cannot tell whether {login} may write to {repo.full_name}, where some teams only read. "
-        "Make the token's account an admin of the repository.",
-        403,
-    )
+def _is_owner(http: Transport, repo: Repo, login: str) -> bool:
+    return http.get(f"/users/{segment(login)}/orgs/{segment(repo.owner)}/permissions").one(_Standing).is_owner
 
 
 def _is_member(http: Transport, team: _Team, login: str) -> bool | None:
     """None if the team is hidden from us."""
     try:
-        return login.lower() in {user.login.lower() for user in http.every(User, f"/teams/{team.id}/members")}
+        return _is_among(login, every_counted(http, User, f"/teams/{team.id}/members"))
     except ForgeError as error:
         if error.status in (403, 404):
             return None
         raise
+
+
+def _is_outside(http: Transport, repo: Repo, login: str) -> bool:
+    """Of the organisation, and so of all its teams. Only a member, who alone may list them, sees all other members."""
+    organisation = f"/orgs/{segment(repo.owner)}"
+    is_visible = _if_shown(http, f"{organisation}/teams") is not None
+    return is_visible and not _if_shown(http, f"{organisation}/members/{segment(login)}")

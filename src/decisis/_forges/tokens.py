@@ -44,7 +44,8 @@ def _variables_for(site: Site) -> list[str]:
     if site == _enterprise_site():
         names += _ENTERPRISE
     if site == _general_site():
-        names += _GENERAL
+        # On Gitea's runner GITHUB_TOKEN is Gitea's, while GH_TOKEN may well be GitHub's.
+        names += _GENERAL if site.kind == "github" else reversed(_GENERAL)
     return names
 
 
