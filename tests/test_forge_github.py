@@ -8,6 +8,7 @@ from contextlib import closing
 import httpx2
 import pytest
 
+from decisis._core.errors import InputError
 from decisis._forges import transport
 from decisis._forges.connect import open_forge
 from decisis._forges.protocol import ForgeError, Inline, PositionError, RefusedError, UncertainError
@@ -108,6 +109,13 @@ def test_a_post_that_never_left_is_not_uncertain(pauses):
     assert not isinstance(caught.value, UncertainError)
 
 
+def test_a_proxy_that_cannot_be_used_is_named_without_its_password(github):
+    os.environ["HTTPS_PROXY"] = "gopher://me:hunter2@127.0.0.1:9"
+    with pytest.raises(InputError, match="HTTPS_PROXY") as caught:
+        open_forge(github.site)
+    assert "hunter2" not in str(caught.value)
+
+
 def test_strange_replies_are_clear_errors(github, ref, client, monkeypatch):
     for body, words in [(b"<html>Sign in</html>", "not JSON"), ([], "unexpected form"), ({}, "no valid `title`")]:
         github.fail_next("GET", "/pulls/1", 200, body=body)
@@ -119,6 +127,10 @@ def test_strange_replies_are_clear_errors(github, ref, client, monkeypatch):
     github.fail_next("GET", "/pulls/1", 400, body={"message": f"bad {github.token()}\n\x1b[2J"})
     with pytest.raises(ForgeError, match=r"400 bad \[token\] \\x1b"):
         client.pull(ref)
+    github.fail_next("GET", "/pulls/1", 302, headers={"Location": "//["}, times=4)
+    with pytest.raises(ForgeError):
+        client.pull(ref)
+    github.faults.clear()
     monkeypatch.setattr(transport, "LARGEST_REPLY", 100)
     with pytest.raises(ForgeError, match="too large"):
         client.pull(ref)

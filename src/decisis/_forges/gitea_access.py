@@ -16,7 +16,7 @@ class _Team(Permission):
 
     @property
     def may_push(self) -> bool:
-        code = (self.units_map or {}).get("repo.code")
+        code = self.units_map.get("repo.code") if self.units_map else self.permission
         return self.permission in ("owner", "admin") or code in ("write", "admin", "owner")
 
 

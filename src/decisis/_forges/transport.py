@@ -10,6 +10,7 @@ from urllib.parse import urlencode, urljoin, urlsplit
 import httpx2
 
 from decisis._core import inert
+from decisis._core.errors import InputError
 from decisis._core.text import clip
 from decisis._forges import tokens, waiting
 from decisis._forges.addresses import parse_address, same_origin
@@ -40,8 +41,7 @@ class Transport:
         }
         if self._token:
             headers["Authorization"] = f"{'Bearer' if is_github else 'token'} {self._token}"
-        # An `auth` that does nothing keeps out `.netrc`, and a password in a redirect's address.
-        self._client = httpx2.Client(headers=headers, auth=httpx2.Auth(), timeout=httpx2.Timeout(60, connect=15))
+        self._client = _new_client(headers)
 
     @property
     def has_token(self) -> bool:
@@ -116,10 +116,9 @@ class Transport:
             reply = self._exchange(method, url, payload)
             if reply.status not in followed or "location" not in reply.headers or hop == _MOST_REDIRECTS:
                 break
-            location = reply.headers["location"]
-            url = location if "://" in location.partition("?")[0] else urljoin(url, location)
+            url = _redirect_target(url, reply.headers["location"])
             if not same_origin(url, self.site.api):
-                elsewhere = self._shown(parse_address(url).origin)
+                elsewhere = self._shown(parse_address(url).origin) if url else "an unreadable address"
                 cause = f"redirected to {elsewhere}, which is not followed. If the site has moved, use that address."
                 raise ForgeError(f"{reply.request}: {cause}", reply.status)
         return reply
@@ -131,7 +130,7 @@ class Transport:
         try:
             with self._client.stream(method, url, content=content, headers=headers) as response:
                 body = _bounded(response, request)
-        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             cause = self._shown(str(error)) or type(error).__name__
             kind = UncertainError if method == "POST" and not isinstance(error, _NEVER_SENT) else _PassingError
             raise kind(f"{request}: no reply ({cause}).") from None
@@ -158,6 +157,25 @@ class Transport:
         if self._token:
             text = text.replace(self._token, "[token]").replace(self._basic, "[token]")
         return clip(inert.line(text), 500)
+
+
+def _new_client(headers: dict[str, str]) -> httpx2.Client:
+    try:
+        # An `auth` that does nothing keeps out `.netrc`.
+        return httpx2.Client(headers=headers, auth=httpx2.Auth(), timeout=httpx2.Timeout(60, connect=15))
+    except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+        # Not the error's own words, since a proxy's address can hold a password.
+        names = "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE"
+        raise InputError(f"cannot set up a connection ({type(error).__name__}). Check {names}.") from None
+
+
+def _redirect_target(url: str, location: str) -> str:
+    """Without any credentials in it, which would replace the token. Empty if it cannot be read."""
+    try:
+        target = urlsplit(urljoin(url, location))
+    except ValueError:
+        return ""
+    return target._replace(netloc=target.netloc.rpartition("@")[2]).geturl()
 
 
 def _bounded(response: httpx2.Response, request: str) -> bytes:
