@@ -93,6 +93,8 @@ class Change:
     description: str
     all_paths: frozenset[str]
     """Every changed path, also those that `--files` leaves out."""
+    intent: str = ""
+    """The description without the commit messages."""
 
     @cached_property
     def readable(self) -> tuple[ChangedFile, ...]:
@@ -134,7 +136,8 @@ def load_change(workspace: Workspace, span: Span, only: Globs, mask: Masker, int
         files = [_read(span, diff, reasons[diff.path], skips, mask) for diff in diffs]
     files += [ChangedFile(path, path, skipped=why) for path, why in left_out.items() if only.admits(path)]
     description = mask("\n\n".join(filter(None, [intent.strip(), *span.messages])))
-    return Change(span, tuple(sorted(files, key=lambda file: file.path)), description, frozenset(everything))
+    files.sort(key=lambda file: file.path)
+    return Change(span, tuple(files), description, frozenset(everything), mask(intent.strip()))
 
 
 def _absent_media(span: Span, paths: list[str]) -> Iterator[str]:

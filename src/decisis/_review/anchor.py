@@ -42,9 +42,13 @@ class Placed(NamedTuple):
         return self.anchor.removed or any(n in hunk.head_lines for hunk in self.file.hunks for n in lines)
 
 
+def claimed_file(claim: Claim, change: Change) -> ChangedFile | None:
+    return change.by_path.get(claim.path) or change.by_path.get(re.sub(r"^(?:\./|[ab]/)", "", claim.path))
+
+
 def place(claim: Claim, change: Change, code: Codebase) -> Placed:
     """A right quote with wrong numbers is moved to the quote. Raises UnanchoredError."""
-    file = change.by_path.get(claim.path) or change.by_path.get(re.sub(r"^(?:\./|[ab]/)", "", claim.path))
+    file = claimed_file(claim, change)
     if file is None or file.skipped:
         raise UnanchoredError(f"{claim.path} is not among the reviewed files of this change")
     if not file.hunks:  # Renamed, say: its text has not been needed so far.

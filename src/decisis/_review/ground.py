@@ -1,5 +1,6 @@
 """Gathering what a review stands on: the change, the knowledge that it may trust, and their ranking."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from decisis._core.masking import Masker
@@ -45,6 +46,7 @@ class Ground:
     code: Codebase
     """The repository as the change leaves it."""
     spec: Spec = field(default_factory=Spec)
+    remarks: Mapping[str, str] = field(default_factory=dict)
 
     def with_spec_first(self, chosen: list[Ranked]) -> list[Ranked]:
         """A spec that was asked for is consulted whatever its rank."""
