@@ -3,8 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -57,6 +57,14 @@ class Shared:
     usage: Usage = field(default_factory=Usage)
     warnings: dict[str, None] = field(default_factory=dict)
 
+    @contextmanager
+    def caching(self) -> Iterator[None]:
+        """A cache that cannot be written costs calls, and does not end the run."""
+        try:
+            yield
+        except OSError as error:
+            self.warnings[f"answers could not be cached: {error.strerror or error}"] = None
+
 
 class Client:
     def __init__(self, model: Model, shared: Shared, label: str) -> None:
@@ -76,9 +84,14 @@ class Client:
     def request(self, role: Role[A], text: str) -> Request:
         # Each piece was masked where it was read. This catches what is not read from a file, such as a path.
         text = self._shared.mask(text)
-        effort = role.effort or self._shared.effort
-        key = digest(self.model.identity, role.name, effort, role.instructions, text, json.dumps(role.schema))
-        return Request(key[:32], role.name, role.instructions, text, role.schema, effort)
+        return Request(self.key(role, text), role.name, role.instructions, text, role.schema, self._effort(role))
+
+    def key(self, role: Role[A], text: str) -> str:
+        asked = (role.name, self._effort(role), role.instructions, text, json.dumps(role.schema))
+        return digest(self.model.identity, *asked)[:32]
+
+    def _effort(self, role: Role[A]) -> Effort:
+        return role.effort or self._shared.effort
 
     def cached(self, role: Role[A], request: Request) -> A | None:
         if self._shared.cache and (text := self._shared.cache.get(request.id)):
@@ -130,11 +143,9 @@ class Client:
         return answer
 
     def _remember(self, request: Request, answer: A) -> None:
-        try:
-            if self._shared.cache:
+        if self._shared.cache:
+            with self._shared.caching():
                 self._shared.cache.put(request.id, answer.model_dump_json())
-        except OSError as error:
-            self._shared.warnings[f"answers could not be cached: {error.strerror or error}"] = None
 
     async def _call(self, request: Request) -> Reply:
         async with self._slots:

@@ -8,23 +8,23 @@ from decisis._knowledge.binding import binding_sentences, stated_level
 from decisis._knowledge.rank import Ranked
 from decisis._knowledge.rules import Level, Rule, derive_id
 from decisis._models.sections import section
-from decisis._repo.change import Change
-from decisis._review.compare import choose_rules, description_section, risks_section
+from decisis._review.compare import choose_rules, risks_section
 from decisis._review.ground import Ground
 from decisis._review.parts import Part, halve_if_worthwhile, text_of
 from decisis._review.result import Noted
+from decisis._review.story import comments_sections, description_section, other_files_section
 
 _MOST_DECISIONS = 20
-_MOST_OTHER_FILES = 60
 
 
 @dataclass(frozen=True)
 class Brief:
     part: Part
     decisions: tuple[Rule, ...]
-    change: Change
+    ground: Ground
     related: str
     risks: tuple[Noted, ...] = ()
+    told: frozenset[str] = frozenset()
 
     @property
     def paths(self) -> list[str]:
@@ -40,16 +40,10 @@ class Brief:
         ]
         decisions = section("DECISIONS", "\n".join(rows)) if rows else ""
         related = section("RELATED", self.related) if self.related else ""
-        intent = risks_section(self.risks) + description_section(self.change.description)
-        return decisions + intent + self._other_files() + related + section("DIFF", text_of(self.part))
-
-    def _other_files(self) -> str:
-        """Without these names, a test or a migration in another part would be reported as missing."""
-        others = sorted(
-            self.change.all_paths - {name for piece in self.part for name in (piece.file.path, piece.file.old_path)}
-        )
-        more = [f"and {len(others) - _MOST_OTHER_FILES:,} more"] * (len(others) > _MOST_OTHER_FILES)
-        return section("OTHER FILES", "\n".join([*others[:_MOST_OTHER_FILES], *more])) if others else ""
+        ground, paths = self.ground, self.paths
+        intent = risks_section(self.risks) + description_section(ground, paths, self.told)
+        context = other_files_section(ground, paths) + related + comments_sections(ground, paths)
+        return decisions + intent + context + section("DIFF", text_of(self.part))
 
     def smaller(self) -> "list[Brief]":
         """For a model with a small context: first the surroundings go, then the diff is halved."""

@@ -1,5 +1,6 @@
 """The challenge: a fresh request, to another model where there is one, tries to refute each finding."""
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,10 +11,11 @@ from decisis._core.text import clip, count, digest, squeeze
 from decisis._knowledge.rules import Rule
 from decisis._models.client import Client
 from decisis._models.protocol import NoAnswerError, TooLongError
-from decisis._models.roles import VERIFY, Verdict
+from decisis._models.roles import VERIFY, Verdict, VerifyAnswer
 from decisis._models.sections import section
 from decisis._review.brief import Brief
 from decisis._review.desk import Desk
+from decisis._review.footing import Footing, Ruling
 from decisis._review.parts import Piece, size_of
 from decisis._review.proofs import check_quotes
 from decisis._review.rounds import Halt, Policy, Round, Rounds, halting
@@ -21,6 +23,7 @@ from decisis._review.verdicts import Standing, Weighed, weigh
 
 _FINDINGS_PER_REQUEST = 10
 _LARGEST_WHOLE_FILE = 40_000
+_LINE_ELSEWHERE = re.compile(r"(?<=:)\d+(?=: )")
 
 
 @dataclass(frozen=True)
@@ -70,22 +73,37 @@ class Challenge:
                 yield client, group[start : start + _FINDINGS_PER_REQUEST]
 
     async def _ask(self, client: Client, batch: list[Weighed], done: int, brief: Brief | None = None) -> list[Weighed]:
-        brief = brief or self._brief(batch)
-        described = "\n\n".join(self._describe(number, each, done) for number, each in enumerate(batch, 1))
-        request, numbers = brief.text + section("FINDINGS", described), set(range(1, len(batch) + 1))
         try:
-            answer = await self.desk.ask(client, VERIFY, request)
-            if not numbers <= {verdict.finding for verdict in answer.verdicts}:
-                reminder = f"Give a verdict on every finding. They are numbered from 1 to {len(batch)}.\n"
-                answer = await self.desk.ask(client, VERIFY, request + reminder)
+            answer = await self._answer(client, batch, done, brief)
         except NoAnswerError as error:
             if isinstance(error, TooLongError) and len(batch) > 1:
                 return [result for each in batch for result in await self._ask(client, [each], done)]
-            if isinstance(error, TooLongError) and brief != (least := self._least(batch)):
-                return await self._ask(client, batch, done, least)
-            self.desk.outcome.miss(error, f"{client.label} challenging {count(len(batch), 'finding')}", brief.paths)
+            if isinstance(error, TooLongError) and not brief:
+                return await self._ask(client, batch, done, self._least(batch))
+            task = f"{client.label} challenging {count(len(batch), 'finding')}"
+            self.desk.outcome.miss(error, task, [batch[0].finding.anchor.path])
             return [replace(each, is_contradiction=False) for each in batch]
         return [self._weigh(each, [v for v in answer.verdicts if v.finding == n]) for n, each in enumerate(batch, 1)]
+
+    async def _answer(self, client: Client, batch: list[Weighed], done: int, least: Brief | None) -> VerifyAnswer:
+        """The earlier one, while all that it rests on is unchanged. Raises NoAnswerError."""
+        desk, findings = self.desk, [each.finding for each in batch]
+        described = "\n\n".join(self._describe(number, each, done) for number, each in enumerate(batch, 1))
+        piece = Piece.of(desk.ground.change.by_path[findings[0].anchor.path])
+        key = desk.key(client, VERIFY, piece, _LINE_ELSEWHERE.sub("", described))
+        footing, earlier = Footing(desk, findings, self.decisions), desk.memory.recall(key, Ruling)
+        if earlier and footing.bears(earlier):
+            desk.outcome.usage.cached += 1
+            return earlier.answer
+        context = least.text if least else self._brief(batch).text + (footing.news(earlier) if earlier else "")
+        request = context + section("FINDINGS", described)
+        heard = await desk.hear(client, VERIFY, request)
+        if not _is_complete(heard.answer, batch):
+            reminder = f"Give a verdict on every finding. They are numbered from 1 to {len(batch)}.\n"
+            heard = await desk.hear(client, VERIFY, request + reminder)
+        if desk.memory.cache:
+            desk.memory.learn(key, footing.ruling(heard, is_complete=_is_complete(heard.answer, batch)))
+        return heard.answer
 
     def _weigh(self, last: Weighed, verdicts: list[Verdict]) -> Weighed:
         if not verdicts:
@@ -96,10 +114,10 @@ class Challenge:
         return replace(weigh(last.finding, verdicts[0], proofs), quoted=last.quoted.union(proofs))
 
     def _brief(self, batch: list[Weighed]) -> Brief:
-        change = self.desk.ground.change
-        piece = self.desk.surroundings.widened(change.by_path[batch[0].finding.anchor.path])
+        ground = self.desk.ground
+        piece = self.desk.surroundings.widened(ground.change.by_path[batch[0].finding.anchor.path])
         part = (piece if size_of((piece,)) <= _LARGEST_WHOLE_FILE else _near(piece, batch, 80),)
-        return Brief(part, self.decisions, change, self.desk.surroundings.related(part))
+        return Brief(part, self.decisions, ground, self.desk.surroundings.related(part), told=frozenset(self.desk.told))
 
     def _least(self, batch: list[Weighed]) -> Brief:
         """For a model with a small context."""
@@ -123,6 +141,10 @@ class Challenge:
         rows = (f"{label}: {squeeze(text)}" for label, text in details.items() if text and text.strip())
         place = f"{finding.anchor}{' (removed code)' * finding.anchor.removed}"
         return "\n".join([f"Finding {number}: {finding.title}", f"at {place}", *code, *rows])
+
+
+def _is_complete(answer: VerifyAnswer, batch: list[Weighed]) -> bool:
+    return {verdict.finding for verdict in answer.verdicts} >= set(range(1, len(batch) + 1))
 
 
 def _near(piece: Piece, batch: list[Weighed], reach: int) -> Piece:

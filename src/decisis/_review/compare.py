@@ -1,8 +1,8 @@
 """Rules against the diff: which rules, and in which requests."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -11,14 +11,17 @@ from decisis._core.text import clip, squeeze
 from decisis._knowledge.rules import Rule
 from decisis._knowledge.terms import terms_of
 from decisis._models.sections import section
-from decisis._repo.change import Change
+from decisis._repo.change import Change, ChangedFile
 from decisis._review.ground import Ground
 from decisis._review.parts import Part, Piece, halve_if_worthwhile, pack, size_of, text_of
 from decisis._review.result import Noted
+from decisis._review.standing import wording_of
+from decisis._review.story import comments_sections, description_section, other_files_section
 
 RULES_PER_REQUEST = 50
 PART_SIZE = 120_000
-_LONGEST_DESCRIPTION = 16_000
+_HEAD_START = 0.3
+"""For a rule that is already judged. One that takes its place has every file sent again, so must clearly beat it."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,14 @@ class Comparison:
     def paths(self) -> list[str]:
         return [piece.file.path for piece in self.part]
 
-    def request(self, ground: Ground) -> str:
+    def request(self, ground: Ground, told: Collection[str], *, is_follow_up: bool) -> str:
         """The rules come first: they change least, so a provider's prompt cache can serve them."""
         return (
             section("RULES", self._rules_text())
             + risks_section(ground.spec.risks)
-            + description_section(ground.change.description)
+            + description_section(ground, self.paths, told)
+            + other_files_section(ground, self.paths) * is_follow_up
+            + comments_sections(ground, self.paths)
             + section("DIFF", text_of(self.part))
         )
 
@@ -67,17 +72,12 @@ class Comparison:
         return [each for part in parts or () for each in _comparisons([self.rules], part)]
 
 
-def description_section(description: str) -> str:
-    rest = "\n[the rest of the description is left out]" * (len(description) > _LONGEST_DESCRIPTION)
-    return section("DESCRIPTION", description[:_LONGEST_DESCRIPTION] + rest) if description else ""
-
-
 def risks_section(risks: Sequence[Noted]) -> str:
     rows = [f"{each.id} ({each.severity}, {each.remark}) {each.place}: {each.claim}" for each in risks]
     return section("KNOWN RISKS", "\n".join(rows)) if rows else ""
 
 
-def choose_rules(rules: Sequence[Rule], ground: Ground, cap: int) -> list[Rule]:
+def choose_rules(rules: Sequence[Rule], ground: Ground, cap: int, judged: Collection[str] = ()) -> list[Rule]:
     """The `cap` rules likeliest to be broken: by their words, their document's rank and their level."""
     if len(rules) <= cap:
         return list(rules)
@@ -94,15 +94,43 @@ def choose_rules(rules: Sequence[Rule], ground: Ground, cap: int) -> list[Rule]:
     def promise(index: int) -> float:
         rule = rules[index]
         weight = 0.3 * (rule.ceiling is Severity.MUST_FIX) - 0.5 * (not rule.ceiling.at_least(Severity.SHOULD_FIX))
+        weight += _HEAD_START * (wording_of(rule) in judged)
         return shared[index] / best_words + 0.6 * scores.get(rule.source, best_document) / best_document + weight
 
     return [rules[index] for index in sorted(range(len(rules)), key=promise, reverse=True)[:cap]]
 
 
-def plan_comparisons(rules: Sequence[Rule], change: Change) -> list[Comparison]:
+def plan_comparisons(rules: Sequence[Rule], change: Change, judged: Mapping[str, Collection[str]]) -> list[Comparison]:
+    """Each file with the rules that cover it, except those whose wording it has been `judged` by."""
+    wordings = [wording_of(rule) for rule in rules]
+    groups = defaultdict(list)
+    for file in change.readable:
+        groups[tuple(wording in judged.get(file.path, ()) for wording in wordings)].append(file)
+    return [comparison for files, open_rules in _merged(groups, rules) for comparison in _plan(open_rules, files)]
+
+
+def _merged(
+    groups: Mapping[tuple[bool, ...], list[ChangedFile]], rules: Sequence[Rule]
+) -> list[tuple[list[ChangedFile], list[Rule]]]:
+    """Groups share requests unless that would hold a file against a rule for the second time."""
+    merged: list[tuple[list[ChangedFile], set[int], set[int]]] = []
+    for flags, files in groups.items():
+        done = {index for index, flag in enumerate(flags) if flag}
+        due = {n for n, rule in enumerate(rules) if n not in done and any(rule.covers(file.path) for file in files)}
+        fitting = next((each for each in merged if not (each[1] & due or each[2] & done)), None)
+        if due and fitting:
+            fitting[0].extend(files)
+            fitting[1].update(done)
+            fitting[2].update(due)
+        elif due:
+            merged.append((list(files), done, due))
+    return [(files, [rules[index] for index in sorted(due)]) for files, _, due in merged]
+
+
+def _plan(rules: Sequence[Rule], files: Sequence[ChangedFile]) -> list[Comparison]:
     ordered = sorted(rules, key=lambda rule: (rule.source, rule.line, rule.id))
     planned = []
-    covered = (file for file in change.readable if any(rule.covers(file.path) for rule in rules))
+    covered = (file for file in files if any(rule.covers(file.path) for rule in rules))
     for part in pack([Piece.of(file) for file in covered], PART_SIZE):
         in_scope = [rule for rule in ordered if any(rule.covers(piece.file.path) for piece in part)]
         planned += _comparisons(_batches(in_scope), part)

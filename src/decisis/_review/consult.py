@@ -15,6 +15,7 @@ from decisis._models.usage import Budget
 from decisis._review.desk import Desk
 from decisis._review.estimate import estimate
 from decisis._review.ground import Ground
+from decisis._review.memory import Memory
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome, Progress
 from decisis._review.panel import Panel
@@ -33,7 +34,9 @@ def consult(
     shared = Shared(
         ground.code.mask, cache, Budget(options.max_tokens), options.timeout, options.jobs, effort, outcome.usage
     )
-    desk, opener = Desk(ground, options, plan, outcome, progress), partial(open_model, run_folder=run_folder)
+    pinned = Cache(run_folder / "recalled") if own and not options.dry_run else None
+    memory = Memory(cache if options.use_cache else None, pinned)
+    desk, opener = Desk(ground, options, plan, outcome, progress, memory), partial(open_model, run_folder=run_folder)
     if options.dry_run:
         outcome.planned = asyncio.run(estimate(desk, shared, opener))
         refine(outcome, ground, options.tool_results)
@@ -43,9 +46,12 @@ def consult(
     progress(Stage.HUNTER, "")
     asyncio.run(panel.review(desk))
     outcome.hunters = tuple(client.model.name for client in panel.hunters)
-    outcome.warnings += shared.warnings
     for model in {id(client): client.model for client in [*panel.hunters, *panel.verifiers]}.values():
         outcome.pending += model.pending.values() if isinstance(model, HostModel) else ()
+    if not outcome.pending:
+        with shared.caching():
+            memory.keep()
+    outcome.warnings += shared.warnings
     if cache and shared.usage.calls:
         with suppress(OSError):
             cache.prune()

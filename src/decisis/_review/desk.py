@@ -2,26 +2,39 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from decisis._core.finding import Finding, Why
+from decisis._core.text import digest
+from decisis._knowledge.rules import Rule
 from decisis._models.client import Client, Lookups
 from decisis._models.lookups import LookupServer
-from decisis._models.roles import Claim, LookingAnswer, Role
+from decisis._models.roles import Claim, LookingAnswer, Lookup, Role
 from decisis._models.sections import in_language
 from decisis._review.anchor import UnanchoredError
 from decisis._review.ground import Ground
+from decisis._review.memory import Memory
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome, Progress
+from decisis._review.parts import Piece
 from decisis._review.plan import Plan
 from decisis._review.result import Candidate
+from decisis._review.standing import Standing
+from decisis._review.story import comments_on
 from decisis._review.surroundings import Surroundings
 
 T = TypeVar("T")
 L = TypeVar("L", bound=LookingAnswer)
+
+
+@dataclass(frozen=True)
+class Heard(Generic[L]):
+    answer: L
+    withdrawn: list[Claim]
+    lookups: list[list[Lookup]]
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,11 @@ class Desk:
     plan: Plan
     outcome: Outcome
     progress: Progress
+    memory: Memory = field(default_factory=Memory)
+    told: set[str] = field(default_factory=set)
+    """The commit messages that any remembered answer was given."""
+    recalled_rules: dict[str, Rule] = field(default_factory=dict)
+    """Those that remembered breaches cite, whether or not they were chosen this time."""
     _open: Counter[str] = field(default_factory=Counter)
     _done: Counter[str] = field(default_factory=Counter)
 
@@ -38,16 +56,35 @@ class Desk:
     def surroundings(self) -> Surroundings:
         return Surroundings(self.ground.change, self.ground.code, self.plan.depth)
 
+    @cached_property
+    def standing(self) -> Standing:
+        return Standing(self.ground)
+
+    @cached_property
+    def look_up(self) -> Callable[[Sequence[Lookup]], str]:
+        return LookupServer(self.ground.code, self.ground.change.span.base_commit)
+
+    def key(self, client: Client, role: Role[L], piece: Piece, *more: str) -> str:
+        """What any answer about one file depends on. The commit messages are left out, as each push adds one."""
+        said = (self.ground.change.intent, comments_on(self.ground, piece.file.path))
+        return digest(client.key(role, piece.text), self.options.language, self.plan.depth, *map(digest, said), *more)
+
     async def ask(self, client: Client, role: Role[L], text: str) -> L:
+        return (await self.hear(client, role, text)).answer
+
+    async def hear(self, client: Client, role: Role[L], text: str) -> Heard[L]:
         """With look-ups, and in the report's language. Raises NoAnswerError."""
-        server = LookupServer(self.ground.code, self.ground.change.span.base_commit)
-        lookups = Lookups(server, self.plan.depth.lookup_rounds)
+        lookups = Lookups(self.look_up, self.plan.depth.lookup_rounds)
         answer = await client.ask(role, text, lookups, closing=in_language(self.options.language))
         repeated = {claim.title for claim in answer.claims}
-        for claim in {claim.title: claim for draft in lookups.drafts for claim in draft.claims}.values():
-            if claim.title not in repeated:
-                self.outcome.admit(_candidate(claim, client.label), (Why.WITHDRAWN, "not repeated after its look-ups"))
-        return answer
+        drafted = {claim.title: claim for draft in lookups.drafts for claim in draft.claims}
+        withdrawn = [claim for title, claim in drafted.items() if title not in repeated]
+        self.withdraw(withdrawn, client.label)
+        return Heard(answer, withdrawn, [draft.lookups for draft in lookups.drafts])
+
+    def withdraw(self, claims: Iterable[Claim], model: str) -> None:
+        for claim in claims:
+            self.outcome.admit(_candidate(claim, model), (Why.WITHDRAWN, "not repeated after its look-ups"))
 
     async def side_by_side(self, activity: str, tasks: Iterable[Awaitable[T]]) -> list[T]:
         async def counted(task: Awaitable[T]) -> T:

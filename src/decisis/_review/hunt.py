@@ -7,12 +7,13 @@ from decisis._core.text import clip, count, squeeze
 from decisis._knowledge.rules import Rule
 from decisis._models.client import Client
 from decisis._models.protocol import NoAnswerError, TooLongError
-from decisis._models.roles import HUNT
+from decisis._models.roles import HUNT, HuntAnswer
 from decisis._review.brief import Brief
 from decisis._review.claims import defect_to_finding
 from decisis._review.desk import Desk
-from decisis._review.parts import pack
+from decisis._review.parts import Part, pack
 from decisis._review.risks import is_sensitive
+from decisis._review.shares import Recollection, Shares
 
 _PART_SIZE = 70_000
 """Smaller than a comparison's part: a hunter must trace every line, and the surroundings come on top."""
@@ -20,27 +21,70 @@ _FOCUS = "This is a large change. Report only `security`, `bug`, `runtime_error`
 
 
 async def hunt(desk: Desk, hunters: Sequence[Client], decisions: tuple[Rule, ...]) -> None:
-    change, around = desk.ground.change, desk.surroundings
-    parts = pack([around.widened(file) for file in change.readable], _PART_SIZE)
-    # If the budget runs out, it is not the sensitive files that go unread.
-    parts.sort(key=lambda part: not any(is_sensitive(piece.file.path) for piece in part))
-    briefs = [Brief(part, decisions, change, around.related(part), desk.ground.spec.risks) for part in parts]
-    await desk.side_by_side("Hunting defects", (_hunt(desk, hunter, brief) for brief in briefs for hunter in hunters))
+    ground, around = desk.ground, desk.surroundings
+    pieces = [around.widened(file) for file in ground.change.readable]
+    all_shares = [Shares(desk, hunter, HUNT) for hunter in hunters]
+    todo: list[tuple[Shares[HuntAnswer], Brief]] = []
+    for shares in all_shares:
+        shares.recall(pieces, _FOCUS * desk.plan.is_focused)
+        shares.known = {path: each for path, each in shares.known.items() if _still_holds(shares, each)}
+        _replay(shares, decisions)
+        for part in pack([piece for piece in pieces if piece.file.path not in shares.known], _PART_SIZE):
+            brief = Brief(part, decisions, ground, around.related(part), ground.spec.risks, shares.told)
+            todo.append((shares, brief))
+    todo.sort(key=lambda each: _urgency(each[1].part))
+    await desk.side_by_side("Hunting defects", (_hunt(*each) for each in todo))
+    for shares in all_shares:
+        shares.learn(lambda path: around.callees(ground.change.by_path[path]))
 
 
-async def _hunt(desk: Desk, hunter: Client, brief: Brief) -> None:
-    is_focused = desk.plan.is_focused
+def _urgency(part: Part) -> tuple[bool, str]:
+    """If the budget runs out, it is not the sensitive files that go unread."""
+    return not any(is_sensitive(piece.file.path) for piece in part), part[0].place
+
+
+def _still_holds(shares: Shares[HuntAnswer], earlier: Recollection) -> bool:
+    """A decision that is gone may have excused a defect. A new one can only excuse, which the challenge sees to.
+
+    A callee may differ only if it is about to be read with its callers; not, say, if a push took it out of the change.
+    """
+    around, stamps = shares.desk.surroundings, (stamp for share in earlier.shares for stamp in share.given)
+    return all(map(shares.desk.standing.holds, stamps)) and all(
+        around.mark_of(path, name) == mark or (path not in shares.known and around.shows_callers_of(path, name))
+        for path, name, mark in earlier.callees
+    )
+
+
+def _replay(shares: Shares[HuntAnswer], decisions: tuple[Rule, ...]) -> None:
+    desk = shares.desk
+    desk.outcome.reviewed_paths.update(shares.known)
+    for recalled in shares.replay():
+        cited = [rule for kept in recalled.cited if (rule := desk.standing.revive(kept, decisions))]
+        # Praise names no file, so it may be of code that is gone.
+        answer = recalled.answer if recalled.is_whole else recalled.answer.model_copy(update={"strengths": []})
+        _take(desk, shares.client.label, answer, cited)
+
+
+async def _hunt(shares: Shares[HuntAnswer], brief: Brief) -> None:
+    desk, hunter = shares.desk, shares.client
+    request = brief.text + _FOCUS * desk.plan.is_focused
     try:
-        answer = await desk.ask(hunter, HUNT, brief.text + _FOCUS * is_focused)
+        heard = await desk.hear(hunter, HUNT, request)
     except NoAnswerError as error:
         smaller = brief.smaller() if isinstance(error, TooLongError) else []
         for each in smaller:
-            await _hunt(desk, hunter, each)
+            await _hunt(shares, each)
         if not smaller:
+            shares.miss(brief.paths)
             desk.outcome.miss(error, f"{hunter.label} hunting in {count(len(brief.paths), 'file')}", brief.paths)
         return
     desk.outcome.reviewed_paths.update(brief.paths)
+    shares.note(request, brief.paths, brief.decisions, heard)
+    _take(desk, hunter.label, heard.answer, brief.decisions)
+
+
+def _take(desk: Desk, model: str, answer: HuntAnswer, decisions: Sequence[Rule]) -> None:
     desk.outcome.strengths += (clip(squeeze(text), 300) for text in answer.strengths[:3] if text.strip())
     for defect in answer.findings:
-        convert = partial(defect_to_finding, defect, brief.decisions, desk.ground, hunter.label, is_focused=is_focused)
-        desk.admit(defect, hunter.label, convert)
+        convert = partial(defect_to_finding, defect, decisions, desk.ground, model, is_focused=desk.plan.is_focused)
+        desk.admit(defect, model, convert)

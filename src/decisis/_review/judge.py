@@ -1,5 +1,6 @@
 """The knowledge lens with a model: rerank, investigate, compare."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,11 +15,15 @@ from decisis._knowledge.rerank import rerank_request, reranked
 from decisis._knowledge.rules import Rule
 from decisis._models.client import Client
 from decisis._models.protocol import NoAnswerError, TooLongError, WaitingError
-from decisis._models.roles import COMPARE, SEARCH, CompareAnswer
+from decisis._models.roles import COMPARE, CompareAnswer
 from decisis._review.claims import breach_to_finding
 from decisis._review.compare import Comparison, choose_rules, plan_comparisons
 from decisis._review.desk import Desk
+from decisis._review.parts import Piece
+from decisis._review.picks import picks_for
 from decisis._review.result import Outdated
+from decisis._review.shares import Shares
+from decisis._review.standing import KeptRule, wording_of
 
 _SHORTEST_DEPARTURE = 12
 
@@ -32,7 +37,9 @@ class Judge:
         ground, outcome, depth = self.desk.ground, self.desk.outcome, self.desk.options.knowledge_depth
         if depth is Depth.DEEP and (request := rerank_request(ground.ranked, ground.query, depth.documents)):
             try:
-                (answer,) = await self.desk.side_by_side("Choosing documents", [self.client.ask(SEARCH, request)])
+                (answer,) = await self.desk.side_by_side(
+                    "Choosing documents", [picks_for(self.desk, self.client, request)]
+                )
             except NoAnswerError as error:
                 outcome.miss(error, "choosing documents", ground.query.paths if isinstance(error, WaitingError) else ())
             else:
@@ -65,9 +72,42 @@ class Judge:
         ground = self.desk.ground
         required = {rule.id for rule in ground.spec.rules}
         others = [rule for rule in rules if rule.id not in required]
-        chosen = choose_rules(others, ground, self.desk.options.knowledge_depth.rules)
-        planned = plan_comparisons([*chosen, *(rule for rule in rules if rule.id in required)], ground.change)
-        await self.desk.side_by_side("Comparing rules", map(self._compare, planned))
+        shares = Shares(self.desk, self.client, COMPARE)
+        shares.recall(map(Piece.of, ground.change.readable))
+        judged = {
+            path: {stamp.wording for share in each.shares for stamp in share.given}
+            for path, each in shares.known.items()
+        }
+        chosen = choose_rules(others, ground, self.desk.options.knowledge_depth.rules, set().union(*judged.values()))
+        chosen += (rule for rule in rules if rule.id in required)
+        self._replay(shares, rules)
+        for rule in chosen:
+            if paths := [path for path in judged if wording_of(rule) in judged[path] and rule.covers(path)]:
+                self.desk.outcome.reviewed_paths.update(paths)
+                self.desk.outcome.judged_rules.add(rule.id)
+        planned = plan_comparisons(chosen, ground.change, judged)
+        await self.desk.side_by_side("Comparing rules", (self._compare(shares, each) for each in planned))
+        shares.learn()
+
+    def _replay(self, shares: Shares[CompareAnswer], rules: list[Rule]) -> None:
+        """A breach outlives its rule's place in the ranking, but not the rule."""
+        for recalled in shares.replay():
+            revived = [(kept.stamp, self._revive(kept, rules)) for kept in recalled.cited]
+            cited = [rule for _, rule in revived if rule]
+            gone = {stamp.id for stamp, rule in revived if not rule}
+            sources = {stamp.source for stamp, _ in revived} - {rule.source for rule in cited}
+            left = {
+                "findings": [each for each in recalled.answer.findings if each.rule_id not in gone],
+                "outdated": [each for each in recalled.answer.outdated if each.path not in sources],
+            }
+            self.desk.recalled_rules.update({rule.id: rule for rule in cited})
+            self._take(recalled.answer.model_copy(update=left), cited)
+
+    def _revive(self, kept: KeptRule, rules: list[Rule]) -> Rule | None:
+        """Where its source has just been read, that reading decides: the rule may have been amended."""
+        rule = self.desk.standing.revive(kept, rules)
+        is_at_hand = kept.stamp.edition is None or kept.stamp.source in self.desk.outcome.judged_documents
+        return None if is_at_hand and not any(rule is each for each in rules) else rule
 
     def _covered(self, thing: Document | Rule) -> list[str]:
         return [file.path for file in self.desk.ground.change.readable if thing.covers(file.path)]
@@ -84,29 +124,36 @@ class Judge:
         outcome.rejected += invented
         return rules
 
-    async def _compare(self, comparison: Comparison) -> None:
-        desk, model = self.desk, self.client.label
+    async def _compare(self, shares: Shares[CompareAnswer], comparison: Comparison) -> None:
+        desk = self.desk
+        request = comparison.request(desk.ground, shares.told, is_follow_up=bool(shares.known))
         try:
-            answer = await desk.ask(self.client, COMPARE, comparison.request(desk.ground))
+            heard = await desk.hear(self.client, COMPARE, request)
         except NoAnswerError as error:
             halves = comparison.halves() if isinstance(error, TooLongError) else []
             for half in halves:
-                await self._compare(half)
+                await self._compare(shares, half)
             if not halves:
                 task = f"comparing {count(len(comparison.rules), 'rule')} with {count(len(comparison.paths), 'file')}"
+                shares.miss(comparison.paths)
                 desk.outcome.miss(error, task, comparison.paths)
             return
         desk.outcome.reviewed_paths.update(comparison.paths)
         desk.outcome.judged_rules.update(rule.id for rule in comparison.rules)
-        for breach in answer.findings:
-            desk.admit(breach, model, partial(breach_to_finding, breach, comparison.rules, desk.ground, model))
-        self._take_remarks(answer, comparison)
+        shares.note(request, comparison.paths, comparison.rules, heard)
+        self._take(heard.answer, comparison.rules)
 
-    def _take_remarks(self, answer: CompareAnswer, comparison: Comparison) -> None:
+    def _take(self, answer: CompareAnswer, rules: Sequence[Rule]) -> None:
+        desk, model = self.desk, self.client.label
+        for breach in answer.findings:
+            desk.admit(breach, model, partial(breach_to_finding, breach, rules, desk.ground, model))
+        self._take_remarks(answer, rules)
+
+    def _take_remarks(self, answer: CompareAnswer, rules: Sequence[Rule]) -> None:
         """What a reply says about documents also needs its quote."""
         outcome = self.desk.outcome
         for stale in answer.outdated:
-            document = next((rule.document for rule in comparison.rules if rule.source == stale.path), None)
+            document = next((rule.document for rule in rules if rule.source == stale.path), None)
             signal = clip(squeeze(stale.signal), 300)
             if document and (passage := Quoter(document.page).find(stale.quote)):
                 outcome.outdated.append(Outdated(stale.path, signal, passage.line))

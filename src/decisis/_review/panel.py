@@ -52,7 +52,8 @@ class Panel:
         if not outcome.waiting_paths:
             outcome.stage = Stage.VERIFIER
             desk.progress(outcome.stage, "")
-            await Challenge(desk, self._working_verifiers(), decisions, {rule.id: rule for rule in rules}).run()
+            by_id = desk.recalled_rules | {rule.id: rule for rule in rules}
+            await Challenge(desk, self._working_verifiers(), decisions, by_id).run()
 
     async def read(self, desk: Desk) -> list[Rule]:
         if Lens.KNOWLEDGE not in desk.options.lenses:

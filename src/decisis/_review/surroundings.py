@@ -8,11 +8,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from decisis._core.depth import Depth
-from decisis._core.text import clip
+from decisis._core.text import clip, digest
 from decisis._repo.change import Change, ChangedFile
 from decisis._repo.codebase import Codebase, Mention
 from decisis._repo.diff import Line
@@ -24,6 +24,7 @@ from decisis._review.risks import is_sensitive
 _LONGEST_ENCLOSING = 150
 _LONGEST_SNIPPET = 50
 _AROUND = 6
+_AROUND_A_CALL = 1
 _MOST_NAMES_IN_A_FILE = 25
 _MOST_NAMES = 500
 _MOST_DEFINITIONS = 3
@@ -84,6 +85,31 @@ class Surroundings:
                 texts.append(text)
         return "\n\n".join(texts)
 
+    def neighbours(self, file: ChangedFile) -> Iterator[tuple[str, str]]:
+        """The path and the bare text of all that is related to a file, whether or not a request has room for it."""
+        return ((each.path, self._text(each)) for source in self._sources(file) for each in source)
+
+    def text_around(self, path: str, line: int) -> str:
+        around = _enclosing(self.code.defined_in(path), line)
+        return self._text(around or Snippet("", path, max(1, line - _AROUND), line + _AROUND))
+
+    def callees(self, file: ChangedFile) -> list[tuple[str, str, str]]:
+        """The path, the name and a hash of each definition elsewhere that the changed lines use."""
+        used = self._names[file.path].used if file.path in self._names else []
+        found = {(each.path, name) for name in used for each in self._definitions(name, file, "the definition of")}
+        return [(path, name, self.mark_of(path, name)) for path, name in sorted(found) if path != file.path]
+
+    def shows_callers_of(self, path: str, name: str) -> bool:
+        """Whether the change edits this definition, so that its file is sent with the code that uses it."""
+        is_edited = self.depth is not Depth.QUICK and path in self._names and name in self._names[path].changed
+        return is_edited and any(each.name == name for each in self.code.defined_in(path))
+
+    def mark_of(self, path: str, name: str) -> str:
+        return digest(*(self._text(each) for each in self.code.defined_in(path) if each.name == name))[:16]
+
+    def _text(self, span: Snippet | Definition) -> str:
+        return "\n".join((self.code.lines(span.path) or [])[span.start - 1 : span.end])
+
     @cached_property
     def _names(self) -> dict[str, _Names]:
         return {file.path: self._names_in(file) for file in self.change.readable if is_code(file.path)}
@@ -115,10 +141,11 @@ class Surroundings:
         if not (names := self._names.get(file.path)):
             return []
         is_deep = self.depth is Depth.DEEP
+        uses = _in_turn(self._uses(name, file, in_tests=False, most=6 if is_deep else 3) for name in names.changed)
         sources = [
             (each for name in names.moved for each in self._imports(name, file)),
             (each for name in names.used for each in self._definitions(name, file, "the definition of")),
-            _in_turn(self._uses(name, file, in_tests=False, most=6 if is_deep else 3) for name in names.changed),
+            chain(uses, _in_turn(self._calls_in_change(name, file) for name in names.changed)),
             (each for name in names.changed for each in self._definitions(name, file, "a sibling of")),
             _in_turn(self._uses(name, file, in_tests=True, most=3 if is_deep else 1) for name in names.changed),
         ]
@@ -148,12 +175,22 @@ class Surroundings:
         for mention in self._near(name, file)[:100]:
             if is_test(mention.path) == in_tests and len(seen) < most:
                 around = _enclosing(self.code.defined_in(mention.path), mention.line)
-                line = "".join((self.code.lines(mention.path) or [])[mention.line - 1 : mention.line])
-                # Not its own definition, an import, or its name in a list of exports.
-                is_call = (not around or around.name != name) and re.search(rf"{name}[(.!]|[(<=] *{name}\b", line)
-                if is_call and (mention.path, around) not in seen:
+                if self._is_call(name, mention) and (mention.path, around) not in seen:
                     seen.add((mention.path, around))
                     yield _around(f"{'a test' if in_tests else 'a use'} of `{name}`", mention, around)
+
+    def _calls_in_change(self, name: str, file: ChangedFile) -> Iterator[Snippet]:
+        """However many they are: after a push to this file, the others are not read again."""
+        for each in self._near(name, file):
+            if each.path != file.path and each.path in self._names and self._is_call(name, each):
+                start, end = max(1, each.line - _AROUND_A_CALL), each.line + _AROUND_A_CALL
+                yield Snippet(f"a use of `{name}`", each.path, start, end)
+
+    def _is_call(self, name: str, mention: Mention) -> bool:
+        """Not its own definition, an import, or its name in a list of exports."""
+        around = _enclosing(self.code.defined_in(mention.path), mention.line)
+        line = "".join((self.code.lines(mention.path) or [])[mention.line - 1 : mention.line])
+        return (not around or around.name != name) and bool(re.search(rf"{name}[(.!]|[(<=] *{name}\b", line))
 
     def _imports(self, name: str, file: ChangedFile) -> Iterator[Snippet]:
         for mention in [each for each in self._near(name, file) if each.path != file.path][:_MOST_DEFINITIONS]:

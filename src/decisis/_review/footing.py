@@ -1,0 +1,122 @@
+"""The code that a verdict rests on. While that is as it was, the verdict stands and is not asked for again."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from decisis._core.finding import Finding
+from decisis._core.text import clip, digest
+from decisis._knowledge.rules import Rule
+from decisis._models.roles import Lookup, VerifyAnswer
+from decisis._models.sections import section
+from decisis._repo.change import ChangedFile
+from decisis._review.anchor import occurrences, spellings
+from decisis._review.desk import Desk, Heard
+from decisis._review.parts import Piece
+from decisis._review.standing import Stamp, wording_of
+
+_LINE_NUMBERS = re.compile(r"^\d+ |(?<=:)\d+(?=: )|, lines \d+ to \d+ of \d+:$", re.MULTILINE)
+_LONGEST_NEWS = 6_000
+
+
+class Ruling(BaseModel):
+    answer: VerifyAnswer
+    lookups: list[list[Lookup]]
+    found: str
+    """A hash of what the look-ups gave."""
+    code: dict[str, str]
+    """By path, a hash of the code there that it rests on."""
+    decisions: list[Stamp]
+    knowledge: str
+    only_for: str | None
+    """With a verdict missing, it serves for this very change alone, and is asked for again after any push."""
+
+
+@dataclass(frozen=True)
+class Footing:
+    """Of the findings of one request. Hashes leave out line numbers, as code that only moves changes nothing."""
+
+    desk: Desk
+    findings: Sequence[Finding]
+    decisions: Sequence[Rule]
+
+    def ruling(self, heard: Heard[VerifyAnswer], *, is_complete: bool) -> Ruling:
+        standing = self.desk.standing
+        return Ruling(
+            answer=heard.answer,
+            lookups=heard.lookups,
+            found=self._found(heard.lookups),
+            code=self._code(heard.answer),
+            decisions=[standing.stamp(rule) for rule in self._covering],
+            knowledge=standing.of_everything,
+            only_for=None if is_complete else self.desk.ground.change.span.head.oid,
+        )
+
+    def bears(self, ruling: Ruling) -> bool:
+        standing, given = self.desk.standing, {stamp.wording for stamp in ruling.decisions}
+        # A decision that has only risen in the ranking is no news.
+        has_news = ruling.knowledge != standing.of_everything and not given >= set(map(wording_of, self._covering))
+        return (
+            not has_news
+            and ruling.only_for in (None, self.desk.ground.change.span.head.oid)
+            and all(map(standing.holds, ruling.decisions))
+            and ruling.code == self._code(ruling.answer)
+            and ruling.found == self._found(ruling.lookups)
+        )
+
+    def news(self, ruling: Ruling) -> str:
+        """The diffs of the files that overturned it, since the fix need not be among the related code."""
+        now, files = self._code(ruling.answer), self.desk.ground.change.readable
+        moved = (file for file in files if file is not self._file and now.get(file.path) != ruling.code.get(file.path))
+        text = "\n\n".join(Piece.of(file).text for file in moved)
+        return section("ALSO CHANGED", clip(text, _LONGEST_NEWS)) if text else ""
+
+    @cached_property
+    def _file(self) -> ChangedFile:
+        return self.desk.ground.change.by_path[self.findings[0].anchor.path]
+
+    @cached_property
+    def _covering(self) -> list[Rule]:
+        return [rule for rule in self.decisions if rule.covers(self._file.path)]
+
+    def _found(self, lookups: Sequence[Sequence[Lookup]]) -> str:
+        return digest(*(_LINE_NUMBERS.sub("", self.desk.look_up(each)) for each in lookups))
+
+    def _code(self, answer: VerifyAnswer) -> dict[str, str]:
+        by_path = defaultdict(set)
+        for path, text in [*self._nearby, *self._quoted(answer), *self._named(answer)]:
+            by_path[path].add(text)
+        return {path: digest(*sorted(texts))[:16] for path, texts in by_path.items()}
+
+    @cached_property
+    def _nearby(self) -> list[tuple[str, str]]:
+        around, change = self.desk.surroundings, self.desk.ground.change
+        proofs = (proof for finding in self.findings for proof in finding.proofs if proof.by == "finder")
+        return [
+            # A file that joins the change may be the very test or migration that was missed.
+            *((path, "") for path in change.all_paths),
+            (self._file.path, self._file.new_text),
+            *around.neighbours(self._file),
+            *((path, mark) for path, _, mark in around.callees(self._file)),
+            *((proof.path, around.text_around(proof.path, proof.line)) for proof in proofs),
+        ]
+
+    def _quoted(self, answer: VerifyAnswer) -> Iterator[tuple[str, str]]:
+        for quote in (quote for verdict in answer.verdicts for quote in verdict.evidence):
+            path = posixpath.normpath(quote.path)
+            lines = self.desk.ground.code.lines(path) or ()
+            for start in {start for text in spellings(quote.quote) for start, _ in occurrences(text, lines)}:
+                yield path, self.desk.surroundings.text_around(path, start)
+
+    def _named(self, answer: VerifyAnswer) -> Iterator[tuple[str, str]]:
+        """What is missing from a file cannot be quoted, but the file can be named."""
+        said = [f"{each.title} {each.problem} {each.reason} {each.suggestion}" for each in self.findings]
+        words = re.findall(r"[\w./-]*\w", " ".join([*said, *(each.explanation for each in answer.verdicts)]))
+        names = set(map(posixpath.basename, words))
+        files = self.desk.ground.change.readable
+        return ((file.path, file.new_text) for file in files if posixpath.basename(file.path) in names)

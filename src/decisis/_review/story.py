@@ -1,0 +1,68 @@
+"""What people say about a change: its description, and their comments on its files."""
+
+import posixpath
+from collections.abc import Collection, Sequence
+
+from decisis._core.text import clip, digest
+from decisis._models.sections import section
+from decisis._review.ground import Ground
+
+_LONGEST_DESCRIPTION = 16_000
+_LONGEST_GIST = 1_500
+_LONGEST_COMMENTS = 4_000
+_MOST_OTHER_FILES = 60
+
+
+def told_in(ground: Ground) -> list[str]:
+    """A mark for each commit message."""
+    return [digest(message)[:12] for message in ground.change.span.messages]
+
+
+def description_section(ground: Ground, paths: Sequence[str], told: Collection[str]) -> str:
+    """Of the commit messages that an earlier review was `told`, the gist is enough."""
+    change = ground.change
+    marked = list(zip(told_in(ground), change.span.messages, strict=True))
+    text = change.description
+    if old := [ground.code.mask(message) for mark, message in marked if mark in told]:
+        new = [ground.code.mask(message) for mark, message in marked if mark not in told]
+        text = "\n\n".join(filter(None, [change.intent, _gist(old, paths), *new]))
+    rest = "\n[the rest of the description is left out]" * (len(text) > _LONGEST_DESCRIPTION)
+    return section("DESCRIPTION", text[:_LONGEST_DESCRIPTION] + rest) if text else ""
+
+
+def _gist(messages: Sequence[str], paths: Sequence[str]) -> str:
+    """As far as there is room: the subjects, the paragraphs that name these files, and then the others."""
+    names = [posixpath.basename(path) for path in paths]
+    paragraphs = [(n > 0, clip(text, 600)) for message in messages for n, text in enumerate(message.split("\n\n"))]
+
+    def lateness(index: int) -> tuple[bool, bool]:
+        is_body, text = paragraphs[index]
+        return is_body, not any(name in text for name in names)
+
+    room, kept = _LONGEST_GIST, []
+    for index in sorted(range(len(paragraphs)), key=lateness):
+        room -= len(paragraphs[index][1]) + 2
+        if room < 0:
+            break
+        kept.append(index)
+    note = ["[earlier commit messages are shortened]"] * (room < 0)
+    return "\n\n".join([*(paragraphs[index][1] for index in sorted(kept)), *note])
+
+
+def comments_on(ground: Ground, path: str) -> str:
+    """The end of a long talk is kept, as that is where it stands now."""
+    text = ground.remarks.get(path, "").strip()
+    return "[earlier comments are left out]\n" * (len(text) > _LONGEST_COMMENTS) + text[-_LONGEST_COMMENTS:]
+
+
+def comments_sections(ground: Ground, paths: Sequence[str]) -> str:
+    """One for each file, so that a comment cannot pass itself off as being on another."""
+    return "".join(section("COMMENTS", f"On {path}:\n{text}") for path in paths if (text := comments_on(ground, path)))
+
+
+def other_files_section(ground: Ground, paths: Sequence[str]) -> str:
+    """Without these names, a test or a migration in another request would be reported as missing."""
+    change = ground.change
+    others = sorted(change.all_paths - {*paths, *(change.by_path[path].old_path for path in paths)})
+    more = [f"and {len(others) - _MOST_OTHER_FILES:,} more"] * (len(others) > _MOST_OTHER_FILES)
+    return section("OTHER FILES", "\n".join([*others[:_MOST_OTHER_FILES], *more])) if others else ""
