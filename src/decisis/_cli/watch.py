@@ -1,0 +1,125 @@
+"""`decisis watch`."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from decisis._cli.arguments import posting_options
+from decisis._cli.output import emit, say
+from decisis._core.depth import Depth
+from decisis._core.errors import Exit, InputError
+
+if TYPE_CHECKING:
+    from decisis._forges.protocol import Repo, Site
+    from decisis._pulls.watch.events import View
+    from decisis._pulls.watch.policy import Policy
+
+_UNITS = {"s": 1, "m": 60, "h": 3600}
+
+
+def _seconds(_context: click.Context, _option: click.Parameter, text: str) -> float:
+    if not (match := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?)([smh])", text)) or not float(match[1]):
+        raise click.BadParameter("give a time with its unit, such as 90s, 10m or 1h.")
+    return float(match[1]) * _UNITS[match[2]]
+
+
+@click.command()
+@click.option("--repo", "repos", metavar="OWNER/NAME|URL", multiple=True, help="Repeatable.  [default: all]")
+@click.option("--send", is_flag=True, help="Post the reviews. Without this, nothing is posted.")
+@click.option("--once", is_flag=True, help="Serve the queue once; exit 3 if something failed.")
+@click.option("--interval", metavar="TIME", default="10m", show_default=True, callback=_seconds, help="Between passes.")
+@click.option("--jobs", metavar="N", type=click.IntRange(1, 64), default=2, help="Reviews at a time.  [default: 2]")
+@click.option("--skip-author", metavar="GLOB", multiple=True, help="Leave this author's pull requests. Repeatable.")
+@click.option("--skip-bots", is_flag=True, help="Leave those of bots.")
+@click.option("--skip-path", metavar="GLOB", multiple=True, help="Leave these paths out of each review. Repeatable.")
+@click.option("--model", metavar="SPEC", multiple=True, help="As for review, except host. Repeatable.")
+@click.option("--verifier", metavar="SPEC", help="Who challenges the findings.  [default: another of the models]")
+@click.option("--depth", type=click.Choice([depth.value for depth in Depth]), help="[default: standard]")
+@click.option("--lens", multiple=True, type=click.Choice(["knowledge", "defects"]), help="[default: both]")
+@click.option("--lang", type=click.Choice(["en", "ja"]), default="en", help="The language of the findings.")
+@click.option(
+    "--max-tokens", metavar="N", type=click.IntRange(min=1), default=500_000, help="For one review.  [default: 500000]"
+)
+@click.option(
+    "--timeout", metavar="S", type=click.FloatRange(0, 86_400, min_open=True), default=1200, help="For one call."
+)
+@posting_options
+@click.option("--format", "form", type=click.Choice(["text", "json"]), help="[default: a live table on a terminal]")
+def watch(repos: tuple[str, ...], once: bool, interval: float, jobs: int, form: str | None, **flags: Any) -> int:
+    """Review the pull requests that ask you or your teams for review, and follow their pushes."""
+    if not hasattr(os, "fork"):
+        raise InputError("watch needs Linux or macOS; on Windows, run it in WSL")
+    from decisis._forges.connect import open_forge
+    from decisis._pulls.watch.events import Event, Kind
+    from decisis._pulls.watch.inbox import Inbox
+    from decisis._pulls.watch.job import warm_up
+    from decisis._pulls.watch.watcher import Watcher
+
+    policy, sites = _policy(flags), _by_site(repos)
+    warm_up(policy.options)
+    if policy.options.models:
+        say("decisis: the diff, text and comments of each pull request go to the model, with secrets masked")
+    else:
+        say("decisis: no model is named, so only the checks run; name one with --model")
+    if not policy.sends:
+        say("decisis: nothing is posted without --send")
+    with _view(form) as view, ExitStack() as stack:
+
+        def on_wait(seconds: float, reason: str) -> None:
+            view.tell(Event(Kind.WAITING, detail=reason, seconds=round(seconds)))
+
+        forges = {site: stack.enter_context(closing(open_forge(site, on_wait))) for site in sites}
+        inboxes = [Inbox(site, forge, sites[site], policy) for site, forge in forges.items()]
+        watcher = Watcher(inboxes, view, jobs, None if once else interval)
+        try:
+            watcher.serve()
+        except KeyboardInterrupt:
+            return Exit.INTERRUPTED
+    return Exit.INCOMPLETE if watcher.has_failures else Exit.DONE
+
+
+def _by_site(names: tuple[str, ...]) -> "dict[Site, list[Repo]]":
+    from decisis._forges.sites import configured_sites, parse_repo
+
+    repos = list(dict.fromkeys(map(parse_repo, names)))
+    sites = [repo.site for repo in repos] or configured_sites()
+    return {site: [repo for repo in repos if repo.site == site] for site in sites}
+
+
+def _policy(flags: dict[str, Any]) -> "Policy":
+    from dataclasses import replace
+
+    from decisis._cli.review import _options, review
+    from decisis._core.finding import Severity
+    from decisis._pulls.draft import Wishes
+    from decisis._pulls.watch.policy import Policy, all_but
+    from decisis._repo.targets import Kind, Target
+
+    # With the defaults of `review`, so that each option means here what it means there.
+    options = _options(review.make_context("review", []).params | flags)
+    if "host" in (*options.models, options.verifier):
+        raise click.UsageError("watch has no agent to answer for the model `host`; name another with --model.")
+    options = replace(options, target=Target(Kind.PULL, files=all_but(flags["skip_path"])))
+    wishes = Wishes(Severity(flags["include"]), flags["request_changes"])
+    return Policy(Path.cwd(), options, wishes, flags["send"], flags["skip_author"], flags["skip_bots"])
+
+
+@contextmanager
+def _view(form: str | None) -> "Iterator[View]":
+    from rich.console import Console
+    from rich.live import Live
+
+    from decisis._pulls.watch.views import Lines, LiveTable
+
+    if form or not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":
+        yield Lines(emit, is_json=form == "json")
+        return
+    with Live(console=Console(), auto_refresh=False, redirect_stdout=False, redirect_stderr=False) as live:
+        yield (table := LiveTable(live))
+        table.draw()

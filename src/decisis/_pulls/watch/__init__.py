@@ -1,0 +1,1 @@
+"""Serving the queue of review requests."""

@@ -1,0 +1,172 @@
+"""The loop: list the queue, take what is due, and hear from the jobs."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import wait
+
+from decisis._core.errors import InputError, OutsideError
+from decisis._forges.protocol import ForgeError, PullRef, RefusedError
+from decisis._pulls.watch import claims, rules
+from decisis._pulls.watch.claims import Claim
+from decisis._pulls.watch.events import Event, Kind, View, cause_of
+from decisis._pulls.watch.inbox import Inbox, Item
+from decisis._pulls.watch.job import Job
+from decisis._pulls.watch.records import State
+from decisis._pulls.watch.workers import GRACE_SECONDS, Worker, undisturbed
+from decisis._review.runs import prune_runs
+
+_MOST_TURNS = 3
+"""A pull request that never stands still waits for the next pass."""
+
+
+@dataclass
+class _Running:
+    inbox: Inbox
+    item: Item
+    start: Event
+    end: Event | None = None
+
+
+@dataclass
+class Watcher:
+    inboxes: Sequence[Inbox]
+    view: View
+    jobs: int
+    interval: float | None
+    """None for one pass."""
+    has_failures: bool = False
+    _queue: deque[tuple[Inbox, Item]] = field(default_factory=deque)
+    _running: dict[Worker, _Running] = field(default_factory=dict)
+
+    def serve(self) -> None:
+        try:
+            due = self._begin_pass(is_first=True)
+            while self.interval or self._queue or self._running:
+                if not self._queue and time.monotonic() >= due:
+                    due = self._begin_pass(is_first=False)
+                if self._may_start:
+                    self._consider(*self._queue.popleft())
+                left = None if self._queue or not self.interval else max(0, due - time.monotonic())
+                self.view.tick(left)
+                self._listen(0 if self._may_start else min(1, 1 if left is None else left))
+        finally:
+            self._stop()
+
+    @property
+    def _may_start(self) -> bool:
+        return bool(self._queue) and len(self._running) < self.jobs
+
+    def _begin_pass(self, *, is_first: bool) -> float:
+        """When the next is due."""
+        with suppress(OSError):
+            prune_runs()
+        busy, listings = {each.item.ref.url.lower() for each in self._running.values()}, []
+        for inbox in self.inboxes:
+            try:
+                items = inbox.items()
+            except ForgeError as error:
+                # A repository that is not there from the start is a slip of the pen.
+                if isinstance(error, RefusedError) or (is_first and error.is_users_to_mend):
+                    raise
+                listings.append(Event(Kind.FAILED, detail=f"cannot list the queue: {cause_of(error)}"))
+                continue
+            self._queue += ((inbox, item) for item in items if item.ref.url.lower() not in busy)
+            asking = len([item for item in items if item.is_asking])
+            tally = f"{asking:,} asking for review, {len(items) - asking:,} followed"
+            listings.append(Event(Kind.LISTED, detail=f"{inbox.site.web} as {inbox.forge.me()}: {tally}"))
+        self.view.queue([item.ref for _, item in self._queue])
+        for event in listings:
+            self._tell(event)
+        return time.monotonic() + (self.interval or math.inf)
+
+    def _consider(self, inbox: Inbox, item: Item) -> None:
+        try:
+            if claim := _claim(inbox, item.ref):
+                self._take_if_due(inbox, item, claim)
+            elif item.turns:
+                self._tell(Event(Kind.SKIPPED, item.ref, "running elsewhere"))
+            else:
+                # Its watcher may be dead by the end of this pass.
+                self._queue.append((inbox, item._replace(turns=1)))
+        except (InputError, OutsideError, OSError) as error:
+            if isinstance(error, RefusedError) and error.status == 401:
+                raise
+            self._tell(Event(Kind.FAILED, item.ref, cause_of(error)))
+
+    def _take_if_due(self, inbox: Inbox, item: Item, claim: Claim) -> None:
+        let_go = claim.release
+        try:
+            event = inbox.look(item)
+            if event.kind is Kind.STARTED:
+                job = Job(item.ref, event.head or "", inbox.policy, inbox.records, claim)
+                with undisturbed():
+                    self._running[Worker.start(job, claim.release, self._running)] = _Running(inbox, item, event)
+                    let_go = claim.close
+        finally:
+            let_go()
+        self._tell(event)
+
+    def _listen(self, seconds: float) -> None:
+        if not (self._running or self._queue or self.interval):
+            return
+        ready = wait([worker.news for worker in self._running], seconds)
+        for worker, running in list(self._running.items()):
+            if worker.news in ready and (event := worker.receive()):
+                if event.kind is Kind.WAITING:
+                    self._tell(event)
+                else:
+                    running.end = event
+            elif worker.news in ready or worker.age > claims.LONGEST_SECONDS + GRACE_SECONDS:
+                self._finish(worker)
+            elif worker.age > claims.LONGEST_SECONDS:
+                worker.ask_to_stop()
+
+    def _finish(self, worker: Worker) -> None:
+        with undisturbed():
+            running = self._running.pop(worker)
+            worker.reap()
+        event, item = running.end or _lost(running, worker.age), running.item
+        self._tell(event._replace(title=running.start.title, seconds=round(worker.age, 2)))
+        if event.kind is Kind.MOVED and item.turns < _MOST_TURNS:
+            self._queue.append((running.inbox, item._replace(turns=item.turns + 1)))
+
+    def _tell(self, event: Event) -> None:
+        self.has_failures |= event.kind is Kind.FAILED
+        self.view.tell(event)
+
+    def _stop(self) -> None:
+        """A second Ctrl-C does not wait."""
+        deadline = time.monotonic() + GRACE_SECONDS
+        try:
+            for worker in self._running:
+                worker.ask_to_stop()
+            for worker in self._running:
+                while worker.news.poll(max(0, deadline - time.monotonic())) and worker.receive():
+                    pass
+        finally:
+            with undisturbed():
+                while self._running:
+                    self._running.popitem()[0].reap()
+
+
+def _claim(inbox: Inbox, ref: PullRef) -> Claim | None:
+    return Claim.take(inbox.records.path(ref, ".lock"))
+
+
+def _lost(running: _Running, age: float) -> Event:
+    """A job that ended without a word has not recorded its failure either."""
+    ref, records = running.item.ref, running.inbox.records
+    with suppress(OSError, InputError):
+        if claim := _claim(running.inbox, ref):
+            try:
+                if (record := records.read(ref)).state in (State.RUNNING, State.SENDING):
+                    records.write(ref, rules.failed(record, time.time()))
+            finally:
+                claim.release()
+    is_overdue = age > claims.LONGEST_SECONDS
+    cause = "it ran for over 30 minutes, and was stopped" if is_overdue else "its process was killed"
+    return Event(Kind.FAILED, ref, cause, head=running.start.head)
