@@ -58,7 +58,7 @@ def watch(repos: tuple[str, ...], once: bool, interval: float, jobs: int, form: 
     from decisis._forges.connect import open_forge
     from decisis._pulls.watch.events import Event, Kind
     from decisis._pulls.watch.inbox import Inbox
-    from decisis._pulls.watch.job import warm_up
+    from decisis._pulls.watch.warm import warm_up
     from decisis._pulls.watch.watcher import Watcher
 
     policy, sites = _policy(flags), _by_site(repos)

@@ -79,7 +79,7 @@ def _table(rows: list[_Row], width: int, now: float) -> Table:
         table.add_row(
             _cell(str(event.ref)),
             _cell(event.title),
-            _cell(event.detail if state in ("skipped", "forgotten") else state, _STYLES[state]),
+            _cell(f"{state}: {event.detail}" if state in ("skipped", "forgotten") else state, _STYLES[state]),
             "" if event.findings is None else str(event.findings),
             "" if seconds is None else duration(seconds),
         )

@@ -4,10 +4,8 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 
 from decisis._core.errors import OutsideError
-from decisis._core.masking import Masker
 from decisis._forges.connect import open_forge
 from decisis._forges.protocol import PullRef
 from decisis._pulls import outbox, receipts
@@ -21,9 +19,8 @@ from decisis._pulls.watch.records import Record, Records, State
 from decisis._pulls.watch.workers import undisturbed
 from decisis._report.artifacts.folder import RunFolder
 from decisis._review import pipeline
-from decisis._review.options import Options
 from decisis._review.result import Report
-from decisis._review.runs import Run, runs_dir
+from decisis._review.runs import Run
 
 _SETTLING_SECONDS = 10
 """How long GitHub may go on with a request whose sender has died."""
@@ -31,19 +28,6 @@ _SETTLING_SECONDS = 10
 
 class _TakenOverError(Exception):
     pass
-
-
-def warm_up(options: Options) -> None:
-    """Load once what each job would load. A model that is not set up is found here, and not on every pull request."""
-    for module in ("decisis._review.fixes", "decisis._review.recording"):
-        import_module(module)
-    if options.models:
-        from decisis._models.backends import open_model
-
-        import_module("decisis._review.consult")
-        for spec in filter(None, (*options.models, options.verifier)):
-            open_model(spec, runs_dir())
-        Masker(thorough=True)("warm")
 
 
 @dataclass
