@@ -1,4 +1,4 @@
-"""`decisis rules`: these commands look at the working tree, and need no model."""
+"""`decisis rules`: but for `warm`, these commands look at the working tree, and need no model."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from decisis._cli.output import emit, say
+from decisis._cli.warm import warm
 from decisis._core import inert
 from decisis._core.errors import Exit, InputError
 
@@ -15,9 +16,9 @@ if TYPE_CHECKING:
 _format_option = click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 
 
-@click.group()
+@click.group(commands=[warm])
 def rules() -> None:
-    """List, test and disable the rules of rule files."""
+    """List, test and disable the rules of rule files, or have a model read the documents' rules ahead of time."""
 
 
 def _library() -> "Library":
