@@ -1,0 +1,56 @@
+"""Running the installed `decisis`, with the step's secrets under the names that it reads."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import job
+
+_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+_OPTIONAL_KEYS = {"claude": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY", "ollama": "OLLAMA_API_KEY"}
+
+
+class Done(NamedTuple):
+    code: int
+    out: str
+    complaint: str
+    """The last line of stderr, where Decisis says why it stopped."""
+
+
+def _backend(spec: str) -> str:
+    return spec.partition(":")[0]
+
+
+def _environment() -> dict[str, str]:
+    found = {name: value for name, value in os.environ.items() if not name.startswith("ACTION_")}
+    found |= {"XDG_CACHE_HOME": str(job.CACHE), "XDG_STATE_HOME": str(job.FOLDER / "state")}
+    # The runner's temporary folder can lie inside some repository, which is none of this run's business.
+    found["GIT_CEILING_DIRECTORIES"] = str(job.FOLDER.parent)
+    if token := job.given("TOKEN"):
+        found["GH_TOKEN"] = token
+    for spec in job.models()[:1]:
+        if (name := (_KEYS | _OPTIONAL_KEYS).get(_backend(spec))) and (key := job.given("API_KEY")):
+            found[name] = key
+    return found
+
+
+def missing_keys() -> list[str]:
+    """Also where a base URL is set: a fork gets the workflow's URL, but not its secret."""
+    environment, names = _environment(), (_KEYS.get(_backend(spec)) for spec in job.models())
+    return [name for name in dict.fromkeys(names) if name and not environment.get(name, "").strip()]
+
+
+def decisis(*args: str, folder: Path = job.FOLDER) -> Done:
+    argv, last = [sys.executable, "-I", "-m", "decisis", *args], ""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        argv, cwd=folder, env=_environment(), stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, encoding="utf-8"
+    ) as process:
+        assert process.stdout and process.stderr
+        # No command that is run here writes more than a line to stdout, so that pipe cannot fill meanwhile.
+        for last in process.stderr:
+            job.log(last)
+        out = process.stdout.read()
+    return Done(process.returncode, out.strip(), last.strip().removeprefix("decisis: "))
