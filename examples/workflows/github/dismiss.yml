@@ -1,0 +1,19 @@
+# Beside decisis.yml, with the same inputs: a reply `decisis: dismiss REASON` takes effect at once.
+# The job has a name of its own, as a skipped `review` would count as passed. OWNER and VERSION are placeholders.
+name: Decisis on a dismissal
+on:
+  pull_request_review_comment: {types: [created]}
+permissions: {contents: read, pull-requests: write}
+jobs:
+  dismiss:
+    if: >-
+      contains(github.event.comment.body, 'decisis: dismiss')
+      && contains(fromJSON('["OWNER", "MEMBER", "COLLABORATOR"]'), github.event.comment.author_association)
+      && github.event.pull_request.head.repo.full_name == github.repository
+    concurrency: decisis-${{ github.event.pull_request.number }}
+    runs-on: ubuntu-latest
+    steps:
+      - uses: OWNER/decisis@VERSION
+        with:
+          model: anthropic:claude-opus-5-6
+          api-key: ${{ secrets.ANTHROPIC_API_KEY }}
