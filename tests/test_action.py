@@ -1,0 +1,293 @@
+"""The Action's own steps and the recipes' scripts, each job as on a fresh machine."""
+
+import itertools
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import outer
+from support.actions import ROOT, Caches, Job, expand, load
+from support.gitea_server import locked, tool
+from support.github import ACTION
+from support.repo import Repo, everything_under
+from support.samples import BREACH, MONEY, MONEY_PATH, WITH_CHECK, adr, claim
+from support.server import Raw
+
+EXAMPLES = ROOT / "examples/workflows"
+KEY = "dummy-key-1234"
+MODEL = {"model": "openai:stand-in", "api-key": KEY}
+
+
+def traps(sprung):
+    """Files that Python, pip or a shell would run if they were let. Each would leave `sprung` behind."""
+    python = f"open({str(sprung)!r}, 'a').write(__file__)\n"
+    modules = ("setup", "sitecustomize", "usercustomize", "venv", "ensurepip", "json", "job", "plan", "review")
+    packages = (f"{name}/{file}.py" for name in ("decisis", "pip", "action") for file in ("__init__", "__main__"))
+    files = dict.fromkeys([*(f"{name}.py" for name in modules), *packages], python)
+    programs = ("python3", "git", "decisis", "mkdir", "dirname")
+    files |= {f"bin/{name}": f"#!/bin/sh\necho $0 >> '{sprung}'\n" for name in programs}
+    return files | {"pip.conf": "[install]\neditable = .\nno-index = true\n", "requirements.txt": "-e .\n"}
+
+
+def check_out(job, files):
+    """As a careless job would. Returns its variables."""
+    Repo(job.workspace).write(files)
+    for program in job.workspace.glob("bin/*"):
+        program.chmod(0o755)
+    return {
+        "PATH": f"bin:{job.workspace}/bin:{os.environ['PATH']}",
+        "PYTHONPATH": f".:{job.workspace}",
+        "PIP_REQUIREMENT": str(job.workspace / "requirements.txt"),
+        "PIP_CONFIG_FILE": str(job.workspace / "pip.conf"),
+    }
+
+
+@pytest.fixture
+def venv(package_index, tmp_path_factory, worker_id):
+    """The real install step, once for all tests, and in a hostile checkout."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "action-install"
+    with locked(folder.with_suffix(".lock")):
+        if not folder.exists():
+            job = Job(folder, Caches(folder), None)
+            variables = check_out(job, traps(folder / "sprung")) | package_index
+            event = {"pull_request": {"number": 1}}
+            job.run(event, {}, "", variables | {"GITHUB_EVENT_NAME": "pull_request"}, until="install")
+            assert job.is_green, job.log
+            (folder / "ready").touch()
+    assert ((folder / "ready").exists(), (folder / "sprung").exists()) == (True, False)
+    return folder / "temp/decisis/venv"
+
+
+class Hub:
+    """A repository on a forge, with the Action in its workflow."""
+
+    def __init__(self, forge, repo, server, venv, folder):
+        self.forge, self.repo, self.venv, self.folder = forge, repo, venv, folder
+        self.caches, self._numbers = Caches(folder / "caches"), itertools.count()
+        # The secret rules are compiled once for all tests, and so are in no job's cache.
+        self.variables = {"OPENAI_BASE_URL": f"{server.url}/v1", "KF_RULE_CACHE_DIR": os.environ["KF_RULE_CACHE_DIR"]}
+        server.on(compare=lambda request: {"findings": [claim(request)]})
+
+    def create(self, files=None, private=True):
+        self.forge.create_repo(self.repo.commit(files or {MONEY_PATH: MONEY}), private=private)
+        return self
+
+    def open(self, files=None, branch="pay", **about):
+        self.repo.git("checkout", "-qb", branch, "main")
+        self.number = self.forge.open_pull(self.repo.commit(files or {"pay.py": BREACH}), branch, **about)
+        self.pull = {"number": self.number, "state": "open", "title": about.get("title"), "head": {"ref": branch}}
+        return self
+
+    def job(self):
+        return Job(self.folder / f"job-{next(self._numbers)}", self.caches, self.venv)
+
+    def on_pull(self, inputs=MODEL, author="author", name="pull_request", **options):
+        ref = "refs/heads/main" if name == "pull_request_target" else f"refs/pull/{self.number}/merge"
+        return self._run(name, ref, {"pull_request": self.pull | {"user": {"login": author}}}, inputs, **options)
+
+    def on_push(self, inputs=MODEL, branch="main"):
+        return self._run("push", f"refs/heads/{branch}", {}, inputs)
+
+    def _run(self, name, ref, event, inputs, read_only=False, checkout=None):
+        job, forge = self.job(), self.forge
+        variables = self.variables | (check_out(job, checkout) if checkout else {})
+        variables |= {"GITHUB_EVENT_NAME": name, "GITHUB_REF": ref, "GITHUB_REPOSITORY": forge.repo.full_name}
+        variables |= {"GITHUB_SERVER_URL": forge.web, "GITHUB_API_URL": forge.site.api}
+        token = forge.token(ACTION, read_only) if forge.kind == "github" else ""
+        return job.run(event | {"repository": {"default_branch": "main"}}, inputs, token, variables)
+
+
+@pytest.fixture
+def hub(venv, github, repo, server, tmp_path):
+    return Hub(github, repo, server, venv, tmp_path)
+
+
+def ended(job, status, green):
+    assert (job.outputs["status"], job.is_green) == (status, green), job.log
+    assert green or "error" in dict(job.annotations)
+    return job
+
+
+def test_a_review_is_posted_once_and_paid_for_once(hub, github, server):
+    first = ended(hub.create().open().on_pull(), "complete", green=True)
+    assert [(each["path"], each["line"], each["author"]) for each in github.inline(1)] == [("pay.py", 2, ACTION)]
+    assert "`must_fix` `pay.py:2`" in first.summary
+    assert not first.uploads
+    assert {each.headers["authorization"] for each in server.seen} == {f"Bearer {KEY}"}
+
+    token = github.token(ACTION)
+    assert [name for name, given in first.given.items() if token in given.values()] == ["Review", "Post the review"]
+    assert [name for name, given in first.given.items() if KEY in given.values()] == ["Review"]
+    assert {path.name for path in hub.caches.folder.glob("0/*/*/*/*")} == {"answers"}
+    kept = b"".join([*everything_under(hub.caches.folder).values(), (first.log + first.summary).encode()])
+    assert (token.encode() in kept, KEY.encode() in kept) == (False, False)
+
+    before = len(server.seen), len(github.writes)
+    assert "nothing new to post" in ended(hub.on_pull(), "complete", green=True).summary
+    assert (len(server.seen), len(github.writes)) == before
+
+    github.reply(1, github.inline(1)[0], "maintainer", "decisis: dismiss it is only shown")
+    ended(hub.on_pull(MODEL | {"fail-on": "must_fix"}, name="pull_request_review_comment"), "complete", green=True)
+    assert "it is only shown" in github.conversation(1)[0]["body"]
+
+
+def test_a_push_warms_the_cache_for_new_pull_requests_and_for_open_ones(hub, repo, github, server):
+    pushed = ended(hub.create().on_push(), "warmed", green=True)
+    assert [name for name, given in pushed.given.items() if github.token(ACTION) in given.values()] == [
+        "Fetch the default branch"
+    ]
+    ended(hub.open().on_pull(), "complete", green=True)
+    assert len(server.asked("investigate")) == 1
+
+    repo.git("checkout", "-q", "main")
+    github.push(repo.commit({"docs/adr/0004-total.md": adr("4. Total", "A total must be an amount.")}), "main")
+    ended(hub.on_push(), "warmed", green=True)
+    ended(hub.on_pull(), "complete", green=True)
+    assert len(server.asked("investigate")) == 2
+
+
+def test_a_push_that_warms_nothing_says_so(hub):
+    ended(hub.create().on_push({}), "skipped", green=True)
+    ended(hub.on_push(MODEL | {"api-key": ""}), "no_key", green=False)
+    assert "budget" in ended(hub.on_push(MODEL | {"max-tokens": "10"}), "incomplete", green=False).summary
+    ended(hub.on_push(branch="pay"), "failed", green=False)
+
+
+def test_a_fork_without_the_key_is_checked_and_is_not_green(hub, github, server):
+    hub.create(WITH_CHECK, private=False).open(author="outsider", fork=True)
+    job = ended(hub.on_pull(MODEL | {"api-key": "", "upload-sarif": "true"}, read_only=True), "no_key", green=False)
+    assert "No model reviewed this pull request" in dict(job.annotations)["error"]
+    assert job.summary.startswith("## Decisis\n\n**No model reviewed this pull request")
+    assert "may not post" in job.summary
+    assert "Money is Decimal" in job.summary
+    assert (server.seen, github.reviews(1), job.uploads, hub.caches.entries) == ([], [], [], [])
+
+
+def test_a_forks_review_stays_out_of_the_default_branchs_cache_and_outlasts_a_run_without_the_key(hub, github):
+    hub.create(private=False).open(author="outsider", fork=True)
+    ended(hub.on_pull(MODEL | {"request-changes": "true"}, name="pull_request_target"), "complete", green=True)
+    assert (len(github.inline(1)), hub.caches.entries) == (1, [])
+    ended(hub.on_pull(MODEL | {"api-key": "", "request-changes": "true"}), "no_key", green=False)
+    assert [each["state"] for each in github.reviews(1)] == ["blocking"]
+
+
+@pytest.mark.parametrize(
+    ("author", "inputs"), [("dependabot[bot]", {}), ("Renovate[bot]", {"skip-authors": "someone,\n*[BOT]"})]
+)
+def test_a_skipped_author_is_said_to_be_skipped(hub, github, author, inputs):
+    job = ended(hub.create().open().on_pull(MODEL | inputs, author), "skipped", green=True)
+    assert f"`{author}` is in `skip-authors`. Nothing was reviewed." in job.summary
+    assert (list(job.given), github.requests) == (["Decide what to do"], [])
+
+
+def test_with_no_model_the_checks_run_on_what_is_not_skipped(hub, github):
+    hub.create(WITH_CHECK).open(dict.fromkeys(["pay.py", "old/a.py", "old/kept.py", "b_pb2.py", "c.gen.py"], BREACH))
+    inputs = {"skip-paths": "old/**, *{_pb2,.gen}.py\n!old/kept.py\n", "fail-on": "must_fix", "skip-authors": "*[bot]"}
+    job = ended(hub.on_pull(inputs, author="robot"), "checks_only", green=False)
+    assert "Checks only." in job.summary
+    assert "Left out by `skip-paths`: `old/**`" in job.summary
+    assert sorted(each["path"] for each in github.inline(1)) == ["old/kept.py", "pay.py"]
+
+
+def test_an_incomplete_review_is_not_posted_and_its_answers_are_kept(hub, github, server):
+    server.on(hunt=Raw("no", status=400))
+    job = ended(hub.create().open().on_pull(MODEL | {"upload-sarif": "true"}), "incomplete", green=False)
+    assert ("INCOMPLETE" in job.summary, github.writes, job.uploads) == (True, [], [])
+    server.on(hunt={"findings": []})
+    ended(hub.on_pull(), "complete", green=True)
+    assert (len(server.asked("compare")), len(github.inline(1))) == (1, 1)
+
+
+def test_there_is_always_a_budget_and_a_failure_to_post_is_a_failure(hub, github, server):
+    job = ended(hub.create(WITH_CHECK).open().on_pull(MODEL | {"max-tokens": ""}), "failed", green=False)
+    assert ("--max-tokens" in job.summary, server.seen) == (True, [])
+    github.fail_next("POST", "/reviews", 401)
+    assert "Posting failed" in ended(hub.on_pull({}), "checks_only", green=False).summary
+
+
+def test_nothing_of_a_hostile_pull_request_is_run(hub, github, tmp_path):
+    sprung = tmp_path / "sprung"
+    shell = f"$(touch${{IFS}}{sprung})`touch${{IFS}}{sprung}`'\";"
+    name = "a\n::error::x @all [y](z).py"
+    files = traps(sprung) | {name: BREACH}
+    hub.create(WITH_CHECK).open(files, branch=shell, title=f"{shell}\n::error::x\nstatus=skipped")
+    job = ended(hub.on_pull(checkout=files), "complete", green=True)
+    assert (sprung.exists(), job.annotations) == (False, [])
+    assert name in [each["path"] for each in github.inline(1)]
+    assert "`a\\n" in job.summary
+
+
+def test_sarif_is_uploaded_for_the_head_and_nothing_private_is_shown(hub, repo, server):
+    exploit = claim(category="security", title="`amount` is trusted", problem="SECRET-HOW", trigger="SECRET-HOW")
+    nit = claim(severity="nit", title="A short name", start_line=1, end_line=1, quote="def total(amount):")
+    server.on(compare={"findings": []}, hunt={"findings": [exploit | {"impact": "Theft."}, nit]})
+    job = ended(hub.create().open().on_pull(MODEL | {"upload-sarif": "true"}), "complete", green=True)
+    (upload,) = job.uploads
+    assert (upload["ref"], upload["sha"]) == ("refs/pull/1/head", repo.git("rev-parse", "HEAD"))
+    assert upload["sarif_file"] == job.outputs["sarif"]
+    sarif = Path(job.outputs["sarif"]).read_text()
+    assert [result["ruleId"] for result in json.loads(sarif)["runs"][0]["results"]] == ["security"]
+    assert "SECRET-HOW" not in sarif + job.log + job.summary
+
+
+def test_the_gitea_recipe(venv, gitea, repo, server, tmp_path):
+    (step,) = load(EXAMPLES / "gitea/decisis.yml")["jobs"]["review"]["steps"]
+    secrets = {"secrets.DECISIS_TOKEN": gitea.token(), "github.token": ""}
+    inputs = {name: expand(value, secrets) for name, value in step["with"].items()} | MODEL
+    hub = Hub(gitea, repo, server, venv, tmp_path).create()
+    ended(hub.on_push(inputs), "warmed", green=True)
+    ended(hub.open().on_pull(inputs), "complete", green=True)
+    assert ([each["path"] for each in gitea.inline(hub.number)], len(server.asked("investigate"))) == (["pay.py"], 1)
+
+
+def test_the_gitlab_recipe(venv, repo, server, tmp_path):
+    """Its `before_script`, which installs from a public address, is not run."""
+    recipe, project = load(EXAMPLES / "gitlab/decisis.gitlab-ci.yml"), tmp_path / "project"
+    base = repo.commit({MONEY_PATH: MONEY}).git("rev-parse", "HEAD")
+    head = repo.commit({"pay.py": BREACH}).git("rev-parse", "HEAD")
+    repo.git("clone", "-q", "--no-checkout", ".", str(project))
+    server.on(compare=lambda request: {"findings": [claim(request)]})
+
+    def run(name, **variables):
+        variables |= {"DECISIS_VENV": str(venv), "CI_PROJECT_DIR": str(project)}
+        environment = recipe[".decisis"]["variables"] | dict(os.environ) | variables
+        done = subprocess.run(["bash", "-ec", "\n".join(recipe[name]["script"])], cwd=project, env=environment)
+        report = project / recipe[".decisis"]["artifacts"]["reports"]["codequality"]
+        return done.returncode, [
+            (each["location"]["path"], each["severity"]) for each in json.loads(report.read_text())
+        ]
+
+    request = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": base, "CI_COMMIT_SHA": head}
+    assert run("decisis-warm", CI_COMMIT_SHA=base) == (0, [])
+    assert list((project / recipe[".decisis"]["cache"]["paths"][0]).iterdir())
+    assert run("decisis", **request, OPENAI_API_KEY="", OPENAI_BASE_URL="") == (2, [])
+    assert run("decisis", **request) == (0, [("pay.py", "critical")])
+    assert len(server.asked("investigate")) == 1
+
+
+def test_the_examples_pass_actionlint(tmp_path):
+    """Also with the Action as a local one, which makes actionlint check `action.yml` and the inputs given to it."""
+    outer.only_in_a_full_run("needs actionlint")
+    examples = sorted(EXAMPLES.glob("git[eh]*/*.yml"))
+    local = {
+        f".github/workflows/{number}.yml": path.read_text().replace("OWNER/decisis@VERSION", "./")
+        for number, path in enumerate(examples)
+    }
+    project = Repo.create(tmp_path / "project").write(local | {"action.yml": (ROOT / "action.yml").read_bytes()})
+    for folder, files in ((ROOT, examples), (project.root, local)):
+        done = subprocess.run([tool("actionlint"), *files], cwd=folder, capture_output=True, text=True)
+        assert (done.returncode, done.stdout + done.stderr, len(files)) == (0, "", 5)
+
+
+def test_no_expression_is_pasted_into_a_script():
+    assert not [step for step in load(ROOT / "action.yml")["runs"]["steps"] if "${{" in step.get("run", "")]
+
+
+def test_the_manual_has_the_example_and_every_input():
+    manual, action = (ROOT / "docs/ci.md").read_text(), load(ROOT / "action.yml")
+    assert (EXAMPLES / "github/decisis.yml").read_text() in manual
+    assert not [name for name in (*action["inputs"], *action["outputs"]) if f"`{name}`" not in manual]
