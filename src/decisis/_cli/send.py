@@ -47,6 +47,7 @@ def send(run: str | None, yes: bool, dry_run: bool, include: str, request_change
             return Exit.DONE
         sent = _send(sender, asks=not yes)
     if sent is None:
+        emit(dumps(receipts.unsent(found)) if form == "json" else "")
         return Exit.DONE
     receipt = receipts.receipt(sent)
     emit(dumps(receipt) if form == "json" else inert.line(receipts.receipt_line(sent)) + "\n")
@@ -62,11 +63,13 @@ def _send(sender: "Sender", *, asks: bool) -> "Sent | None":
     try:
         return sender.send(_confirm if asks else None)
     except RefusedError as error:
-        # A fork's pull request gets a read-only token. A token that is wrong is a fault, and stays one.
+        # A fork's pull request gets a read-only token. Anywhere else that is a fault in the set-up, and stays one.
         if not (summary := os.environ.get("GITHUB_STEP_SUMMARY")) or error.status == 401:
             raise
         with Path(summary).open("a", encoding="utf-8", errors="backslashreplace") as file:
             file.write(f"\nThis job may not post, so here is what it would have.\n\n{preview(sender.draft())}")
+        if not sender.forge.pull(sender.outbox.ref).is_from_fork:
+            raise
         say(f"decisis: warning: not posted, but written to the job summary: {error}")
         return None
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from decisis._core.errors import InputError
 from decisis._core.files import replace_file
+from decisis._core.lock import holding
 from decisis._ledger.cleanup import list_for_cleanup
 from decisis._ledger.entry import CLEANUP
 from decisis._ledger.ledger import Ledger
-from decisis._ledger.lock import holding
 from decisis._ledger.shape import parse_ledger
 
 _LARGEST = 50 * 2**20

@@ -82,7 +82,7 @@ class Draft:
     @cached_property
     def summary(self) -> str:
         state: dict[str, object] = {
-            "heads": dict.fromkeys(self._heads | {self.outbox.head[:10]}, 1),
+            "heads": dict.fromkeys(self._heads, "earlier") | {self.outbox.head[:10]: "latest"},
             "fixed": {row.key: self._fixed_at(row.key) for row in self.rows if row.state == "fixed"},
             "dismissed": self.standing.dismissals.held,
         }

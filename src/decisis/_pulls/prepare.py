@@ -53,7 +53,7 @@ def prepare(folder: Path, name: str, options: Options, run: Run, on_wait: _OnWai
     with closing(open_forge(ref.repo.site, on_wait)) as forge:
         pull, root, target = _fetch(forge, place, options.target)
         thread = Thread.read(forge, ref)
-        path = _ledger_for(options, run, ledger_of_change(users.root if users else root, f"pull {ref}"))
+        path = _ledger_for(options, run, ledger_of_change(users.root if users else root, f"pull {ref}".lower()))
         with editing(path) as ledger:
             ignored = adopt(ledger, thread, forge, ref).dismissals.ignored
         intent = "\n\n".join(filter(None, [intent_of(pull, forge, mask), options.intent]))

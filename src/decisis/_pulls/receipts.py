@@ -7,6 +7,7 @@ from decisis._core.inert import span
 from decisis._core.text import count
 from decisis._pulls.draft import Draft
 from decisis._pulls.markers import without_marker
+from decisis._pulls.outbox import Outbox
 from decisis._pulls.send import Sent
 
 
@@ -20,7 +21,7 @@ def payload(draft: Draft) -> dict[str, Any]:
             for each in draft.review.comments
         ],
     }
-    return _about(draft) | {
+    return _about(draft.outbox) | {
         "review": review,
         "summary": draft.summary if draft.changes_summary else None,
         "lifts": [each.id for each in draft.to_lift],
@@ -51,7 +52,7 @@ def _preview(draft: Draft) -> Iterator[str]:
 
 def receipt(sent: Sent) -> dict[str, Any]:
     review = sent.review
-    return _about(sent.draft) | {
+    return _about(sent.draft.outbox) | {
         "posted": bool(review),
         "review_url": sent.url or None,
         "inline": len(review.inline) if review else 0,
@@ -78,6 +79,9 @@ def receipt_line(sent: Sent) -> str:
     return f"{sent.draft.outbox.ref.url}: {'; '.join(done) or 'nothing new to post'}."
 
 
-def _about(draft: Draft) -> dict[str, Any]:
-    outbox = draft.outbox
+def unsent(outbox: Outbox) -> dict[str, Any]:
+    return _about(outbox) | {"posted": False}
+
+
+def _about(outbox: Outbox) -> dict[str, Any]:
     return {"schema": "decisis.send.v1", "run": outbox.run, "pull_request": outbox.ref.url, "head": outbox.head}

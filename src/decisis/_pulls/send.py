@@ -1,15 +1,14 @@
 """Posting a review: the only write that Decisis makes to a forge."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from filelock import FileLock
-
 from decisis._core.errors import InputError
 from decisis._core.files import state_dir
+from decisis._core.lock import holding
 from decisis._core.text import digest
 from decisis._forges import waiting
 from decisis._forges.protocol import Forge, ForgeError, OwnPullError, PositionError, UncertainError
@@ -82,7 +81,8 @@ class Sender:
         """None if it was not confirmed."""
         if confirm and not (draft := self.draft()).is_empty and not confirm(draft):
             return None
-        with self._alone():
+        # Two sends side by side would each find nothing posted yet.
+        with holding(state_dir() / "sending" / digest(self.outbox.ref.url.lower())[:16]):
             sent = Sent(draft := self.draft(), warnings=self._warnings)
             pauses = iter(_PAUSES)
             while True:
@@ -143,10 +143,3 @@ class Sender:
         misplaced = {remark for remark in self.outbox.remarks if not fits(remark)}
         is_explained = any(item.remark in misplaced for item in review.inline)
         self.wishes = replace(self.wishes, misplaced=frozenset(misplaced if is_explained else self.outbox.remarks))
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """Two sends side by side would each find nothing posted yet."""
-        (locks := state_dir() / "locks").mkdir(parents=True, exist_ok=True)
-        with FileLock(locks / f"send-{digest(self.outbox.ref.url.lower())[:2]}"):
-            yield

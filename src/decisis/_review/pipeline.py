@@ -1,6 +1,7 @@
 """The review, from a target to a report."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from decisis._core.finding import Finding, Lens
@@ -31,6 +32,7 @@ from decisis._review.runs import Run
 def review(folder: Path, options: Options, run: Run, progress: Progress) -> Report:
     with open_workspace(folder) as workspace:
         basis = ground(workspace, options.target, Masker(thorough=bool(options.models)), options.intent)
+        basis = replace(basis, remarks=options.remarks)
         if options.against:
             from decisis._review.spec import against  # Few runs need the readers of specs.
 

@@ -56,8 +56,9 @@ def comments_on(ground: Ground, path: str) -> str:
 
 
 def comments_sections(ground: Ground, paths: Sequence[str]) -> str:
-    """One for each file, so that a comment cannot pass itself off as being on another."""
-    return "".join(section("COMMENTS", f"On {path}:\n{text}") for path in paths if (text := comments_on(ground, path)))
+    """One for each file, so that a comment cannot pass itself off as being on another. The conversation has no path."""
+    said = ((path or "the whole change", comments_on(ground, path)) for path in ("", *paths))
+    return "".join(section("COMMENTS", f"On {place}:\n{text}") for place, text in said if text)
 
 
 def other_files_section(ground: Ground, paths: Sequence[str]) -> str:

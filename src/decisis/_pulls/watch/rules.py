@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from decisis._core.inert import span
 from decisis._core.text import digest
 from decisis._forges.protocol import Pull, ReviewState
 from decisis._pulls.dismissals import COMMAND
@@ -54,7 +53,7 @@ def is_approved(thread: Thread) -> bool:
 
 def is_posted(thread: Thread, head: str) -> bool:
     """The summary is written last. After a push back to an earlier head, it knows that head but tells of another."""
-    return bool(thread.summary and head[:10] in thread.kept("heads") and f"At {span(head[:10])}" in thread.summary.body)
+    return thread.kept("heads").get(head[:10]) == "latest"
 
 
 def open_findings(thread: Thread) -> int:

@@ -1,4 +1,4 @@
-"""The lock of a ledger is its folder: all who share the checkout see it, whatever their home, and it leaves no file."""
+"""A folder as its own lock: all who share the checkout see it, whatever their home, and it leaves no file."""
 
 import fcntl
 import os
@@ -22,7 +22,7 @@ def holding(folder: Path) -> Iterator[None]:
     deadline = time.monotonic() + _WAIT_SECONDS
     while (lock := _try_lock(folder)) is None:
         if time.monotonic() > deadline:
-            raise InputError(f"another process has held the ledger in {folder} for {_WAIT_SECONDS} s; try again")
+            raise InputError(f"another process has held {folder} for {_WAIT_SECONDS} s; try again")
         time.sleep(_PAUSE_SECONDS)
     with lock:
         try:
