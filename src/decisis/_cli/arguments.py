@@ -19,7 +19,7 @@ _FOR_PROGRAMS = ("json", "sarif", "rdjson", "gitlab", "github")
 SEVERITIES = ("must_fix", "should_fix", "minor", "nit", "note")
 
 
-def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
+def together(*options: Callable[[F], F]) -> Callable[[F], F]:
     def apply(command: F) -> F:
         for option in reversed(options):
             command = option(command)
@@ -29,7 +29,7 @@ def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
 
 
 def target_options(command: F) -> F:
-    return _together(
+    return together(
         click.option("--staged", is_flag=True, help="What is staged; if nothing is, as --working."),
         click.option("--working", is_flag=True, help="All that is uncommitted, untracked files too."),
         click.option("--branch", is_flag=True, help="All since the merge base with the default branch."),
@@ -48,7 +48,7 @@ def target_options(command: F) -> F:
 
 def format_options(*formats: str) -> Callable[[F], F]:
     choice = click.Choice(formats)
-    return _together(
+    return together(
         click.option("--format", "form", type=choice, help="[default: text on a terminal, else markdown]"),
         click.option("-o", "--output", metavar="FILE", help="Write the report here, not to stdout."),
     )
@@ -59,7 +59,7 @@ def report_options(command: F) -> F:
 
 
 def posting_options(command: F) -> F:
-    return _together(
+    return together(
         click.option(
             "--include",
             type=click.Choice(SEVERITIES[:-1]),

@@ -10,6 +10,7 @@ import click
 
 from decisis import __version__
 from decisis._cli.answer import answer
+from decisis._cli.asking import Invocation
 from decisis._cli.context import context
 from decisis._cli.doc import doc
 from decisis._cli.ledger import ledger
@@ -33,7 +34,7 @@ def cli() -> None:
 
 def run(args: list[str]) -> int:
     try:
-        return int(cli.main(args, prog_name="decisis", standalone_mode=False) or 0)
+        return int(cli.main(args, prog_name="decisis", standalone_mode=False, obj=Invocation(args)) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.UsageError as error:

@@ -1,12 +1,15 @@
 """`decisis resume`."""
 
+from contextlib import chdir
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
 
 from decisis._cli import doc
 from decisis._cli.arguments import absolute, fail_on_option, read_input, report_options
+from decisis._cli.asking import Invocation
 from decisis._cli.conduct import conduct
 from decisis._core.errors import InputError
 
@@ -26,6 +29,8 @@ def resume(run_id: str, patch: str | None, form: str | None, output: str | None,
     overrides = {key: value for key, value in given.items() if value}
     if (record := read_record(run_id)).get("command") == "doc":
         return _resume_document(run_id, record, overrides)
+    if record.get("command") == "again":
+        return _run_again(run_id, record, form)
     run, folder, options, has_patch = load_run(run_id)
     if not folder.is_dir():
         raise InputError(f"the run was started in {folder}, which is gone")
@@ -36,6 +41,18 @@ def resume(run_id: str, patch: str | None, form: str | None, output: str | None,
             )
         options = with_patch(options, read_input(name, "the patch", MOST_BYTES))
     return conduct(folder, options, replace(run, presentation={**run.presentation, **overrides}))
+
+
+def _run_again(run_id: str, record: dict[str, Any], form: str | None) -> int:
+    from decisis._review.runs import undamaged
+
+    with undamaged(run_id):
+        folder, args = Path(record["cwd"]), [*map(str, record["args"]), *(["--format", form] if form else [])]
+    if not folder.is_dir():
+        raise InputError(f"the run was started in {folder}, which is gone")
+    command = click.get_current_context().find_root().command
+    with chdir(folder):
+        return int(command.main(args, "decisis", standalone_mode=False, obj=Invocation(args, run_id)) or 0)
 
 
 def _resume_document(run_id: str, record: dict[str, Any], overrides: dict[str, str]) -> int:

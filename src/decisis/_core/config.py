@@ -1,8 +1,9 @@
 """The repository's config, which can name no model, and the user's, which can."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from decisis._core.errors import InputError
 from decisis._core.files import config_dir
@@ -26,6 +27,16 @@ class Config:
     use_history: bool = True
     disabled_rules: Mapping[str, str] = field(default_factory=dict)
     max_diff_kb: int = 200
+    write_back: bool = True
+    write_adr: bool = False
+    adr_dir: str = ""
+    read_comments: bool = True
+    read_pulls: bool = True
+    pulls_repo: str = ""
+    pulls_days: int = 30
+    pulls_count: int = 50
+    repo_notes: tuple[str, ...] = ()
+    wiki_pages: tuple[Mapping[str, Any], ...] = ()
     warnings: tuple[str, ...] = ()
 
     def with_sources_of(self, other: "Config") -> "Config":
@@ -42,6 +53,7 @@ def parse_config(data: bytes, path: str) -> Config:
     top = Fields(load_mapping(decode_prose(data), path), f"{path}: ")
     sources, rules, review = top.section("sources"), top.section("rules"), top.section("review")
     statuses, disabled = sources.section("status"), rules.section("disabled")
+    life_cycle, faults = _life_cycle(top)
     return Config(
         adr_dirs=tuple(folder.removeprefix("./").strip("/") for folder in sources.texts("adr_dirs")),
         include=sources.globs("include"),
@@ -50,13 +62,42 @@ def parse_config(data: bytes, path: str) -> Config:
         use_history=sources.flag("git", True),
         disabled_rules={key: disabled.text(key, required=True) for key in disabled.data},
         max_diff_kb=review.number("max_diff_kb", Config.max_diff_kb),
+        write_back=top.flag("write_back", True),
+        **life_cycle,
         warnings=(
-            *top.unknown(("sources", "rules", "review", "review_loop", "auto_review", *_LORGEN_KEYS)),
+            *faults,
+            *top.unknown(("sources", "rules", "review", "write_back", "review_loop", "auto_review", *_LORGEN_KEYS)),
             *sources.unknown(("adr_dirs", "include", "exclude", "status", "git", *_LORGEN_SOURCE_KEYS)),
             *rules.unknown(("disabled",)),
             *review.unknown(("max_diff_kb",)),
         ),
     )
+
+
+def _life_cycle(top: Fields) -> tuple[dict[str, Any], list[str]]:
+    """Lorgen's keys. A value that does not fit stops no review, since none depends on it."""
+    readers: dict[str, Callable[[], Any]] = {
+        "write_adr": lambda: top.section("outputs").flag("write_adr", False),
+        "adr_dir": lambda: top.section("outputs").text("adr_dir").removeprefix("./").rstrip("/"),
+        "read_comments": lambda: top.section("sources").flag("code_comments", True),
+        "read_pulls": lambda: github().flag("enabled", True),
+        "pulls_repo": lambda: github().text("repo"),
+        "pulls_days": lambda: github().number("pr_lookback_days", Config.pulls_days, least=0),
+        "pulls_count": lambda: github().number("pr_lookback_count", Config.pulls_count, least=0),
+        "repo_notes": lambda: top.section("wiki").texts("repo_notes"),
+        "wiki_pages": lambda: top.section("wiki").mappings("pages", "title"),
+    }
+
+    def github() -> Fields:
+        return top.section("sources").section("github")
+
+    values, faults = {}, []
+    for name, read in readers.items():
+        try:
+            values[name] = read()
+        except InputError as error:
+            faults.append(f"{error}; it is ignored")
+    return values, list(dict.fromkeys(faults))
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,13 @@ class Fields:
             raise self.error(key, "must be text, or a list of texts")
         return tuple(values)
 
+    def mappings(self, key: str, short_for: str) -> tuple[dict[str, Any], ...]:
+        """A list of them, in which plain text stands for the key `short_for`."""
+        value = self.data.get(key)
+        if not is_null(value) and not (isinstance(value, list) and all(isinstance(x, dict | str) for x in value)):
+            raise self.error(key, "must be a list")
+        return tuple(x if isinstance(x, dict) else {short_for: x} for x in (value if isinstance(value, list) else ()))
+
     def globs(self, key: str) -> Globs:
         patterns = self.texts(key)
         try:

@@ -125,8 +125,9 @@ class Document:
 
     @property
     def yields_rules(self) -> bool:
-        """A lesson that Decisis proposed binds nobody until a person has accepted it."""
-        return self.status.is_live and not (self.kind is Kind.LESSON and self.status is Status.PROPOSED)
+        """A lesson, or whatever else Decisis has proposed, binds nobody until a person has accepted it."""
+        is_ours = self.kind is Kind.LESSON or "proposed-by" in self.page.fields
+        return self.status.is_live and not (is_ours and self.status is Status.PROPOSED)
 
     @cached_property
     def number(self) -> int | None:

@@ -14,6 +14,7 @@ from itertools import count
 from pathlib import Path
 
 from decisis._core.errors import InputError
+from decisis._core.journal import without_own_writes
 from decisis._repo.git import Git, GitError, Repository, nul_separated, open_repository
 from decisis._repo.tree import Entry, Objects, Tree
 
@@ -72,6 +73,10 @@ class Workspace:
             raise
 
     def dirty_paths(self) -> list[str]:
+        """The edits of people. What Decisis itself has written to the store is no part of a change."""
+        return without_own_writes(self.root, self.all_dirty_paths())
+
+    def all_dirty_paths(self) -> list[str]:
         """Files that differ from the index, and untracked ones that are not ignored."""
         args = ("ls-files", "-z", "--modified", "--deleted", "--others", "--exclude-standard")
         return list(dict.fromkeys(self.copy_of_index().names(*args)))

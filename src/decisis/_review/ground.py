@@ -68,9 +68,10 @@ def ground(workspace: Workspace, target: Target, mask: Masker, intent: str = "")
 def _working_tree(workspace: Workspace, span: Span) -> Tree | None:
     if not span.is_local:
         return None
-    return working_knowledge(workspace) if span.kind is Kind.STAGED else span.head
+    return working_knowledge(workspace, with_own_writes=False) if span.kind is Kind.STAGED else span.head
 
 
-def working_knowledge(workspace: Workspace) -> Tree:
+def working_knowledge(workspace: Workspace, *, with_own_writes: bool = True) -> Tree:
     """The index, with every file that could be knowledge as it is on disk."""
-    return workspace.working([path for path in workspace.dirty_paths() if may_be_knowledge(path)][:MOST_FILES])
+    dirty = workspace.all_dirty_paths() if with_own_writes else workspace.dirty_paths()
+    return workspace.working([path for path in dirty if may_be_knowledge(path)][:MOST_FILES])

@@ -1,0 +1,1 @@
+"""`rules compile`: turning prose into rule files whose checks test themselves."""

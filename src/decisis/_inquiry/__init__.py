@@ -1,0 +1,1 @@
+"""Asking the knowledge and the history: `why`, `audit` and `stats`."""

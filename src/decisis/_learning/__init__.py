@@ -1,0 +1,1 @@
+"""`learn`: mining history for what the team knows and never wrote down."""

@@ -1,0 +1,95 @@
+"""The log of one run: `logs/STEM.jsonl`, in Lorgen's format. Failing to keep it never stops the run."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import IO, Any
+
+from decisis._core.errors import InputError
+from decisis._core.masking import Masker
+from decisis._store.home import Store
+from decisis._store.metrics import metrics_of, stems_in
+
+
+@dataclass
+class Log:
+    """With no file, it keeps nothing."""
+
+    stem: str = ""
+    _file: IO[bytes] | None = None
+    is_void: bool = False
+    """Set this for a run that only waits for the host: its resumption is the one that counts."""
+
+    def add(self, event: str, **fields: Any) -> None:
+        if self._file:
+            now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+            record = {"ts": now, "invocation_id": self.stem.rpartition("-")[2], "event": event, **fields}
+            with suppress(OSError):
+                self._file.write(json.dumps(_masked(record)).encode() + b"\n")
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_masked(each) for each in value]
+    return Masker()(value) if isinstance(value, str) and len(value) > 15 else value
+
+
+@contextmanager
+def logging_to(store: Store | None, stem: str) -> Iterator[Log]:
+    """`stem` is the run's id. The metrics are compiled at the end, and so are those of runs that crashed."""
+    if not store or not (file := _opened(store, stem)):
+        yield Log()
+        return
+    with file:
+        log = Log(stem, file)
+        try:
+            yield log
+        except BaseException as error:
+            log.add("error", what=type(error).__name__, detail=str(error)[:300], fatal=True)
+            raise
+        finally:
+            with suppress(OSError, InputError):
+                if log.is_void:
+                    store.place(_log_path(store, stem)).unlink()
+                else:
+                    _compile(store, stem, has_ended=True)
+                _compile_orphans(store)
+
+
+def _log_path(store: Store, stem: str) -> str:
+    return f"{store.name}/logs/{stem}.jsonl"
+
+
+def _opened(store: Store, stem: str) -> IO[bytes] | None:
+    """Locked while the run lives, which tells it from one that crashed."""
+    try:
+        path = store.place(_log_path(store, stem))
+        if not path.parent.exists():
+            # Logs hold queries, and a store that was made by hand has no ignore file.
+            store.write(f"{store.name}/logs/.gitignore", b"*\n")
+        file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb", 0)
+    except (OSError, InputError):
+        return None
+    with suppress(OSError):
+        fcntl.flock(file, fcntl.LOCK_EX)
+    return file
+
+
+def _compile(store: Store, stem: str, *, has_ended: bool) -> None:
+    metrics = metrics_of(store.place(_log_path(store, stem)).read_bytes(), stem, has_ended=has_ended)
+    store.write(f"{store.name}/metrics/{stem}.json", json.dumps(metrics, indent=2).encode() + b"\n")
+
+
+def _compile_orphans(store: Store) -> None:
+    done = set(stems_in(store.place(f"{store.name}/metrics"), ".json"))
+    for stem in set(stems_in(store.place(f"{store.name}/logs"), ".jsonl")) - done:
+        with suppress(OSError, InputError), store.place(_log_path(store, stem)).open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if file.read(1) and not store.place(f"{store.name}/metrics/{stem}.json").exists():
+                _compile(store, stem, has_ended=False)
