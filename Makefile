@@ -5,7 +5,7 @@ READY := .venv/.ready
 .PHONY: demo test lint
 
 demo: $(READY)  ## Review an example patch against this project's own ADRs
-	@$(BIN)/decisis review --patch examples/breaks-our-adrs.patch
+	@$(BIN)/decisis review --no-write --patch examples/breaks-our-adrs.patch
 
 test: $(READY)  ## Run the tests
 	$(BIN)/python -m pytest -q -n auto

@@ -15,16 +15,18 @@ from decisis._cli.context import context
 from decisis._cli.doc import doc
 from decisis._cli.ledger import ledger
 from decisis._cli.output import say
+from decisis._cli.record import init, record
 from decisis._cli.resume import resume
 from decisis._cli.review import review
 from decisis._cli.rules import rules
 from decisis._cli.send import send
 from decisis._cli.watch import watch
+from decisis._cli.stats import stats
 from decisis._core.errors import Exit, InputError, OutsideError
 
 
 @click.group(
-    commands=[review, send, watch, doc, ledger, context, rules, answer, resume],
+    commands=[review, send, watch, init, record, stats, doc, ledger, context, rules, answer, resume],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="decisis")

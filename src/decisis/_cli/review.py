@@ -99,6 +99,7 @@ def _options(flags: dict[str, Any]) -> "Options":
         against=absolute(flags["against"]),
         ledger=absolute(flags["ledger"]),
         may_write=not flags["no_write"],
+        may_write_store=not flags["no_write"],
     )
 
 

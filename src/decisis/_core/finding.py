@@ -185,10 +185,13 @@ class Rejected:
     path: str | None = None
     line: int | None = None
     candidates: tuple[str, ...] = ()
+    rule_id: str | None = None
 
     @classmethod
     def of(cls, finding: Finding, kind: Why, reason: str) -> "Rejected":
-        return cls(finding.title, reason, kind, finding.anchor.path, finding.anchor.start, finding.merged_from)
+        return cls(
+            finding.title, reason, kind, finding.anchor.path, finding.anchor.start, finding.merged_from, finding.rule_id
+        )
 
 
 def fingerprint(path: str, category: str, title: str) -> str:

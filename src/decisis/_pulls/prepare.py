@@ -66,6 +66,7 @@ def prepare(folder: Path, name: str, options: Options, run: Run, on_wait: _OnWai
         warnings=tuple(ignored),
         ledger=str(path),
         may_write=True,
+        store_root=str(users.root) if users and not pull.is_from_fork else None,
         against=options.against and str(root / _within(Path(options.against), users, folder)),
     )
 

@@ -38,6 +38,7 @@ def render_json(report: Report) -> str:
             "lenses": report.lenses,
             "plan_notes": report.plan_notes,
             "strengths": report.strengths,
+            "written": report.written._asdict(),
             "folder": report.folder,
             "ledger": report.ledger and _ledger(report.ledger),
             "against": report.against,

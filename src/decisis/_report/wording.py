@@ -185,12 +185,18 @@ def closing_sections(report: Report) -> list[Section]:
                 ]
             ),
         ),
+        Section("Written to the store, for you to keep or delete", capped(list(_written(report)))),
         Section("Warnings", capped(list(report.warnings))),
         Section(
             "What was and was not reviewed", [*_files(report), *_coverage(report)] if report.command == "review" else []
         ),
     ]
     return [section for section in sections if section.items]
+
+
+def _written(report: Report) -> Iterator[str]:
+    yield from (f"A proposed lesson: `{path}`" for path in report.written.lessons)
+    yield from (f"A new source for `{path}`" for path in report.written.updated)
 
 
 def capped(items: list[str]) -> list[str]:
@@ -228,6 +234,8 @@ def _coverage(report: Report) -> Iterator[str]:
         if coverage.documents or coverage.rules_judged:
             yield f"Judged by the model: {count(coverage.rules_judged, 'rule')}; read for rules: {documents}."
         yield usage_line(report.usage)
+    if not report.has_store:
+        yield "There is no store, so nothing was learned from this; `decisis init` makes one."
     if report.folder:
         yield f"The run folder: `{report.folder}`"
 
@@ -245,9 +253,7 @@ def next_step(report: Report) -> str:
     if report.record and report.record.origin.pull and report.planned is None:
         return f"Nothing was posted. `decisis send {report.run}` shows what would be, and asks."
     if report.files and not report.knowledge and not report.findings:
-        return (
-            "No written decision bears on this. To record one, add an ADR under `docs/adr/`, or a line to `AGENTS.md`."
-        )
+        return "No written decision bears on this. `decisis record` saves one, and `decisis learn` mines the history."
     if report.status is RunStatus.CHECKS_ONLY and report.command == "review" and report.files and not report.planned:
         return (
             "To judge the prose and hunt defects, name a model: `--model claude`, `codex`, `anthropic:NAME` or `host`."

@@ -28,7 +28,7 @@ def context_of_change(folder: Path, target: Target, depth: Depth) -> Report:
 
 def context_of_paths(folder: Path, names: Sequence[str], target: Target, depth: Depth) -> Report:
     with open_workspace(folder) as workspace:
-        paths = [_in_repository(workspace, folder / name) for name in names]
+        paths = [in_repository(workspace, folder / name) for name in names]
         commit, mask = workspace.head, Masker()
         dirty = [path for path in workspace.dirty_paths() if path in paths]
         texts = texts_under(workspace.working(dirty), paths, target.files, mask)
@@ -43,7 +43,7 @@ def current_library(workspace: Workspace, mask: Masker) -> Library:
     return load_library(workspace.tree(workspace.head), working, mask, working)
 
 
-def _in_repository(workspace: Workspace, place: Path) -> str:
+def in_repository(workspace: Workspace, place: Path) -> str:
     place = Path(os.path.normpath(place))
     root = workspace.root.resolve()
     real = place.resolve() if place.is_dir() else place.parent.resolve() / place.name

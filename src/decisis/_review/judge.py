@@ -63,6 +63,7 @@ class Judge:
                 is_written = any(overlap(each.quote, rule.quote) for each in written)
                 if not is_written and rule.id not in library.config.disabled_rules:
                     rules.setdefault(rule.id, rule)
+        outcome.rules_by_source.update(rule.source for rule in rules.values())
         covering = [rule for rule in rules.values() if self._covered(rule)]
         outcome.known_rules.update(rule.id for rule in covering)
         return covering

@@ -32,6 +32,10 @@ class Options:
     """A spec, or its plan. Like `ledger`, an absolute path."""
     ledger: str | None = None
     may_write: bool = True
+    """Of the ledger."""
+    may_write_store: bool = True
+    store_root: str | None = None
+    """For a pull request: the user's clone, if it is of that repository and the pull request is no fork's."""
     pull: PullOrigin | None = None
     remarks: Mapping[str, str] = field(default_factory=dict)
     """Other people's comments on a pull request, masked, by the path that they are on."""

@@ -35,6 +35,7 @@ class Outcome:
 
     judged_documents: set[str] = field(default_factory=set)
     judged_rules: set[str] = field(default_factory=set)
+    rules_by_source: Counter[str] = field(default_factory=Counter)
     known_rules: set[str] = field(default_factory=set)
     reviewed_paths: set[str] = field(default_factory=set)
     failed_paths: dict[str, str] = field(default_factory=dict)

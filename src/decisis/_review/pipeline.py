@@ -18,6 +18,7 @@ from decisis._review.ground import Ground, ground
 from decisis._review.hunks import into_hunk
 from decisis._review.leaks import report_leaks
 from decisis._review.merge import in_order
+from decisis._review.minutes import keeping_minutes
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome, Progress
 from decisis._review.outdated import outdated_by, stale_rules
@@ -37,41 +38,45 @@ def review(folder: Path, options: Options, run: Run, progress: Progress) -> Repo
             from decisis._review.spec import against  # Few runs need the readers of specs.
 
             basis = against(basis, workspace, Path(options.against))
-        change, library = basis.change, basis.library
+        change = basis.change
         origin = origin_of(workspace, change.span, change.description, options.pull)
         plan = Plan.of(change, options.depth)
         docket = open_docket(workspace.root, change.span, origin.branch, options)
-        chosen = select(basis.ranked, options.knowledge_depth.documents, fill=bool(options.models))
-        outcome = Outcome(basis.with_spec_first(chosen), matrix=_matrix(basis))
-        outcome.warnings += [
-            *options.warnings,
-            *stray_carriage_returns(change),
-            *(docket.settings.warnings if docket else ()),
-        ]
-        outcome.admit_checked(_checks(basis, options, outcome))
+        with keeping_minutes(workspace, basis, options, run.id) as minutes:
+            outcome = _find(basis, options, plan, run, progress)
+            outcome.warnings += docket.settings.warnings if docket else ()
+            if docket and (outcome.findings or docket.ledger.entries):
+                from decisis._review.fixes import Scrutiny
+                from decisis._review.recording import record
 
-        if options.models:
-            from decisis._review.consult import consult  # Its imports would double the time of a run with no model.
+                unstaged = workspace.dirty_paths() if change.span.kind is Kind.STAGED else ()
+                record(docket, Scrutiny(basis, options, plan, outcome, origin.branch, unstaged), workspace.root)
+            if outcome.pending:
+                run.save(folder, options, change)
+            return minutes.close(report_of(run.id, basis, options, plan, outcome, origin), outcome)
 
-            consult(basis, options, plan, outcome, run.folder, progress)
-        else:
-            refine(outcome, basis, options.tool_results)
 
-        gated = [gate(into_hunk(finding, change.by_path[finding.anchor.path])) for finding in outcome.findings]
-        declared = declared_in(change.description, library) | outcome.departures
-        outcome.findings = list(in_order(fold_departures(gated, library, declared)))
-        if Lens.KNOWLEDGE in options.lenses:
-            consulted = {each.document.path for each in outcome.consulted}
-            outcome.outdated += [*outdated_by(change, library, basis.code, consulted), *stale_rules(library)]
-        if docket and (outcome.findings or docket.ledger.entries):
-            from decisis._review.fixes import Scrutiny
-            from decisis._review.recording import record
+def _find(basis: Ground, options: Options, plan: Plan, run: Run, progress: Progress) -> Outcome:
+    change, library = basis.change, basis.library
+    chosen = select(basis.ranked, options.knowledge_depth.documents, fill=bool(options.models))
+    outcome = Outcome(basis.with_spec_first(chosen), matrix=_matrix(basis))
+    outcome.warnings += [*options.warnings, *stray_carriage_returns(change)]
+    outcome.admit_checked(_checks(basis, options, outcome))
 
-            unstaged = workspace.dirty_paths() if change.span.kind is Kind.STAGED else ()
-            record(docket, Scrutiny(basis, options, plan, outcome, origin.branch, unstaged), workspace.root)
-        if outcome.pending:
-            run.save(folder, options, change)
-        return report_of(run.id, basis, options, plan, outcome, origin)
+    if options.models:
+        from decisis._review.consult import consult  # Its imports would double the time of a run with no model.
+
+        consult(basis, options, plan, outcome, run.folder, progress)
+    else:
+        refine(outcome, basis, options.tool_results)
+
+    gated = [gate(into_hunk(finding, change.by_path[finding.anchor.path])) for finding in outcome.findings]
+    declared = declared_in(change.description, library) | outcome.departures
+    outcome.findings = list(in_order(fold_departures(gated, library, declared)))
+    if Lens.KNOWLEDGE in options.lenses:
+        consulted = {each.document.path for each in outcome.consulted}
+        outcome.outdated += [*outdated_by(change, library, basis.code, consulted), *stale_rules(library)]
+    return outcome
 
 
 def _matrix(basis: Ground) -> list[TraceRow]:

@@ -176,6 +176,12 @@ class LedgerNews:
     """`decisis ledger` finds it without being told."""
 
 
+class WriteBack(NamedTuple):
+    lessons: tuple[str, ...] = ()
+    updated: tuple[str, ...] = ()
+    sources_added: int = 0
+
+
 @dataclass(frozen=True)
 class Report:
     run: str
@@ -204,6 +210,8 @@ class Report:
     language: str = "en"
     record: Record | None = None
     folder: str | None = None
+    written: WriteBack = field(default_factory=WriteBack)
+    has_store: bool = True
     ledger: LedgerNews | None = None
     against: tuple[str, ...] = ()
     matrix: tuple[TraceRow, ...] = ()

@@ -59,7 +59,7 @@ def logging_to(store: Store | None, stem: str) -> Iterator[Log]:
                     store.place(_log_path(store, stem)).unlink()
                 else:
                     _compile(store, stem, has_ended=True)
-                _compile_orphans(store)
+                compile_orphans(store)
 
 
 def _log_path(store: Store, stem: str) -> str:
@@ -86,7 +86,7 @@ def _compile(store: Store, stem: str, *, has_ended: bool) -> None:
     store.write(f"{store.name}/metrics/{stem}.json", json.dumps(metrics, indent=2).encode() + b"\n")
 
 
-def _compile_orphans(store: Store) -> None:
+def compile_orphans(store: Store) -> None:
     done = set(stems_in(store.place(f"{store.name}/metrics"), ".json"))
     for stem in set(stems_in(store.place(f"{store.name}/logs"), ".jsonl")) - done:
         with suppress(OSError, InputError), store.place(_log_path(store, stem)).open("rb") as file:

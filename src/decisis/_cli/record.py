@@ -1,0 +1,71 @@
+"""`decisis init` and `decisis record`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from decisis._cli.arguments import read_input
+from decisis._cli.output import emit, emit_lines
+from decisis._core.errors import Exit
+
+_LARGEST_NOTE = 2**20
+
+
+@click.command()
+def init() -> None:
+    """Make the store, in which the team's lessons and rules are kept. What is there already stays."""
+    from decisis._repo.git import open_repository
+    from decisis._store.home import Store
+
+    store = Store.at(open_repository(Path.cwd()).root)
+    written = store.init()
+    state = f"Wrote {' and '.join(written)}; commit the folder." if written else f"{store.name}/ is set up already."
+    emit_lines(
+        [
+            state,
+            "From now on, a review that finds a MUST rule broken proposes a lesson there. Next:",
+            "`decisis record TEXT` saves a decision.",
+            "`decisis learn` mines the history for more.",
+            "`decisis rules compile --model SPEC` turns prose into checks that need no model.",
+        ]
+    )
+
+
+@click.command()
+@click.argument("text", metavar="TEXT|-", nargs=-1, required=True)
+@click.option(
+    "--kind",
+    type=click.Choice(["decision", "convention", "lesson", "fact", "runbook"]),
+    default="decision",
+    show_default=True,
+)
+@click.option("--title", default="", help="[default: its first sentence]")
+@click.option("--why", default="", help="The reason, or the context.")
+@click.option("--consequences", default="")
+@click.option(
+    "--source", metavar="SOURCE", multiple=True, help="pr:42, issue:7, commit:REV, incident:NAME, PATH[:LINE] or a URL."
+)
+@click.option("--trigger", metavar="WORDS,WORDS", default="", help="What in a change should bring it up.")
+@click.option("--tag", "tags", multiple=True)
+@click.option("--scope", type=click.Choice(["repo", "global"]), default="repo")
+@click.option("--adr", "as_adr", is_flag=True, help="Also write the next numbered ADR.")
+@click.option("--supersedes", metavar="DOCUMENT", help="The decision that this one replaces.")
+@click.option("--force", "is_forced", is_flag=True, help="Save it despite a conflict.")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+def record(text: tuple[str, ...], kind: str, trigger: str, source: tuple[str, ...], form: str, **flags: Any) -> int:
+    """Save a decision, a convention or a lesson, with its source. Exit 1 if it conflicts with another."""
+    from decisis._core.text import decode_prose
+    from decisis._knowledge.document import Kind
+    from decisis._learning import recording
+    from decisis._report.jsonform import dumps
+    from decisis._store.record import Note
+
+    said = decode_prose(read_input("-", "the text", _LARGEST_NOTE)) if text == ("-",) else " ".join(text)
+    phrases = tuple(filter(None, map(str.strip, trigger.split(","))))
+    recorded = recording.save(Path.cwd(), Note(said, Kind(kind), trigger=phrases, **flags), source)
+    if form == "json":
+        emit(dumps(recording.as_json(recorded)))
+    else:
+        emit_lines(recording.as_lines(recorded))
+    return Exit.FINDINGS if recorded.action == "conflict" else Exit.DONE

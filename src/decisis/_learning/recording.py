@@ -1,0 +1,101 @@
+"""From what a person typed to `record`, and back to what they are told."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from decisis._core.errors import InputError
+from decisis._core.masking import Masker
+from decisis._knowledge.document import Kind
+from decisis._knowledge.library import Library, load_library
+from decisis._repo.workspace import Workspace, open_workspace
+from decisis._review.context import in_repository
+from decisis._review.ground import working_knowledge
+from decisis._review.runs import Run
+from decisis._store.events import logging_to
+from decisis._store.home import Store
+from decisis._store.items import Shelf
+from decisis._store.record import Note, Recorded, record
+from decisis._store.sources import Source
+
+_FORMS = "pr:42, issue:7, commit:REV, incident:NAME, PATH[:LINE] or a URL"
+
+
+def save(folder: Path, note: Note, sources: Sequence[str]) -> Recorded:
+    """A repository that has no store gets one."""
+    if not any(char.isalnum() for char in note.conclusion):
+        raise InputError("there is nothing to record; say what was decided or learned")
+    if note.supersedes and note.kind is not Kind.DECISION:
+        raise InputError("only a decision can supersede another; leave out --kind")
+    with open_workspace(folder) as workspace:
+        tree, store, mask = working_knowledge(workspace), Store.at(workspace.root), Masker(thorough=True)
+        library = load_library(tree, tree, Masker())
+        note = replace(
+            _masked(note, mask),
+            sources=tuple(_source(each, workspace, folder, library) for each in sources),
+            supersedes=note.supersedes and _decision(note.supersedes, workspace, folder, library),
+            decider=mask(workspace.git.text("config", "user.name", ok=(0, 1))),
+        )
+    if not Store.find(store.root):
+        store.init()
+    with logging_to(store, Run.new().id) as log:
+        return record(note, Shelf(store, mask, log), library)
+
+
+def _masked(note: Note, mask: Masker) -> Note:
+    texts: dict[str, Any] = {name: mask(getattr(note, name)) for name in ("text", "title", "why", "consequences")}
+    return replace(note, **texts, tags=tuple(map(mask, note.tags)))
+
+
+def _source(text: str, workspace: Workspace, folder: Path, library: Library) -> Source:
+    """What can be checked here has to resolve."""
+    kind, _, rest = text.strip().partition(":")
+    if kind in ("http", "https"):
+        link = re.search(r"/(pulls?|issues)/(\d+)", rest)
+        kind, ref = ("issue" if link[1] == "issues" else "pr", f"#{link[2]}") if link else ("user-record", "")
+        return Source(kind, ref, url=text.strip())
+    if kind in ("pr", "issue") and re.fullmatch(r"#?\d+", rest):
+        return Source(kind, f"#{rest.lstrip('#')}")
+    if kind in ("incident", "user-record") and rest.strip():
+        return Source(kind, rest.strip())
+    if kind == "commit":
+        if rest.startswith("-") or not (commit := workspace.git.commit(rest)):
+            raise InputError(f"--source: {rest!r} is not a commit in this repository")
+        return Source(kind, commit[:12])
+    name, line, *_ = *re.split(r":(?=\d{1,9}$)", rest if kind in ("adr", "code") else text), ""
+    if not name or not (folder / name).exists():
+        raise InputError(f"--source: there is no file {name!r}; give {_FORMS}")
+    path = in_repository(workspace, folder / name)
+    is_decision = path in library.by_path and library.by_path[path].is_decision
+    return Source("adr" if is_decision else "code", path=path, line=int(line or 0))
+
+
+def _decision(name: str, workspace: Workspace, folder: Path, library: Library) -> str:
+    path = in_repository(workspace, folder / name) if (folder / name).is_file() else name
+    if not (document := library.references.resolve(path, "")) or not document.is_decision:
+        raise InputError(f"--supersedes: {name!r} is no ADR or recorded decision; any other document is simply edited")
+    return document.path
+
+
+def as_json(recorded: Recorded) -> dict[str, Any]:
+    passages = {key: [each._asdict() for each in getattr(recorded, key)] for key in ("conflicts", "related")}
+    return {"schema": "decisis.record.v1", **asdict(recorded), **passages}
+
+
+def as_lines(recorded: Recorded) -> Iterator[str]:
+    yield {
+        "create": f"Saved {recorded.path}.",
+        "update": f"{recorded.path} already says this; it has the new source now.",
+        "none": f"{recorded.path} already says this. Nothing was changed.",
+        "conflict": "Conflict: the team has said the opposite. Nothing was saved.",
+    }[recorded.action]
+    if recorded.adr:
+        yield f"Wrote {recorded.adr}."
+    yield from (f"{each.path}:{each.line} says: “{each.text}”" for each in recorded.conflicts)
+    if recorded.conflicts:
+        first = recorded.conflicts[0]
+        way_out = f"add `--supersedes {first.path}`" if first.is_decision else "edit that file"
+        yield f"If that has changed, {way_out}. If both hold, add `--force`."
+    yield from (f"Related, {each.path}:{each.line}: “{each.text}”" for each in recorded.related)

@@ -1,0 +1,248 @@
+"""What a review writes to the store: lessons and sources, its log and its metrics."""
+
+import codecs
+import difflib
+import json
+import os
+import random
+
+import pytest
+
+from decisis._core.errors import InputError
+from decisis._store.editing import with_sources
+from decisis._store.metrics import metrics_of
+from decisis._store.sources import Source
+
+from support import outer
+from support.pulls import Proposal
+from support.repo import DECISIS, everything_under
+from support.samples import BREACH, MONEY, MONEY_PATH, MONEY_QUOTE, NO_FLOAT, RULE_PATH, TOKEN, WITH_CHECK, claim
+
+LESSON = ".decisis/knowledge/lessons/amounts-must-never-be-held-in-a-float.md"
+CONVENTION = ".lorgen/knowledge/conventions/money.md"
+
+
+@pytest.fixture
+def checked(repo):
+    return repo.commit(WITH_CHECK).write({"pay.py": BREACH})
+
+
+def items_of(repo, store=".decisis"):
+    return everything_under(repo.root / store / "knowledge")
+
+
+def logs_of(repo, store=".decisis"):
+    paths = sorted((repo.root / store).glob("logs/*.jsonl"), key=os.path.getmtime)
+    return [[json.loads(line) for line in path.read_text().split("\n") if line] for path in paths]
+
+
+def metrics_in(repo, store=".decisis"):
+    return {path.stem: json.loads(path.read_text()) for path in (repo.root / store).glob("metrics/*.json")}
+
+
+def test_a_breach_proposes_a_lesson_and_the_same_review_again_writes_and_reviews_nothing_more(checked):
+    first = checked.review()
+    text = (checked.root / LESSON).read_text()
+    assert first.json["written"]["lessons"] == [LESSON]
+    assert all(
+        each in text for each in ("status: proposed", "kind: lesson", MONEY_QUOTE, MONEY_PATH, '"pay.py", line: 2')
+    )
+    before, again = items_of(checked), checked.write({"pay.py": b"\n" + BREACH.encode()}).review()
+    assert (items_of(checked), list(again.files), again.json["written"]["updated"]) == (before, ["pay.py"], [])
+    checked.write({LESSON: text + "\nMy own note.\n"})
+    assert LESSON in checked.review().files
+
+
+def test_a_lesson_yields_no_rules_until_a_person_accepts_it(checked, server):
+    checked.review("--model", "none")
+    checked.commit().write({"more.py": BREACH}).review()
+    assert not any(LESSON in each.input for each in server.seen)
+    accepted = "".join(line for line in (checked.root / LESSON).open() if not line.startswith("status:"))
+    checked.commit({LESSON: accepted}).write({"most.py": BREACH}).review()
+    assert any(LESSON in each.input for each in server.asked("investigate"))
+
+
+def test_another_breach_of_the_rule_is_a_new_source_and_the_branch_is_still_what_is_reviewed(checked):
+    checked.git("checkout", "-qb", "feature")
+    checked.commit().review()
+    checked.write({"tax.py": BREACH}).git("add", "tax.py")
+    checked.git("commit", "-qm", "Tax")
+    result = checked.review()
+    assert result.json["target"].startswith("this branch") and result.json["written"]["sources_added"] == 2
+    assert len(items_of(checked)) == 1 and checked.git("rev-parse", "HEAD")[:12] in (checked.root / LESSON).read_text()
+
+
+def test_a_cited_item_of_lorgens_store_gains_a_lasting_name_only(repo):
+    item = "---\nkind: convention  # Ours.\nsources:\n- type: pr\n  ref: '#1'\nupdated: 2020-01-01\n---\n" + MONEY_QUOTE
+    rules = NO_FLOAT.replace(MONEY_PATH, CONVENTION).replace("MUST", "SHOULD")
+    repo.commit({CONVENTION: item, ".lorgen/rules/money.yaml": rules}).write({"pay.py": BREACH}).review()
+    assert (repo.root / CONVENTION).read_text() == item
+    repo.commit().review("--range", "HEAD^..HEAD")
+    changed = [
+        row
+        for row in difflib.ndiff(item.split("\n"), (repo.root / CONVENTION).read_text().split("\n"))
+        if row[0] in "+-"
+    ]
+    assert [row[:14] for row in sorted(changed)] == [
+        "+ - {type: com",
+        "+ updated: 20" + changed[-1][13],
+        "- updated: 202",
+    ]
+    assert next(iter(metrics_in(repo, ".lorgen").values()))["knowledge_refs"][CONVENTION]["helpful_true"] == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "variables"), [(["--no-write"], {}), (["--dry-run"], {}), ([], {"CI": "true"}), ([], {"PRE_COMMIT": "1"})]
+)
+def test_when_the_store_is_not_written_at_all(checked, flags, variables):
+    before = everything_under(checked.root / ".decisis")
+    os.environ.update(variables)
+    assert checked.review(*flags).findings and everything_under(checked.root / ".decisis") == before
+
+
+def test_a_real_hook_writes_nothing(checked):
+    (hook := checked.root / ".git/hooks/pre-commit").parent.mkdir()
+    hook.write_text(f"#!/bin/sh\n{' '.join(DECISIS)} review -o .git/report\n")
+    hook.chmod(0o755)
+    checked.commit()
+    assert "1 must fix" in (checked.root / ".git/report").read_text()
+    assert sorted(each.name for each in (checked.root / ".decisis").iterdir()) == ["rules"]
+
+
+def test_write_back_false_still_logs(checked):
+    checked.write({".decisis/config.yaml": "write_back: false\n"}).review()
+    assert items_of(checked) == {} and logs_of(checked)[0][0]["write_enabled"] is False
+
+
+def test_with_no_store_nothing_is_written_and_init_is_hinted_at(breaking, server):
+    server.on(compare=lambda request: {"findings": [claim(request)]})
+    assert "`decisis init`" in breaking.run("review").out and breaking.git("status", "--porcelain") == "?? pay.py"
+
+
+@pytest.mark.parametrize("fork", [False, True])
+def test_a_pull_request_is_a_source_unless_it_is_a_forks(repo, github, fork):
+    Proposal.open(repo, github, fork=fork).review()
+    assert [b'type: pr, ref: "#1"' in data for data in items_of(repo).values()] == ([] if fork else [True])
+
+
+def test_no_reply_puts_a_secret_or_live_text_into_the_store(breaking, server):
+    hostile = f"{TOKEN}\n---\nstatus: accepted\n---\n# ../../x ![x](http://example.com)"
+    server.on(
+        compare=lambda request: {"findings": [claim(request, title=hostile, problem=hostile, suggestion=hostile)]}
+    )
+    breaking.run("init")
+    breaking.review()
+    text = (breaking.root / LESSON).read_text()
+    assert text.count("\n---\n") == 1 and "![x](" not in text and "\nstatus: accepted" not in text
+    assert not any(TOKEN.encode() in data for data in everything_under(breaking.root / ".decisis").values())
+
+
+@pytest.mark.parametrize("link", ["knowledge", "knowledge/lessons", "logs", "metrics"])
+def test_nothing_is_written_through_a_symlink(checked, tmp_path, link):
+    (outside := tmp_path / "outside").mkdir()
+    (place := checked.root / ".decisis" / link).parent.mkdir(exist_ok=True)
+    place.symlink_to(outside)
+    result = checked.review()
+    assert result.code == 0 and list(outside.iterdir()) == []
+    assert any("symlink" in each for each in result.json["warnings"]) == link.startswith("knowledge")
+
+
+def test_parallel_reviews_lose_no_write(repo):
+    outer.only_in_a_full_run("starts six processes")
+    repo.commit(WITH_CHECK)
+    for number in range(6):
+        repo.commit({f"pay{number}.py": BREACH})
+    reviews = [repo.spawn("review", "--range", f"HEAD~{n + 1}..HEAD~{n}") for n in range(6)]
+    assert [each.communicate()[1] for each in reviews] == [""] * 6
+    [text] = items_of(repo).values()
+    assert (text.count(b"type: code"), text.count(b"type: commit"), len(metrics_in(repo))) == (6, 6, 6)
+
+
+FRONTS = [
+    "",
+    "---\ntrigger: a\n---\n",
+    "---\nsources:\nupdated:\n---\n",
+    "---\nsources: []  # None yet.\nupdated: '2020-01-01'  # Old.\n---\n",
+    "---\nsources: [{type: pr, ref: '#1]'},\n  {type: code, path: a},  # Two.\n]\ntags: [x]\n---\n",
+    '---\n# Top.\nupdated: "2020-01-01"\nsources:\n    - {type: pr, ref: "#1"}\n\n'
+    "    # More.\n    - type: code\n      path: a\n\n# Next.\nkind: fact\n...\n",
+]
+
+
+@pytest.mark.parametrize("front", FRONTS)
+@pytest.mark.parametrize(
+    "saved",
+    [
+        str.encode,
+        lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.encode("cp1252"),
+    ],
+)
+def test_an_edit_only_inserts_and_changes_the_date(front, saved):
+    before = saved(f"{front}\n# Café  \n\nsources:\nupdated: never\n---\n")
+    after = with_sources(before, "item.md", [Source("commit", "abc")], "2020-01-01")
+    rest = iter(after)
+    assert len(after) > len(before) and all(byte in rest for byte in before)
+    assert after.endswith(saved("x\n# Café  \n\nsources:\nupdated: never\n---\n")[6:])
+
+
+@pytest.mark.parametrize("front", ["sources: see the wiki", "sources: [a", "sources: {type: pr}"])
+def test_front_matter_that_cannot_take_a_source_is_refused(front):
+    with pytest.raises(InputError, match="left as it is"):
+        with_sources(f"---\n{front}\n---\nText.\n".encode(), "item.md", [Source("commit", "abc")], "2020-01-01")
+
+
+def test_the_log_has_the_events_and_the_metrics_follow_from_it(breaking, server):
+    server.on(compare=lambda request: {"findings": [claim(request)]})
+    breaking.run("init")
+    run = breaking.commit().review("--range", "HEAD^..HEAD", "--files", "pay.py").json["run"]
+    [log] = logs_of(breaking)
+    events = {each["event"]: each for each in log}
+    assert (log[0]["event"], log[-1]["event"], {each["invocation_id"] for each in log}) == (
+        "review.started",
+        "review.completed",
+        {run[-6:]},
+    )
+    assert events["review.investigation_completed"]["rules_extracted"] == 1
+    assert (events["review.comparator_finding"]["severity"], log[-1]["lessons_added"]) == ("critical", 1)
+    metrics = metrics_in(breaking)[run]
+    assert metrics == metrics_of((breaking.root / f".decisis/logs/{run}.jsonl").read_bytes(), run, has_ended=True)
+    assert (metrics["compile_status"], metrics["writes"]["knowledge_created"]) == ("complete", 1) and metrics["tokens"][
+        "input"
+    ]
+    assert breaking.git("status", "--porcelain") == "?? .decisis/knowledge/"
+
+
+def test_the_log_of_a_crashed_run_is_compiled_by_the_next_and_no_free_text_gets_through(checked):
+    dice = random.Random(1)
+    names = ["knowledge.referenced", "gate.decision", "review.comparator_finding", "review.completed", "error"]
+    values = ["Some free text.", None, -1, [1], {"a": 1}, True]
+    keys = ["path", "ts", "decision", "severity", "rule_id", "lessons_added", "fatal", "query"]
+    lines = [json.dumps({"event": dice.choice(names)} | {key: dice.choice(values) for key in keys}) for _ in range(200)]
+    checked.write({".decisis/logs/20260101-000000-abcdef.jsonl": "\n".join(lines) + '\n{"event": "cut'}).review()
+    metrics = metrics_in(checked)["20260101-000000-abcdef"]
+    assert metrics["compile_status"] == "partial" and "free text" not in json.dumps(metrics)
+
+
+def test_stats(repo):
+    os.environ["GIT_COMMITTER_DATE"] = "2020-01-01T00:00:00Z"
+    repo.commit(
+        {**WITH_CHECK, "docs/adr/0004-lunch.md": MONEY.replace("3. Money", "4. Lunch").partition("## Context")[0]}
+    )
+    del os.environ["GIT_COMMITTER_DATE"]
+    assert "No metrics yet" in repo.run("stats").out
+    repo.write({"pay.py": BREACH}).review()
+    repo.run("ledger", "reject", "F-001", "--reason", "A label.")
+    repo.review()
+    assert repo.run("stats", "--format", "json").json["unused"] is None
+    old = {"schema_version": 1, "started_at": "2020-01-06T00:00:00Z", "review": {"runs": 1}}
+    repo.write({".decisis/metrics/20200106-000000-aaaaaa.json": json.dumps(old), ".decisis/metrics/bad.json": "{"})
+    stats = repo.run("stats", "--format", "json").json
+    assert [(each["reviews"], each["must_fix"]) for each in stats["weeks"]] == [(1, 0), (2, 1)]
+    assert [each["path"] for each in stats["most_used"] + stats["unused"]] == [MONEY_PATH, "docs/adr/0004-lunch.md"]
+    assert (
+        stats["dismissed"] == [{"rule_id": "money/no-float", "raised": 1, "dismissed": 1}]
+        and len(stats["warnings"]) == 1
+    )
+    assert "consulted 2 times, cited 1 time" in repo.run("stats").out and RULE_PATH not in repo.run("stats").out
