@@ -37,6 +37,7 @@ def home(tmp_path, tmp_path_factory):
         "XDG_CONFIG_HOME": str(home / "config"),
         "GIT_CONFIG_NOSYSTEM": "1",
         "DECISIS_DEBUG": "1",
+        "SSL_CERT_DIR": str(home),  # Tests speak no TLS, and each client would load the system's certificates.
         "KF_RULE_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "secret-rules"),
     }
     with mock.patch.dict(os.environ, environment, clear=True):

@@ -20,8 +20,8 @@ from decisis._cli.resume import resume
 from decisis._cli.review import review
 from decisis._cli.rules import rules
 from decisis._cli.send import send
-from decisis._cli.watch import watch
 from decisis._cli.stats import stats
+from decisis._cli.watch import watch
 from decisis._core.errors import Exit, InputError, OutsideError
 
 
