@@ -111,7 +111,7 @@ def test_the_users_git_config_changes_nothing_and_no_driver_runs(ruled, tmp_path
     for key, value in settings.items():
         ruled.git("config", key, value)
     os.environ.update(GIT_EXTERNAL_DIFF=trap, GIT_DIFF_OPTS="-u0")
-    assert ruled.review(cwd="sub").json | {"run": ""} == clean | {"run": ""}
+    assert ruled.review(cwd="sub").json | (unique := {"run": "", "written": {}}) == clean | unique
     assert not (tmp_path / "ran").exists()
 
 

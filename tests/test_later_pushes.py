@@ -6,6 +6,7 @@ import pytest
 
 from support.defects import BUGGY, PAGES, defect, finds
 from support.pulls import ONE_MENDED_ONE_SHIFTED, TOTAL, TWO_BREACHES, Proposal
+from support.samples import NO_FLOAT, RULE_PATH, WITH_CHECK, confirm
 
 
 @pytest.fixture
@@ -67,6 +68,9 @@ def test_a_dismissal_holds_for_good(pull, github):
     [
         ("outsider", "decisis: dismiss it is fine", "no write access"),
         ("maintainer", "decisis: dismiss", "no reason"),
+        ("maintainer", "decisis: dismiss REASON", "no reason"),
+        ("maintainer", "decisis: dismiss D-12345 the other one", "which finding"),
+        ("maintainer", "decisis: dismiss? No, this is real.", None),
         ("maintainer", "> decisis: dismiss it is fine\n\nNo, it is not.", None),
         ("maintainer", "Write:\n```\ndecisis: dismiss REASON\n```", None),
     ],
@@ -99,7 +103,7 @@ def test_a_defect_is_known_however_it_is_worded_and_only_a_model_can_call_it_fix
     server.on(hunt=finds())
     pull.push({"pages.py": BUGGY.replace("    return total //", "    total += size - 1\n    return total //")})
     pull.review("--model", "none")
-    assert states(pull.send().json) == ["open"] and "not seen to be fixed" in pull.summary
+    assert states(pull.send().json) == ["open"] and "not raised again" in pull.summary
     assert states(pull.on_a_fresh_runner()) == ["fixed"]
 
 
@@ -112,3 +116,77 @@ def test_after_five_reviews_only_must_fix_is_posted(repo, github):
         pull.review()
         posted.append(pull.send("--include", "should_fix").json["in_body"])
     assert posted == [1, 1, 1, 1, 1, 0] and "After 5 reviews" in pull.summary
+
+
+def is_blocked(pull):
+    return "blocking" in [each["state"] for each in pull.forge.reviews(pull.number)]
+
+
+@pytest.fixture
+def paging(repo, github, server):
+    server.on(hunt=finds(defect()))
+    return Proposal.open(repo, github, {"pages.py": BUGGY}, base={"pages.py": PAGES})
+
+
+CART = "class Cart:\n    def total(self, amount):\n        return float(amount)\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (CART, {"pay.py": CART.replace("Cart", "Basket")}),
+        (TOTAL, {"pay.py": None, "util.py": f"import os\n\n\n{TOTAL}"}),
+        (TOTAL, {"pay.py": None, "money.py": TOTAL.replace("amount", "value")}),
+    ],
+)
+def test_a_refactoring_fixes_nothing_and_repeats_nothing(repo, github, before, after):
+    pull = Proposal.open(repo, github, {"pay.py": before}, base=WITH_CHECK | {"util.py": "import os\n"})
+    pull.on_a_fresh_runner()
+    pull.push(after)
+    assert (states(pull.on_a_fresh_runner()), len(pull.ours)) == (["open"], 1)
+
+
+def test_a_waiver_or_the_end_of_the_rule_lifts_the_block(pull, github):
+    pull.push({"pay.py": TWO_BREACHES.replace("(rate)\n", "(rate)  # decisis: allow money/no-float -- a ratio\n")})
+    assert states(pull.on_a_fresh_runner()) == ["lapsed", "open"] and "The change waives" in pull.summary
+    pull.repo.git("checkout", "-q", "main")
+    github.push(pull.repo.commit({RULE_PATH: None}), "main")
+    assert states(pull.on_a_fresh_runner()) == ["lapsed", "lapsed"] and not is_blocked(pull)
+
+
+def test_a_force_push_back_to_the_fault_blocks_again(pull, github):
+    pull.push({"pay.py": "x = 1\n"})
+    assert pull.on_a_fresh_runner("--request-changes")["lifted"] == 1
+    pull.repo.git("reset", "-q", "--hard", "HEAD^")
+    github.push(pull.repo, "feature")
+    assert pull.on_a_fresh_runner("--request-changes")["blocks"] and len(pull.ours) == 2
+
+
+def test_a_dismissal_does_not_pass_to_rewritten_code_or_to_a_graver_finding(paging, github, server):
+    server.on(hunt=finds(defect(severity="nit", category="code_quality", title="A vague name", problem="Rename it.")))
+    [nit] = paging.on_a_fresh_runner("--include", "nit")["findings"]
+    github.say(1, "maintainer", f"decisis: dismiss {nit['key']} the name is fine")
+    server.on(hunt=finds(defect()))
+    assert paging.on_a_fresh_runner()["inline"] == 1
+    github.reply(1, paging.ours[0], "maintainer", "decisis: dismiss totals are even")
+    paging.push({"pages.py": BUGGY.replace("total // size", "count_rows() // width")})
+    server.on(hunt=finds(defect(quote="return count_rows() // width")))
+    assert paging.on_a_fresh_runner()["inline"] == 1
+
+
+def test_a_comment_in_the_code_fixes_nothing_and_a_refutation_ends_the_block(paging, server):
+    paging.on_a_fresh_runner("--request-changes")
+    server.on(hunt=finds())
+    paging.push({"pages.py": BUGGY.replace("    return total //", "    # To do.\n    return total //")})
+    assert states(paging.on_a_fresh_runner()) == ["open"] and is_blocked(paging)
+    server.on(hunt=finds(defect()), verify=lambda request: confirm(request, real="no"))
+    assert states(paging.on_a_fresh_runner()) == ["lapsed"] and not is_blocked(paging)
+
+
+def test_a_local_rejection_does_not_get_round_a_rule_that_cannot_be_waived(repo, github):
+    pull = Proposal.open(
+        repo, github, {"pay.py": TOTAL}, base=WITH_CHECK | {RULE_PATH: f"{NO_FLOAT}    waivable: false\n"}
+    )
+    pull.review()
+    repo.run("ledger", "reject", "F-001", "--reason", "No.")
+    assert pull.send().json["inline"] == 1

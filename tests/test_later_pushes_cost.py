@@ -1,6 +1,7 @@
 """After a push only what it touched is sent again, and nothing stale passes for an answer."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -104,7 +105,7 @@ def test_a_damaged_memory_is_a_miss_and_no_cache_uses_none(pair, server, home):
     again(pair, server, "--no-cache")
     assert (sent(server, "hunt"), everything_under(home / "cache")) == (["lib.py", "use.py"], kept)
     for path, data in kept.items():
-        path.write_bytes(data.replace(b'files\\":2', b'files\\":3'))
+        path.write_bytes(data.replace(b"use.py", b"usd.py"))
     again(pair.write({"lib.py": LIB + "more = 1\n"}), server)
     assert sent(server, "hunt") == ["lib.py", "use.py"]
 
@@ -127,16 +128,25 @@ def files_in_pending(report):
 def test_a_comment_travels_only_with_its_file(pair, server, monkeypatch):
     server.on(hunt=lambda request: finds(*[CRASH] * ("use.py" in files_in(request))))
     pair.review()
-    ground = pipeline.ground
-
-    def with_remarks(*arguments):
-        basis = ground(*arguments)
-        basis.remarks.update({"lib.py": "x" * 9000 + " Why not round?"})
-        return basis
-
-    monkeypatch.setattr(pipeline, "ground", with_remarks)
+    review, remarks = pipeline.review, {"lib.py": "x" * 9000 + " Why not round?"}
+    monkeypatch.setattr(
+        pipeline, "review", lambda cwd, options, *rest: review(cwd, replace(options, remarks=remarks), *rest)
+    )
     again(pair, server)
     (request,) = server.seen
     assert files_in(request) == ["lib.py"]
     assert "Why not round?" in request.input
     assert "x" * 4000 not in request.input
+
+
+@pytest.mark.parametrize(
+    ("user", "push"),
+    [("return n // SIZE", {"conf.py": "SIZE = 0\n"}), ("return render('page.html')", {"page.html": None})],
+)
+def test_a_file_is_read_again_beside_a_constant_that_changes_or_without_a_file_that_goes(repo, server, user, push):
+    repo.commit({"conf.py": "SIZE = 10\n"}).git("checkout", "-qb", "feature")
+    repo.commit({"use.py": f"from conf import SIZE\n\n\ndef use(n):\n    {user}\n", "page.html": "<p>Hi</p>\n"})
+    repo.review("--branch")
+    server.seen.clear()
+    repo.commit(push).review("--branch")
+    assert any(user in each.input for each in server.asked("hunt"))

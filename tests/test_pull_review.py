@@ -30,7 +30,7 @@ def test_in_a_clone_nothing_of_the_users_is_touched_and_nothing_is_posted(repo, 
     repo.git("checkout", "-q", "main")
     repo.git("branch", "-qD", "feature")
     before = everything_under(repo.write({"notes.txt": "Mine."}).root)
-    result = pull.review()
+    result = pull.review("--no-write")
     assert (result.places, result.json["target"]) == (BOTH, "acme/shop#1")
     assert everything_under(repo.root) == before and github.writes == []
     folder = Path(result.json["folder"])

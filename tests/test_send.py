@@ -13,6 +13,7 @@ from support.defects import BUGGY, PAGES, defect, finds
 from support.documents import at_a_terminal
 from support.github import ACTION, HANG_UP
 from support.pulls import Proposal
+from support.repo import Repo
 from support.server import Raw
 
 BOTH = [("pay.py", 2), ("pay.py", 6)]
@@ -154,6 +155,10 @@ def test_a_marker_counts_only_in_its_own_accounts_comments(pull, github):
 def test_a_finding_that_the_user_rejects_first_is_not_sent(pull):
     assert pull.repo.run("ledger", "reject", "F-001", "--reason", "Only displayed.").code == 0
     assert pull.send().json["inline"] == 1 and len(pull.review().findings) == 1
+
+
+def test_in_another_repository_the_run_is_not_the_one_to_send(pull, github, tmp_path):
+    assert Repo.create(tmp_path / "other").run("send", "--yes").code == 2 and github.writes == []
 
 
 def test_a_run_folder_can_be_sent_from_another_machine(pull, tmp_path):

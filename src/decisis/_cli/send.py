@@ -33,12 +33,11 @@ def send(run: str | None, yes: bool, dry_run: bool, include: str, request_change
     from decisis._forges.connect import open_forge
     from decisis._pulls import outbox, receipts
     from decisis._pulls.draft import Wishes
-    from decisis._pulls.prepare import clone_around
+    from decisis._pulls.prepare import belongs_in
     from decisis._pulls.send import Sender
     from decisis._report.jsonform import dumps
 
-    around = clone_around(Path.cwd())
-    found = outbox.find(run, around.root if around else None)
+    found = outbox.find(run, belongs_in(Path.cwd()))
     with closing(open_forge(found.ref.repo.site, announce_wait)) as forge:
         sender = Sender(forge, found, Wishes(Severity(include), request_changes))
         if dry_run:

@@ -12,7 +12,7 @@ from decisis._forges.protocol import PullRef, Repo, Site
 _NAME = re.compile(r"(?!\.$)(?!.*\.\.)[A-Za-z0-9_.-]{1,100}")
 _NUMBER = re.compile(r"[1-9][0-9]{0,9}")
 _GITHUB_HOSTS = ("github.com", "www.github.com", "ssh.github.com")
-_PULL_FORMS = "name a pull request as N, OWNER/NAME#N or its URL"
+_PULL_FORMS = "--pr takes N, OWNER/NAME#N or its URL"
 _REPO_FORMS = "name a repository as OWNER/NAME or by its URL"
 
 

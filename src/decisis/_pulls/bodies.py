@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from decisis._core.inert import fenced, markdown, plain, span
 from decisis._core.text import clip, count
-from decisis._ledger.entry import Entry, Region
+from decisis._ledger.entry import Entry, Grade, Region
 from decisis._pulls.markers import marker
 from decisis._pulls.outbox import Remark
 from decisis._report.remarks import label
@@ -14,7 +14,7 @@ from decisis._report.remarks import label
 LONGEST_BODY = 60_000
 """GitHub takes 65,536 characters."""
 _MOST_ROWS = 150
-_ORDER = ("open", "fixed", "dismissed")
+_ORDER = ("open", "fixed", "lapsed", "dismissed")
 
 
 class Item(NamedTuple):
@@ -29,6 +29,7 @@ class Row(NamedTuple):
     state: str
     entry: Entry
     title: str
+    grade: Grade
     note: str = ""
 
 
@@ -87,7 +88,7 @@ def _suggestion_block(remark: Remark) -> str:
 def summary_body(state: dict[str, object], head: str, scope: str, rows: Sequence[Row], notes: Sequence[str]) -> str:
     counts = Counter(row.state for row in rows)
     tally = ", ".join(f"{counts[each]} {each}" for each in _ORDER if counts[each])
-    rows = sorted(rows, key=lambda row: (_ORDER.index(row.state), -row.entry.grade.weight, row.entry.region))
+    rows = sorted(rows, key=lambda row: (_ORDER.index(row.state), -row.grade.weight, row.entry.region))
     top = [
         marker("summary", state),
         f"### Decisis: {tally or 'no finding posted'}",
@@ -115,7 +116,7 @@ def _table(rows: Sequence[Row], shown: int) -> str:
 
 def _row(row: Row) -> str:
     entry = row.entry
-    state = f"**Open**, {label(entry.grade.severity)}" if row.state == "open" else row.state.capitalize()
+    state = f"**Open**, {label(row.grade.severity)}" if row.state == "open" else row.state.capitalize()
     place = span(str(entry.region) if row.state == "open" else entry.region.file)
     cells = [f"{state} {markdown(row.note)}".rstrip(), markdown(clip(row.title, 160)), place, row.key]
     # A bar ends a cell even inside a code span.

@@ -101,7 +101,8 @@ class Clone:
         # Branch names come and go, and `a` would collide with `a/b`.
         kept = f"refs/bases/{digest(pull.base_branch)[:16]}"
         # The base branch of a closed pull request may be gone, or may hold it by now.
-        base = f"+{base_ref}:{kept}" if pull.is_open else f"+{pull.merge_commit or pull.base}:{kept}"
+        merge = None if pull.is_open or pull.merge_commit == pull.head else pull.merge_commit
+        base = f"+{base_ref if pull.is_open else merge or pull.base}:{kept}"
         git = self._git.with_env(**_configured(source))
         for depth in _DEPTHS:
             is_empty = not (self.lender or git.text("for-each-ref", "--count=1"))
@@ -118,8 +119,7 @@ class Clone:
             )
             if not git.commit(pull.head):
                 raise NotThereYetError(f"the forge says that {pull.ref} is at {pull.head[:10]}, but does not serve it")
-            before_merge = pull.merge_commit and not pull.is_open
-            if (tip := git.commit(f"{kept}^" if before_merge else kept)) and self._has_their_history(tip, pull.head):
+            if (tip := git.commit(f"{kept}^" if merge else kept)) and self._has_their_history(tip, pull.head):
                 return Ends(tip, pull.head)
         raise InputError(f"{pull.ref} has no commit in common with {pull.base_branch}")
 

@@ -13,9 +13,9 @@ from decisis._ledger.entry import Region
 from decisis._pulls.thread import Thread
 
 # At the start of a line, so that to quote someone's dismissal is not to make one.
-COMMAND = re.compile(r"^ {0,3}decisis: ?dismiss\b[ :]*(.*)", re.I | re.MULTILINE)
+COMMAND = re.compile(r"^ {0,3}decisis: ?dismiss(?:[ :\t]+|(?=\r?$))(.*)", re.I | re.MULTILINE)
 _FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|<!--.*?(?:-->|\Z)", re.S | re.MULTILINE)
-_KEYED = re.compile(r"`?(D-[0-9a-f]{6})\b`?[ :,]*(.*)", re.I)
+_KEYS = re.compile(r"(?:`?D-\w+`?[ :,]*)*", re.I)
 
 
 class Dismissal(NamedTuple):
@@ -38,15 +38,16 @@ def dismissals_in(thread: Thread, forge: Reader, repo: Repo, places: Mapping[str
     may_write: Callable[[str], bool] = cache(lambda login: forge.may_write(repo, login))
     for comment in thread.talk:
         for said in COMMAND.findall(_FENCED.sub("", comment.body)):
-            keyed = _KEYED.match(said)
-            key = f"D-{keyed[1][2:].lower()}" if keyed else _meant_by(comment, thread, places)
-            reason = clip(squeeze(Masker()(keyed[2] if keyed else said)), 200)
-            if key in found.held:
-                continue
-            if fault := _fault(key in thread.posted, reason, comment.author, may_write):
-                found.ignored.append(f"a dismissal by {comment.author} has no effect: {fault}")
-            elif key:
-                found.held[key] = Dismissal(comment.author, reason)
+            named = keys[0] if (keys := _KEYS.match(said)) else ""
+            reason = clip(squeeze(Masker()(said.removeprefix(named))), 200)
+            given: list[str | None] = [f"D-{each.lower()}" for each in re.findall(r"(?i)D-(\w+)", named)]
+            for key in given or [_meant_by(comment, thread, places if repo.site.kind == "gitea" else {})]:
+                if key in found.held:
+                    continue
+                if fault := _fault(key in thread.posted, reason, comment.author, may_write):
+                    found.ignored.append(f"a dismissal by {comment.author} has no effect: {fault}")
+                elif key:
+                    found.held[key] = Dismissal(comment.author, reason)
     return found
 
 
@@ -62,7 +63,7 @@ def _fault(is_known: bool, reason: str, author: str, may_write: Callable[[str], 
         return f"its write access could not be checked ({error})"
     if not is_known:
         return "it is not clear which finding is meant; give its key, as in `decisis: dismiss D-1a2b3c REASON`"
-    return None if reason else "it gives no reason"
+    return None if reason.strip("<>`.") not in ("", "REASON", "KEY REASON") else "it gives no reason"
 
 
 def _meant_by(comment: Comment, thread: Thread, places: Mapping[str, Region]) -> str | None:

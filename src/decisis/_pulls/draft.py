@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from decisis._core.finding import Severity
-from decisis._core.text import count
-from decisis._forges.protocol import Inline, Review
+from decisis._core.text import clip, count
+from decisis._forges.protocol import Inline, Review, ReviewState
 from decisis._ledger.entry import Entry, Grade, Status
 from decisis._ledger.ledger import Ledger
 from decisis._pulls import bodies
 from decisis._pulls.bodies import Item, Row
+from decisis._pulls.dismissals import Dismissal
 from decisis._pulls.outbox import Outbox, Remark
 from decisis._pulls.standing import Standing, record_of
 from decisis._pulls.thread import Thread
@@ -53,8 +54,10 @@ class Draft:
     def review(self) -> NewReview | None:
         """The first is posted even with no finding, which answers the request for review."""
         is_first = not self.thread.own_reviews
-        is_new_head = all(each.commit != self.outbox.head for each in self.thread.own_reviews)
-        must_block_again = self._wants_block(()) and not self.thread.blocks and is_new_head
+        # A block that a person has dismissed stays away until the next push.
+        was_dismissed = any(each.state is ReviewState.DISMISSED for each in self.thread.own_reviews)
+        is_same_head = self.thread.kept("heads").get(self.outbox.head[:10]) == "latest"
+        must_block_again = self.blocks and not self.thread.blocks and not (was_dismissed and is_same_head)
         if not (self._wanted or is_first or must_block_again):
             return None
         items = self._wanted
@@ -68,23 +71,22 @@ class Draft:
 
     @property
     def blocks(self) -> bool:
-        return self._wants_block(self.new)
+        return self.wishes.request_changes and self._has_must_fix
 
     @property
     def to_lift(self) -> list[Review]:
-        return [] if self._has_must_fix(self.new) else self.thread.blocks
+        return [] if self._has_must_fix else self.thread.blocks
 
     @cached_property
     def rows(self) -> list[Row]:
-        earlier = [self._row(key, entry) for key, entry in self.standing.entries.items()]
-        return earlier + [Row(record.id, "open", record, record.claim) for _, record in self.new]
+        return self._earlier + [Row(record.id, "open", record, record.claim, record.grade) for _, record in self.new]
 
     @cached_property
     def summary(self) -> str:
         state: dict[str, object] = {
             "heads": dict.fromkeys(self._heads, "earlier") | {self.outbox.head[:10]: "latest"},
             "fixed": {row.key: self._fixed_at(row.key) for row in self.rows if row.state == "fixed"},
-            "dismissed": self.standing.dismissals.held,
+            "dismissed": self._dismissals,
         }
         return bodies.summary_body(state, self.outbox.head, self.outbox.scope, self.rows, list(self._notes()))
 
@@ -134,23 +136,37 @@ class Draft:
                 return NewReview(body, inline, listed)
         return None
 
-    def _has_must_fix(self, new: Sequence[Item]) -> bool:
-        earlier = (entry for key, entry in self.standing.entries.items() if self._row(key, entry).state == "open")
-        return any(entry.grade is Grade.CRITICAL for entry in (*earlier, *(item.record for item in new)))
+    @cached_property
+    def _earlier(self) -> list[Row]:
+        return [self._row(key, entry) for key, entry in self.standing.entries.items()]
 
-    def _wants_block(self, new: Sequence[Item]) -> bool:
-        return self.wishes.request_changes and self._has_must_fix(new)
+    @property
+    def _has_must_fix(self) -> bool:
+        """Also one for which this review had no room."""
+        is_open = any(row.state == "open" and row.grade is Grade.CRITICAL for row in self._earlier)
+        return is_open or any(remark.severity is Severity.MUST_FIX for remark in self._unposted)
 
     def _row(self, key: str, entry: Entry) -> Row:
-        if dismissal := self.standing.dismissals.held.get(key):
-            return Row(key, "dismissed", entry, entry.claim, f"by {dismissal.by}: {dismissal.reason}")
+        row = Row(key, "open", entry, entry.claim, self.thread.posted[key].entry.grade)
+        if dismissal := self._dismissals.get(key):
+            return row._replace(state="dismissed", note=f"by {dismissal.by}: {dismissal.reason}")
         if entry.status is Status.FIXED:
-            return Row(key, "fixed", entry, entry.claim, f"by `{self._fixed_at(key)}`")
-        if entry.is_rejected:
-            return Row(key, "dismissed", entry, entry.claim, f"by {self.thread.me}: {entry.disposition_note}")
+            return row._replace(state="fixed", note=f"by `{self._fixed_at(key)}`")
         if remark := next((remark for remark in self.outbox.remarks if remark.entry == entry.id), None):
-            return Row(key, "open", entry, unnumbered(remark.title))
-        return Row(key, "open", entry, entry.claim, "(not raised again, and not seen to be fixed)")
+            return row._replace(title=unnumbered(remark.title), grade=Grade.of(remark.severity))
+        reason, has_lapsed = self.outbox.unraised.get(entry.id, ("it was not seen to be fixed", False))
+        return (
+            row._replace(state="lapsed", note=f"({reason})")
+            if has_lapsed
+            else row._replace(note=f"(not raised again; {reason})")
+        )
+
+    @cached_property
+    def _dismissals(self) -> dict[str, Dismissal]:
+        """To send one's own rejection of a posted finding is to dismiss it."""
+        rejected = ((key, entry) for key, entry in self.standing.entries.items() if entry.is_rejected)
+        own = {key: Dismissal(self.thread.me, clip(entry.disposition_note, 200)) for key, entry in rejected}
+        return own | self.standing.dismissals.held
 
     def _fixed_at(self, key: str) -> str:
         return str(self.thread.kept("fixed").get(key) or self.outbox.head[:10])

@@ -1,6 +1,7 @@
 """`pull.json`: all that `send` needs of a run, so that it needs neither the repository nor a model."""
 
 import json
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -39,9 +40,10 @@ class Remark:
     rule_id: str | None
     rule_place: str | None
     rule_quote: str | None
+    is_waivable: bool
 
     @classmethod
-    def of(cls, finding: Finding) -> "Remark":
+    def of(cls, finding: Finding, unwaivable: frozenset[str]) -> "Remark":
         anchor, cited, is_withheld = finding.anchor, finding.citation, bool(posting_of(finding).withheld)
         return cls(
             entry=finding.ledger_id,
@@ -57,6 +59,7 @@ class Remark:
             rule_id=finding.rule_id,
             rule_place=f"{cited.source}:{cited.line}" if cited else None,
             rule_quote=remarks.quoted(cited.quote) if cited else None,
+            is_waivable=finding.rule_id not in unwaivable,
         )
 
 
@@ -65,13 +68,16 @@ class Outbox:
     run: str
     ref: PullRef
     clone: str | None
-    """The user's, if the run was started in one."""
+    """The repository that the run was started in, if any."""
     status: RunStatus = RunStatus.INCOMPLETE
     head: str = ""
     scope: str = ""
     """What was and was not reviewed."""
     remarks: tuple[Remark, ...] = ()
     local_only: int = 0
+    base_branch: str = ""
+    unraised: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """For each open entry that was not raised again: why it is not fixed, and whether it has lapsed."""
     ledger_path: str = ""
     ledger: Ledger = field(default_factory=lambda: Ledger.new(""))
 
@@ -82,14 +88,18 @@ def announce(run: Run, ref: PullRef, clone: Path | None) -> None:
 
 
 def keep(run: Run, report: Report, ledger: str) -> None:
-    assert report.record
+    assert report.record and report.record.origin.pull
     public = [each for each in report.findings if posting_of(each).policy != "local_only"]
     filled = replace(
         _read(run.folder),
         status=report.status,
         head=report.record.change.span.head_commit or "",
         scope=wording.scope(report),
-        remarks=tuple(map(Remark.of, public)),
+        remarks=tuple(Remark.of(each, report.record.unwaivable) for each in public),
+        base_branch=report.record.origin.pull.base_branch,
+        unraised={
+            each.id: (each.remark, each.has_lapsed) for each in (report.ledger.still_open if report.ledger else ())
+        },
         local_only=len(report.findings) - len(public),
         ledger_path=ledger,
         ledger=read_ledger(Path(ledger)),
@@ -105,16 +115,15 @@ def _write(run: Run, outbox: Outbox) -> None:
         store(Path(out) / _NAME, text)
 
 
-def find(name: str | None, clone: Path | None) -> Outbox:
-    """A run by its id or its folder; by default the latest, of this clone if it has any."""
+def find(name: str | None, is_meant: Callable[[Outbox], bool] = lambda _: True) -> Outbox:
+    """A run by its id or its folder; by default the latest that can be meant."""
     if name:
         folder = runs_dir() / name if RUN_ID.fullmatch(name) else Path(name)
         if not (folder / _NAME).is_file():
             raise InputError(f"{name} is no run of `decisis review --pr`; runs are kept for 30 days")
         return _read(folder)
     for path in sorted(runs_dir().glob(f"*/{_NAME}"), key=lambda path: -path.stat().st_mtime_ns):
-        outbox = _read(path.parent)
-        if clone is None or outbox.clone in (None, str(clone)):
+        if is_meant(outbox := _read(path.parent)):
             return outbox
     raise InputError("there is no review of a pull request to send; run `decisis review --pr N` first")
 

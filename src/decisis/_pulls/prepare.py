@@ -17,7 +17,7 @@ from decisis._ledger.file import editing, encoded, read_ledger
 from decisis._ledger.places import LEDGER, ledger_of_change
 from decisis._pulls.clone import Clone, NotThereYetError, Source, address_of, remotes_of
 from decisis._pulls.context import intent_of, remarks_of
-from decisis._pulls.outbox import announce
+from decisis._pulls.outbox import Outbox, announce
 from decisis._pulls.standing import adopt
 from decisis._pulls.thread import Thread
 from decisis._repo.git import Repository, open_repository
@@ -48,7 +48,7 @@ def prepare(folder: Path, name: str, options: Options, run: Run, on_wait: _OnWai
     """The clone to review in, and the options for it."""
     ref, users, _ = place = _Place.of(folder, name)
     if not options.dry_run:
-        announce(run, ref, users.root if users else None)
+        announce(run, ref, around.root if (around := users or clone_around(folder)) else None)
     mask = Masker(thorough=bool(options.models))
     with closing(open_forge(ref.repo.site, on_wait)) as forge:
         pull, root, target = _fetch(forge, place, options.target)
@@ -84,6 +84,13 @@ def _origin_of(pull: Pull, mask: Masker) -> PullOrigin:
     return PullOrigin(
         pull.ref.url, owner, name, number, title, branch, base_branch, None if pull.is_open else pull.merge_commit
     )
+
+
+def belongs_in(folder: Path) -> Callable[[Outbox], bool]:
+    """In a repository, a run that names no pull request of it and was not started there is not the one to send."""
+    around = clone_around(folder)
+    remotes = remotes_of(around)
+    return lambda run: around is None or run.clone == str(around.root) or is_clone_of(remotes, run.ref.repo)
 
 
 def clone_around(folder: Path) -> Repository | None:

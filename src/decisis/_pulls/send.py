@@ -9,6 +9,7 @@ from pathlib import Path
 from decisis._core.errors import InputError
 from decisis._core.files import state_dir
 from decisis._core.lock import holding
+from decisis._core.masking import Masker
 from decisis._core.text import digest
 from decisis._forges import waiting
 from decisis._forges.protocol import Forge, ForgeError, OwnPullError, PositionError, UncertainError
@@ -62,17 +63,20 @@ class Sender:
                 else "is closed"
             )
             raise StaleError(f"nothing was sent, as {ref} {change}")
+        if Masker()(pull.base_branch) != outbox.base_branch:
+            raise StaleError(f"nothing was sent, as {ref} has another base branch now; review it again")
         thread, ledger = Thread.read(self.forge, ref, self._me), self._ledger()
         if self.wishes.request_changes and pull.author.lower() == thread.me.lower():
             self._only_comment()
         return Draft(outbox, ledger, thread, adopt(ledger, thread, self.forge, ref), self.wishes)
 
     def _ledger(self) -> Ledger:
-        """As the review left it, with what the user has rejected or deferred since."""
+        """As the review left it, with what the user has rejected or deferred since, where its rule allows."""
         ledger = deepcopy(self.outbox.ledger)
         with suppress(InputError):
             later = {(e.id, e.claim): e for e in read_ledger(Path(self.outbox.ledger_path)).entries}
-            for entry in ledger.entries:
+            binding = {remark.entry for remark in self.outbox.remarks if not remark.is_waivable}
+            for entry in (entry for entry in ledger.entries if entry.id not in binding):
                 if (same := later.get((entry.id, entry.claim))) and same.disposition in ("reject", "defer"):
                     entry.data["disposition"] = same.data["disposition"]
         return ledger

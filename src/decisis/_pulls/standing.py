@@ -30,8 +30,8 @@ def adopt(ledger: Ledger, thread: Thread, forge: Reader, ref: PullRef) -> Standi
     unposted = sorted(
         (e for e in ledger.entries if e not in entries.values() and e.region.file), key=lambda e: e.region
     )
-    raised = [Raised(each.claim, each.region, Sighting.kept_in(each), is_posted=True) for each in strange]
-    names: dict[str, set[str]] = {each.region.file: _symbols(each.region.file, strange, unposted) for each in strange}
+    raised = [Raised(each.claim, each.region, Sighting.kept_in(each), each.grade, is_posted=True) for each in strange]
+    names: dict[str, set[str]] = {each.region.file: _symbols(each.region.file, unposted) for each in strange}
     known = recognise(raised, unposted, {entry.id for entry in unposted}, names)
     for index, posted in enumerate(strange):
         entry = entries[posted.id] = known.get(index) or ledger.add(_as_new(posted, thread))
@@ -44,10 +44,9 @@ def adopt(ledger: Ledger, thread: Thread, forge: Reader, ref: PullRef) -> Standi
     return Standing({key: entries[key] for key in thread.posted}, dismissals)
 
 
-def _symbols(file: str, *groups: list[Entry]) -> set[str]:
-    return {Sighting.kept_in(e).symbol.rpartition(".")[2] for each in groups for e in each if e.region.file == file} - {
-        ""
-    }
+def _symbols(file: str, entries: list[Entry]) -> set[str]:
+    """The definitions that the file is known to have now."""
+    return {name for each in entries if each.region.file == file for name in Sighting.kept_in(each).symbol.split(".")}
 
 
 def _as_new(posted: Entry, thread: Thread) -> dict[str, Any]:

@@ -70,4 +70,7 @@ class Thread:
     @property
     def talk(self) -> list[Comment]:
         """All that no Decisis wrote, under whichever account."""
-        return [each for each in self.comments if not is_marked(each.body)]
+        bodies = (Comment(each.id, each.author, each.body, each.created_at) for each in self.reviews if each.body)
+        return sorted(
+            (each for each in (*self.comments, *bodies) if not is_marked(each.body)), key=lambda each: each.created_at
+        )

@@ -16,6 +16,7 @@ BINARY = "binary"
 VENDORED = "vendored"
 SECRET_FILE = "a file for secrets; never sent or shown"
 
+_STORE_RECORDS = re.compile(r"\.(?:decisis|lorgen)/(?:metrics/[\w-]+|ledgers/[\w-]+/review-ledger)\.json")
 _LOCK_FILE = re.compile(
     r"(?:^|/)(?:package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|packages\.lock\.json|go\.(?:work\.)?sum"
     r"|\.terraform\.lock\.hcl|pylock\.toml|Package\.resolved|[\w.-]+\.lock(?:b|file)?)$"
@@ -52,6 +53,8 @@ class Skips:
         said = self.by_attribute.get(path, {})
         if marked := next((reason for reason, value in said.items() if value), None):
             return marked
+        if _STORE_RECORDS.fullmatch(path):
+            return "a record that Decisis keeps"
         if _LOCK_FILE.search(path):
             return "a lock file"
         vendor = _VENDOR_FOLDER.search(path)

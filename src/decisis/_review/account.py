@@ -48,7 +48,15 @@ def report_of(run_id: str, ground: Ground, options: Options, plan: Plan, outcome
         matrix=tuple(outcome.matrix),
         carried_over=ground.spec.risks,
         record=Record(
-            change, origin, plan, outcome.hunters, candidates, outcome.rounds, outcome.stage, outcome.failed_stage
+            change,
+            origin,
+            plan,
+            outcome.hunters,
+            candidates,
+            outcome.rounds,
+            outcome.stage,
+            outcome.failed_stage,
+            library.unwaivable,
         ),
     )
 

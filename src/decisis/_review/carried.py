@@ -22,7 +22,8 @@ def carried_over(root: Path, span: Span, spec: str, mask: Masker) -> Iterator[No
         if entry.artifact != "code" and (is_deferred or entry.is_pending):
             remark = f"deferred to {entry.disposition_note or 'later'}" if is_deferred else "open"
             texts = (entry.claim, str(entry.region) if entry.region.file else "", remark)
-            yield Noted(entry.id, entry.grade, *(clip(squeeze(mask(text)), 400) for text in texts))
+            claim, place, remark = (clip(squeeze(mask(text)), 400) for text in texts)
+            yield Noted(entry.id, entry.grade, claim, place, remark)
 
 
 def _entries(root: Path, span: Span, path: Path) -> list[Entry]:

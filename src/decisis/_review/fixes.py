@@ -15,6 +15,8 @@ from decisis._review.outcome import Outcome
 from decisis._review.plan import IN_FOCUS, Plan
 from decisis._review.sighting import SECRETS, Sighting, blob_of, body_of, is_as_it_was
 
+_WAIVED = "it is waived in the code, not fixed"
+
 
 @dataclass(frozen=True)
 class Scrutiny:
@@ -40,9 +42,8 @@ class Scrutiny:
     def doubt_about(self, entry: Entry, *, is_unchanged: bool) -> str | None:
         """Why it cannot be called fixed; None if it can."""
         seen, path = Sighting.kept_in(entry), entry.region.file
-        waived = (each for each in self.outcome.rejected if each.kind is Why.WAIVED and each.path == path)
-        if any(is_same_claim(each.title, entry.claim) for each in waived):
-            return "it is waived in the code, not fixed"
+        if self._is_waived(entry):
+            return _WAIVED
         # A missing companion is mended in another file.
         is_mended_elsewhere = seen.is_of_file and path in self.ground.change.by_path
         if is_unchanged and not (is_mended_elsewhere or self._is_reworked(entry, seen)):
@@ -50,6 +51,31 @@ class Scrutiny:
         if not self.is_finished:
             return "this review did not finish"
         return self._lacking_means(entry, seen) or self._lacking_sight(entry, seen)
+
+    def lapse_of(self, entry: Entry) -> str | None:
+        """Why an entry that is not fixed no longer counts against the change."""
+        ground, seen, region = self.ground, Sighting.kept_in(entry), entry.region
+        source = ground.library.by_path.get(seen.rule.partition(" of ")[2])
+        refuted = (each for each in self.outcome.rejected if each.kind is Why.REFUTED and each.path == region.file)
+        if self._is_waived(entry):
+            return _WAIVED
+        if not self.is_finished or not self.options.target.files.admits(region.file):
+            return None
+        is_unchecked = entry.checked_by == "check" and all(rule.id != entry.cited_rule for rule in ground.library.rules)
+        if (
+            is_unchecked
+            or (source and not source.yields_rules)
+            or entry.cited_rule in ground.library.config.disabled_rules
+        ):
+            return "its rule is no longer checked"
+        if any(region.start <= (each.line or 0) <= region.end for each in refuted):
+            return "it was raised again, and refuted"
+        is_in_base = ground.change.span.kind is Kind.PULL and region.file not in ground.change.all_paths
+        return "its code is in the base now" if is_in_base else None
+
+    def _is_waived(self, entry: Entry) -> bool:
+        waived = (each for each in self.outcome.rejected if each.kind is Why.WAIVED and each.path == entry.region.file)
+        return any(is_same_claim(each.title, entry.claim) for each in waived)
 
     def _is_reworked(self, entry: Entry, seen: Sighting) -> bool:
         """A guard that is added above a line mends it, and leaves it as it was."""

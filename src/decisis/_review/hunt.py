@@ -47,7 +47,10 @@ def _still_holds(shares: Shares[HuntAnswer], earlier: Recollection) -> bool:
     """A decision that is gone may have excused a defect. A new one can only excuse, which the challenge sees to.
 
     A callee may differ only if it is about to be read with its callers; not, say, if a push took it out of the change.
+    Nor may a file that was read beside it have left the change: it may have supplied what this one needs.
     """
+    if any(path not in shares.desk.ground.change.all_paths for share in earlier.shares for path in share.files):
+        return False
     around, stamps = shares.desk.surroundings, (stamp for share in earlier.shares for stamp in share.given)
     return all(map(shares.desk.standing.holds, stamps)) and all(
         around.mark_of(path, name) == mark or (path not in shares.known and around.shows_callers_of(path, name))

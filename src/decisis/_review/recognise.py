@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from decisis._ledger.claims import is_same_claim
-from decisis._ledger.entry import Entry, Region, Status
+from decisis._ledger.entry import Entry, Grade, Region, Status
 from decisis._review.sighting import SECRETS, Sighting
 from decisis._review.similarity import THRESHOLD, group_by_cause
 
@@ -19,6 +19,7 @@ class Raised(NamedTuple):
     claim: str
     region: Region
     sighting: Sighting
+    grade: Grade
     is_posted: bool = False
 
 
@@ -61,7 +62,7 @@ def _place(raised: Raised, entry: Entry, seen: Sighting, is_unchanged: bool, nam
     now = raised.sighting
     if seen.is_of_file and now.is_of_file:
         return _Place.SAME_CODE
-    if seen.symbol != now.symbol and seen.symbol.rpartition(".")[2] in names:
+    if seen.symbol != now.symbol and seen.symbol and names.issuperset(seen.symbol.split(".")):
         # The same line in another function is another finding. In a function that was renamed, it is not.
         is_around = is_unchanged and seen.code != now.code and entry.region.overlaps(raised.region)
         return _Place.OVERLAPPING if is_around else None
@@ -71,7 +72,7 @@ def _place(raised: Raised, entry: Entry, seen: Sighting, is_unchanged: bool, nam
         return _Place.OVERLAPPING if entry.region.overlaps(raised.region) and entry.checked_by != SECRETS else None
     if not seen.needs_model and seen.above and seen.above != now.above and seen.below != now.below:
         return None  # One match of a check was mended, and another written elsewhere.
-    if entry.dismissed_by and entry.checked_by != SECRETS:
+    if entry.dismissed_by and entry.checked_by != SECRETS and seen.resembles(now):
         return _Place.EDITED
     # A rejection was of the old code, and a fixed entry comes back only with the code that it had.
     return None if entry.is_rejected or entry.status is Status.FIXED else _Place.EDITED
@@ -92,5 +93,5 @@ def _words(raised: Raised, entry: Entry, seen: Sighting, place: _Place) -> int |
     if len(group_by_cause(texts, threshold=_REWORDED if is_close else THRESHOLD)) == 1:
         return 3
     # A second comment on the same code annoys more than it tells, unless both defects are raised side by side.
-    is_posted = raised.is_posted or entry.posted_as
+    is_posted = (raised.is_posted or entry.posted_as) and raised.grade is entry.grade
     return _BY_CODE_ALONE if is_posted and place is not _Place.EDITED and seen.needs_model and now.needs_model else None

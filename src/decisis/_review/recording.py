@@ -99,7 +99,8 @@ class _Clerk:
                 verify(entry, Mark.FIXED, evidence, round_, text_is_unchanged=False)
                 fixed.append(_noted(entry))
             elif entry.is_pending:
-                still_open.append(_noted(entry, doubt))
+                lapse = self.scrutiny.lapse_of(entry)
+                still_open.append(_noted(entry, lapse or doubt)._replace(has_lapsed=bool(lapse)))
         closed = self._close(loop, round_)
         return _Minutes(
             [_labelled(each, entries.get(index)) for index, each in enumerate(findings) if index not in dismissed],
@@ -118,13 +119,20 @@ class _Clerk:
         return {each.id for each in entries if is_as_it_was(each, ground.code.tree, self._lines(each.region.file))}
 
     def _home_of(self, entry: Entry) -> str:
-        """Git sees no rename where the change itself brought the file that it now calls otherwise."""
-        ground = self.scrutiny.ground
-        if entry.region.file in ground.code.tree or entry.region.file in ground.change.by_path:
-            return entry.region.file
-        added = (file for file in ground.change.readable if file.status in ("added", "renamed"))
-        homes = (file.path for file in added if Finder(file.new_lines).follow(Entry({"anchor": entry.anchor})))
-        return next(homes, entry.region.file)
+        """Git sees no move of a function, nor the rename of a file that the change itself brought."""
+        ground, path = self.scrutiny.ground, entry.region.file
+        symbol = Sighting.kept_in(entry).symbol.rpartition(".")[2]
+        is_gone = path not in ground.code.tree and path not in ground.change.by_path
+        if entry.status is Status.FIXED and not is_gone:
+            return path
+        if symbol and all(each.name != symbol for each in ground.code.defined_in(path)):
+            for file in (file for file in ground.change.readable if symbol in file.text_with("+")):
+                if any(each.name == symbol and each.start in file.added for each in ground.code.defined_in(file.path)):
+                    return file.path
+        added = (file for file in ground.change.readable if is_gone and file.status in ("added", "renamed"))
+        return next(
+            (file.path for file in added if Finder(file.new_lines).follow(Entry({"anchor": entry.anchor}))), path
+        )
 
     def _is_left(self, entry: Entry, raised: Iterable[Entry]) -> bool:
         """Whether its code is still there. An equal line is not its code if it is another entry's, or is older."""
@@ -151,7 +159,8 @@ class _Clerk:
         indices = [
             index
             for index, finding in enumerate(findings)
-            if finding.anchor.path in files and (index < _MOST_ENTRIES or region_of(finding)[:2] in starts)
+            if finding.anchor.path in files
+            and (index < _MOST_ENTRIES + len(entries) or region_of(finding)[:2] in starts)
         ]
         names = {path: {each.name for each in code.defined_in(path)} for path in files}
         found = recognise([self._raised(index) for index in indices], entries, unchanged, names)
@@ -161,7 +170,7 @@ class _Clerk:
         if index not in self._sightings:
             finding = self.scrutiny.outcome.findings[index]
             sighting = Sighting.of(finding, self.scrutiny.ground)
-            self._sightings[index] = Raised(claim_of(finding), region_of(finding), sighting)
+            self._sightings[index] = Raised(claim_of(finding), region_of(finding), sighting, Grade.of(finding.severity))
         return self._sightings[index]
 
     @cached_property
@@ -187,7 +196,7 @@ class _Clerk:
             if entry.status is Status.FIXED:
                 verify(entry, Mark.NOT_FIXED, f"raised again at {entry.region}", round_, text_is_unchanged=True)
         restated = [n for n, entry in entries.items() if not entry.is_rejected and _says_more(findings[n], entry)]
-        new = [n for n, each in enumerate(findings[:_MOST_ENTRIES]) if n not in known and _is_weighty(each)]
+        new = [n for n, each in enumerate(findings) if n not in known and _is_weighty(each)][:_MOST_ENTRIES]
         # The review's own gates have weighed these findings, and no round makes one late.
         settings = replace(self.docket.settings, capping="off", defers_late_findings=False)
         for index in [*restated, *new]:

@@ -128,6 +128,7 @@ class Record:
     rounds: Rounds | None
     stage: Stage
     failed_stage: Stage | None
+    unwaivable: frozenset[str] = frozenset()
 
 
 class PlannedRequest(NamedTuple):
@@ -155,6 +156,8 @@ class Noted(NamedTuple):
     claim: str
     place: str
     remark: str = ""
+    has_lapsed: bool = False
+    """It is not fixed, but no longer counts against the change."""
 
 
 class RoundResult(NamedTuple):

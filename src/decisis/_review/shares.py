@@ -24,8 +24,8 @@ class Share(BaseModel):
     """A claim on a file that was not in the request is in the share of each file that was."""
 
     request: str
-    files: int
-    """How many the request held."""
+    files: list[str]
+    """Those that the request held."""
     answer: str
     places: list[int]
     """Of its claims in the whole answer."""
@@ -86,7 +86,7 @@ class Shares(Generic[F]):
             withdrawn = {claim.title: claim for share in shares for claim in share.withdrawn}
             self.desk.withdraw(withdrawn.values(), self.client.label)
             cited = {each.stamp.wording: each for share in shares for each in share.cited}
-            yield Recalled(self._joined(shares), list(cited.values()), len(shares) == shares[0].files)
+            yield Recalled(self._joined(shares), list(cited.values()), len(shares) == len(shares[0].files))
 
     def _joined(self, shares: Sequence[Share]) -> F:
         answers = [self.role.answer.model_validate_json(share.answer) for share in shares]
@@ -108,7 +108,7 @@ class Shares(Generic[F]):
             own = answer.model_copy(update={"findings": [answer.claims[place] for place in places]})
             share = Share(
                 request=name,
-                files=len(paths),
+                files=list(paths),
                 answer=own.model_dump_json(),
                 places=places,
                 withdrawn=[claim for claim in heard.withdrawn if self._owner(claim, paths) in (path, None)],

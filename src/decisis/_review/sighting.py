@@ -17,6 +17,8 @@ from decisis._review.ground import Ground
 
 SECRETS = "secrets"
 _KEY = "sighting"
+_NAME = re.compile(r"[^\W\d]\w*")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|--\s|/\*).*|^\s*\*(?:[\s/].*)?$")
 _LARGEST_FILE = 50 * 2**20
 
 
@@ -35,6 +37,8 @@ class Sighting:
     """The neighbouring lines, each by itself. An edit in place leaves one of them."""
     body: str = ""
     """A fingerprint of the definition that holds it."""
+    words: str = ""
+    """A short hash of each name in its code."""
     problem: str = ""
     category: str = ""
     lens: str = ""
@@ -62,6 +66,7 @@ class Sighting:
             below=fingerprint(file.new_lines[anchor.end : anchor.end + 1])[:6],
             body=body_of(around[-1], file.new_lines) if around else "",
             beside=fingerprint(file.new_lines[max(0, anchor.start - 2) : anchor.end + 1])[:12],
+            words=" ".join(sorted({digest(word)[:3] for word in _NAME.findall("\n".join(anchor.code))})[:30]),
             problem=clip(squeeze(finding.problem), 500),
             category=finding.category.value,
             lens=finding.lens.value,
@@ -83,12 +88,18 @@ class Sighting:
         values: dict[str, Any] = {key: value for key, value in kept.items() if type(value) is known.get(key)}
         return cls(**values)
 
+    def resembles(self, other: "Sighting") -> bool:
+        """Whether the other's code is this code, touched up."""
+        mine, theirs = set(self.words.split()), set(other.words.split())
+        return len(mine & theirs) > 0.6 * len(mine | theirs)
+
     def keep_in(self, entry: Entry) -> None:
         entry.data[_KEY] = {key: value for key, value in asdict(self).items() if value}
 
 
 def body_of(definition: Definition, lines: Sequence[str]) -> str:
-    return fingerprint(lines[definition.start - 1 : definition.end])[:12]
+    """A comment mends nothing."""
+    return fingerprint([_COMMENT.sub("", line) for line in lines[definition.start - 1 : definition.end]])[:12]
 
 
 def checker_of(finding: Finding) -> str:

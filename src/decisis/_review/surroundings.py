@@ -29,7 +29,7 @@ _MOST_NAMES_IN_A_FILE = 25
 _MOST_NAMES = 500
 _MOST_DEFINITIONS = 3
 """A name that is defined more often than this is too common to tell which one is meant."""
-_USED = re.compile(r"\b([A-Za-z_]\w{2,})(?=[(!])|\b([A-Z][A-Z0-9]*_\w+|[A-Z][a-z]+[A-Z]\w+)\b")
+_USED = re.compile(r"\b([A-Za-z_]\w{2,})(?=[(!])|\b([A-Z][A-Z0-9]*_\w+|[A-Z][a-z]+[A-Z]\w+|[A-Z][A-Z0-9]{2,})\b")
 _SETTING = re.compile(r"""["']([A-Za-z]+_\w{2,})["']""")
 _COMMON = (
     """append get function catch switch require make push join log then expect describe test String main init new"""
@@ -190,7 +190,9 @@ class Surroundings:
         """Not its own definition, an import, or its name in a list of exports."""
         around = _enclosing(self.code.defined_in(mention.path), mention.line)
         line = "".join((self.code.lines(mention.path) or [])[mention.line - 1 : mention.line])
-        return (not around or around.name != name) and bool(re.search(rf"{name}[(.!]|[(<=] *{name}\b", line))
+        is_constant = name.isupper() and not re.match(r"\s*(?:import|from|use|export)\b", line)
+        is_used = is_constant or re.search(rf"{name}[(.!]|[(<=] *{name}\b", line)
+        return (not around or around.name != name) and bool(is_used)
 
     def _imports(self, name: str, file: ChangedFile) -> Iterator[Snippet]:
         for mention in [each for each in self._near(name, file) if each.path != file.path][:_MOST_DEFINITIONS]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import IO, Any
 
+from decisis._core.config import STORES
 from decisis._core.errors import InputError
 from decisis._core.masking import Masker
 from decisis._store.home import Store
@@ -73,6 +74,8 @@ def _opened(store: Store, stem: str) -> IO[bytes] | None:
         if not path.parent.exists():
             # Logs hold queries, and a store that was made by hand has no ignore file.
             store.write(f"{store.name}/logs/.gitignore", b"*\n")
+            if store.name == STORES[0] and store.read(f"{store.name}/.gitignore") is None:
+                store.write(f"{store.name}/metrics/.gitignore", b"*\n")
         file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb", 0)
     except (OSError, InputError):
         return None

@@ -58,7 +58,7 @@ class Job:
             time.sleep(_SETTLING_SECONDS)
         self._keep(rules.begun(self._record, self.head, self.policy))
         report = self._review()
-        found = outbox.find(self._run.id, None)
+        found = outbox.find(self._run.id)
         if found.head != self.head:
             self.head = found.head
             self._keep(rules.begun(self._record, self.head, self.policy))
