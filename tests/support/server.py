@@ -103,6 +103,7 @@ class StandIn(ThreadingHTTPServer):
             "compare": {"findings": []},
             "hunt": {"findings": []},
             "verify": confirm,
+            "compile": {"rules": []},
             "trace": {"rows": []},
             "document": {"findings": []},
         }

@@ -1,10 +1,12 @@
 """`decisis rules`: but for `warm`, these commands look at the working tree, and need no model."""
+"""`decisis rules`: these commands look at the working tree, and only `compile` needs a model."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from decisis._cli.compile import compile_rules
 from decisis._cli.output import emit, say
 from decisis._cli.warm import warm
 from decisis._core import inert
@@ -19,6 +21,10 @@ _format_option = click.option("--format", "form", type=click.Choice(["text", "js
 @click.group(commands=[warm])
 def rules() -> None:
     """List, test and disable the rules of rule files, or have a model read the documents' rules ahead of time."""
+    """Compile, list, test and disable the rules of rule files."""
+
+
+rules.add_command(compile_rules)
 
 
 def _library() -> "Library":

@@ -13,7 +13,7 @@ from decisis._core.yamlio import is_null
 def with_item(text: str, rule_id: str, key: str, item: str) -> str:
     """Anchors and aliases can make the result mean something else, so the caller reads it back."""
     rules = _values(YAML(typ="base", pure=True).compose(text))["rules"]
-    rule = next(each for each in rules.value if _values(each)["id"].value.strip() == rule_id)
+    rule: MappingNode = next(each for each in rules.value if _values(each)["id"].value.strip() == rule_id)
     node, new = _values(rule).get(key), quoted(item)
     if node is None and rule.flow_style:
         return _inserted(text, rule.value[-1][1].end_mark.index, f", {key}: [{new}]")
@@ -24,7 +24,7 @@ def with_item(text: str, rule_id: str, key: str, item: str) -> str:
         old = "" if is_null(node.value) else f"{quoted(node.value)}, "
         colon = text.rindex(":", 0, start)
         return f"{text[:colon]}: [{old}{new}]{text[len(text[:end].rstrip()) :]}"
-    if not node.flow_style:
+    if not (isinstance(node, SequenceNode) and node.flow_style):
         return _with_rows(text, node, list(item_rows(item, " " * node.start_mark.column)))
     return _inserted(text, node.value[-1].end_mark.index, f", {new}") if node.value else _inserted(text, end - 1, new)
 

@@ -7,23 +7,22 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from decisis._compiler.generated import Written, is_ours, put, rule_file_text, rule_files_in, slug_of
+from decisis._compiler.ids import quotes_behind
 from decisis._compiler.patches import patch_of, with_item
 from decisis._compiler.yaml_text import comment
 from decisis._core.errors import InputError
 from decisis._core.masking import Masker
 from decisis._core.text import clip, digest, squeeze
-from decisis._knowledge.binding import binding_sentences, stated_level
+from decisis._knowledge.binding import stated_level
 from decisis._knowledge.checks import matches, self_test
 from decisis._knowledge.document import Document
 from decisis._knowledge.library import Library
-from decisis._knowledge.quotes import Quoter
 from decisis._knowledge.rulebook import Entry, State, check_unique_ids
 from decisis._knowledge.rulefile import parse_rule_file
-from decisis._knowledge.rules import Level, Regex, Rule, Structural, derive_id
+from decisis._knowledge.rules import Level, Regex, Rule, Structural
 from decisis._store.home import Store
 
 _LONGEST_EXAMPLE = 1500
-_MOST_SENTENCES = 4
 
 
 @dataclass(frozen=True)
@@ -179,14 +178,6 @@ def _new_file(store: Store, library: Library, dismissed: Dismissed, mask: Masker
 
 
 def _origins(library: Library, rule_id: str) -> Iterator[tuple[Document, str]]:
-    """An id is a hash of a few sentences, so finding them means trying each."""
-    wanted = re.sub(r"(?<=/[0-9a-f]{8})-\d+$", "", rule_id)
     for document in library.documents:
-        if document.yields_rules and derive_id(document.path, "")[:-8] == wanted[:-8]:
-            texts, quoter = [sentence.text for sentence in document.page.sentences], Quoter(document.page)
-            runs = [" ".join(texts[at : at + n + 1]) for n in range(_MOST_SENTENCES) for at in range(len(texts))]
-            for text in (*runs, *(sentence.text for sentence in binding_sentences(document))):
-                if derive_id(document.path, text) == wanted and (
-                    passage := quoter.find(text) or quoter.find(text.partition(": ")[2])
-                ):
-                    yield document, passage.text
+        if document.yields_rules:
+            yield from ((document, quote) for quote in quotes_behind([rule_id], document).values())

@@ -1,0 +1,64 @@
+"""`decisis rules compile`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from decisis._cli.asking import asking, model_options
+from decisis._cli.output import emit, say
+from decisis._core.errors import InputError
+
+if TYPE_CHECKING:
+    from decisis._compiler.outcome import Outcome
+    from decisis._compiler.pipeline import Compiler
+    from decisis._compiler.report import Compilation
+
+_NO_MODEL = (
+    "compiling needs a model: type `decisis rules compile --model claude`, or `codex`, `anthropic:NAME`, `openai:NAME`"
+    " or `host`; --dry-run shows what would be sent"
+)
+
+
+@click.command("compile")
+@click.argument("documents", metavar="[DOCUMENT]...", nargs=-1)
+@model_options
+@click.option("--dry-run", is_flag=True, help="Show the documents and the estimated tokens; call and write nothing.")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+def compile_rules(documents: tuple[str, ...], dry_run: bool, form: str, **flags: Any) -> int:
+    """Have a model turn documents into rule files, whose checks then need no model.
+
+    By default, every document in force that no rule file covers at its present text.
+    """
+    from decisis._compiler.pipeline import Compiler
+    from decisis._compiler.report import Compilation, render_json, render_text
+    from decisis._core.masking import Masker
+    from decisis._knowledge.library import load_library
+    from decisis._repo.workspace import open_workspace
+    from decisis._review.ground import working_knowledge
+
+    with open_workspace(Path.cwd()) as workspace:
+        tree = working_knowledge(workspace)
+        compiler = Compiler(workspace, load_library(tree, tree, Masker()))
+        for warning in compiler.library.warnings:
+            say(f"decisis: warning: {warning}")
+        plan = compiler.plan([_in_repository(each, workspace.root) for each in documents])
+        compilation = Compilation(compiler.estimate(plan)) if dry_run else _compile(compiler, plan, flags)
+    emit(render_json(compilation) if form == "json" else render_text(compilation))
+    return compilation.exit
+
+
+def _in_repository(name: str, root: Path) -> str:
+    path = Path(name).absolute()
+    return Path(os.path.relpath(path.parent.resolve() / path.name, root.resolve())).as_posix()
+
+
+def _compile(compiler: "Compiler", plan: Sequence["Outcome"], flags: Mapping[str, Any]) -> "Compilation":
+    from decisis._compiler.report import Compilation
+
+    with asking(flags) as (run, asker):
+        if not asker:
+            raise InputError(_NO_MODEL)
+        return Compilation(compiler.run(plan, asker, run.id), run.id, asker.pending, asker.usage)

@@ -1,0 +1,95 @@
+"""Whether a proposed check may be kept: it compiles, passes its examples, and does not flood the existing code."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from decisis._compiler.corpus import Corpus
+from decisis._core.errors import InputError
+from decisis._core.masking import MARK
+from decisis._core.text import count
+from decisis._core.yamlio import load_mapping
+from decisis._knowledge.checks import matches, self_test
+from decisis._knowledge.rules import Regex, Rule, Structural
+from decisis._models.compile_role import ProposedCheck
+from decisis._repo.languages import is_written_in
+
+_FEW_MATCHES = 5
+_MOST_MATCHES = 25
+_LARGEST_SHARE = 0.1
+_LONGEST_CHECK = 3000
+_DEEPEST_CHECK = 14
+_MOST_NESTED_SEARCHES = 3
+_WAIVER = re.compile(r"decisis:\s*allow\s")
+
+
+class Violation(NamedTuple):
+    path: str
+    line: int
+    code: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.code}"
+
+
+def spelled_out(check: ProposedCheck) -> dict[str, object]:
+    """The check as a rule file holds it. Raises InputError."""
+    given = {key: value for key, value in check.model_dump().items() if value.strip()}
+    if sum(map(len, given.values())) > _LONGEST_CHECK:
+        raise InputError(f"is longer than {_LONGEST_CHECK:,} characters")
+    nested = {key: _object(given[key], key) for key in ("rule", "constraints") if key in given}
+    if _nested_searches(nested) > _MOST_NESTED_SEARCHES:
+        raise InputError("nests too many searches with stopBy, and would slow every review")
+    return given | nested
+
+
+def _object(text: str, name: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    return load_mapping(text, name)
+
+
+def _nested_searches(value: object, depth: int = 0) -> int:
+    if depth > _DEEPEST_CHECK:
+        raise InputError("is nested too deeply")
+    children = value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
+    below = max((_nested_searches(child, depth + 1) for child in children), default=0)
+    return below + 1 if isinstance(value, Mapping) and "stopBy" in value else below
+
+
+def try_out(rule: Rule, corpus: Corpus) -> tuple[Violation, ...]:
+    """What breaks the rule today. Raises InputError, with the reason, if the check must not be kept."""
+    check = rule.check
+    assert isinstance(check, Structural | Regex)
+    if MARK in repr(check):
+        raise InputError("holds a secret")
+    if not (rule.bad and rule.good):
+        raise InputError("needs at least one bad and one good example")
+    if faults := self_test(rule):
+        raise InputError("; ".join(faults[:3]))
+    covered = (path for path in corpus.paths if rule.covers(path) and path != rule.source)
+    paths = [path for path in covered if not check.language or is_written_in(path, check.language)]
+    if not paths:
+        raise InputError(f"has paths that match no {check.language or 'text'} file that the document covers")
+    places = _places(check, paths, corpus)
+    files = list(dict.fromkeys(path for path, _ in places))
+    if len(places) > _MOST_MATCHES or (len(places) > _FEW_MATCHES and len(files) > _LARGEST_SHARE * len(paths)):
+        shown = (Violation(*place, corpus.line(*place)) for place in places[:: len(places) // 6 + 1])
+        size = f"at least {len(places)} matches in {len(files)} of {count(len(paths), 'file')}"
+        raise InputError("\n".join([f"floods the existing code: {size}", *map(str, shown)]))
+    return tuple(Violation(*place, corpus.line(*place)) for place in places)
+
+
+def _places(check: Structural | Regex, paths: list[str], corpus: Corpus) -> list[tuple[str, int]]:
+    """It stops at a flood. A match that people have waived is known to them, and does not count."""
+    places: list[tuple[str, int]] = []
+    for path, text in corpus.texts(paths):
+        if starts := sorted({start for start, _ in matches(check, text, path)}):
+            lines = ["", *text.split("\n")]
+            places += [(path, at) for at in starts if not _WAIVER.search(lines[at - 1] + lines[at])]
+        if len(places) > _MOST_MATCHES:
+            break
+    return places

@@ -1,0 +1,40 @@
+"""The role that turns a document into rules with checks."""
+
+import json
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from decisis._core.depth import Effort
+from decisis._models.roles import Answer, ProposedRule, Role
+
+
+def _as_text(value: object) -> object:
+    """A strict schema cannot describe a recursive object, so it asks for text. The object itself will do as well."""
+    return json.dumps(value) if isinstance(value, dict) else "" if value is None else value
+
+
+_Text = Annotated[str, BeforeValidator(_as_text)]
+
+
+class ProposedCheck(BaseModel):
+    language: _Text = ""
+    pattern: _Text = ""
+    rule: _Text = ""
+    constraints: _Text = ""
+    regex: _Text = ""
+
+
+class CompiledRule(ProposedRule):
+    fix: str = ""
+    bad: list[str] = Field(default_factory=list)
+    good: list[str] = Field(default_factory=list)
+    check: ProposedCheck | None = None
+
+
+class CompileAnswer(Answer):
+    rules: list[CompiledRule]
+    is_complete: bool = True
+
+
+COMPILE = Role("compile", CompileAnswer, Effort.HIGH)
