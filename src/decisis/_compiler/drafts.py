@@ -49,7 +49,7 @@ def draft_of(proposed: CompiledRule, document: Document, quoter: Quoter, corpus:
     fields: dict[str, object] = {
         "summary": base.summary or clip(squeeze(base.quote), 120),
         "level": str(base.level),
-        "quote": squeeze(quote) if quoter.find(squeeze(quote)) == passage else quote,
+        "quote": squeeze(quote) if quoter.find(squeeze(quote)) == passage else quote.strip(),
         "rationale": base.rationale,
         "violation": base.violation,
         "fix": clip(squeeze(proposed.fix), 300),

@@ -17,6 +17,7 @@ from decisis._knowledge.binding import stated_level
 from decisis._knowledge.checks import matches, self_test
 from decisis._knowledge.document import Document
 from decisis._knowledge.library import Library
+from decisis._knowledge.prohibitions import prohibitions_in
 from decisis._knowledge.rulebook import Entry, State, check_unique_ids
 from decisis._knowledge.rulefile import parse_rule_file
 from decisis._knowledge.rules import Level, Regex, Rule, Structural
@@ -163,6 +164,11 @@ def _new_file(store: Store, library: Library, dismissed: Dismissed, mask: Masker
     if not (found := next(_origins(library, dismissed.rule_id), None)):
         raise InputError("the rule is in no rule file, and no document in force has its sentence")
     document, quote = found
+    if any(ban.rule.id == dismissed.rule_id for ban in prohibitions_in(document, bool)):
+        raise InputError(
+            "it is a plain prohibition, which only a check can narrow: "
+            f"run `decisis rules compile {document.path}`, or waive the line"
+        )
     fields: dict[str, object] = {"id": dismissed.rule_id, "summary": clip(squeeze(quote), 120)}
     fields |= {"level": str(stated_level(quote) or Level.SHOULD), "quote": quote}
     if 0 < len(dismissed.code) <= _LONGEST_EXAMPLE:

@@ -15,6 +15,7 @@ _MOST_FOLDERS = 70
 _DEEPEST = 3
 _MOST_NAMES = 25
 _MOST_SEARCHED = 4000
+_WORD = re.compile(r"\w\w")
 _SPAN = re.compile(r"(?<!`)`([^`\n]{3,60})`(?!`)")
 
 
@@ -52,9 +53,19 @@ def _uses(document: Document, covered: list[str], corpus: Corpus) -> Iterator[st
     texts = list(corpus.texts(sorted(searched, key=is_test)))
     yield f"Names from the document, searched in {len(searched)} of {len(paths)} files of code and config."
     spans = (span.strip().removesuffix("()") for span in _SPAN.findall(document.page.body))
-    for name in list(dict.fromkeys(span for span in spans if re.search(r"\w\w", span)))[:_MOST_NAMES]:
-        found = [(path, text) for path, text in texts if name in text]
+    for name in list(dict.fromkeys(span for span in spans if _WORD.search(span)))[:_MOST_NAMES]:
+        found = [(path, number) for path, text in texts if (number := _first_use(name, text))]
         yield f"`{name}`: in {count(len(found), 'file')}"
-        for path, text in found[:: len(found) // 2 + 1]:
-            number = text.count("\n", 0, text.index(name)) + 1
+        for path, number in found[:: len(found) // 2 + 1]:
             yield f"  {path}:{number}: {corpus.line(path, number)}"
+
+
+def _first_use(name: str, text: str) -> int | None:
+    """The first line that has the name as a whole word, and that does not open as a comment."""
+    at = -1
+    while (at := text.find(name, at + 1)) >= 0:
+        before, after = text[text.rfind("\n", 0, at) + 1 : at], text[at + len(name) : at + len(name) + 1]
+        is_glued = _WORD.fullmatch(before[-1:] + name[0]) or _WORD.fullmatch(name[-1] + after)
+        if not is_glued and not before.lstrip().startswith(("#", "//", "* ")):
+            return text.count("\n", 0, at) + 1
+    return None

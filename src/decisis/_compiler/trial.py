@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from decisis._compiler.corpus import Corpus
@@ -46,15 +45,22 @@ def spelled_out(check: ProposedCheck) -> dict[str, object]:
 
 
 def _object(text: str, name: str) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(text), dict):
-            return value
-    return load_mapping(text, name)
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        value = load_mapping(text, name)
+    # Aliases can blow a short text up, and escapes can spell what is no character.
+    spelled = repr(value)
+    if not isinstance(value, dict) or len(spelled) > 2 * _LONGEST_CHECK or "\\ud" in spelled:
+        raise InputError(f"has a {name} that is not a plain object")
+    return value
 
 
 def _nested_searches(value: object, depth: int = 0) -> int:
     if depth > _DEEPEST_CHECK:
         raise InputError("is nested too deeply")
+    if isinstance(value, Mapping) and not all(isinstance(key, str) and key.isidentifier() for key in value):
+        raise InputError("has a key that is not a name")
     children = value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
     below = max((_nested_searches(child, depth + 1) for child in children), default=0)
     return below + 1 if isinstance(value, Mapping) and "stopBy" in value else below

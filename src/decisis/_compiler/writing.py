@@ -51,7 +51,8 @@ class Writer:
         used |= {rule.id: rule.quote for rule in earlier if rule.id in disabled or rule.id in self.in_use}
         drafts = [self._unless_written(draft, others) for draft in _distinct(reading.drafts)]
         drafts = _named(drafts, earlier, used, {rule.id for file in others for rule in file.rules})
-        drafts = [_unless_disabled(draft, used, disabled) for draft in drafts]
+        off = {rule_id: quote for rule_id, quote in used.items() if rule_id in disabled}
+        drafts = [_unless_disabled(draft, off, {*used, *(rule.id for rule in earlier)}) for draft in drafts]
 
         head = {"source": document.path} | ({"source_hash": document.page.hash} if reading.is_whole else {})
         notes = [_NOTE, basis_of(document, self.library), "" if reading.is_whole else f"It {_PARTIAL}."]
@@ -76,9 +77,13 @@ class Writer:
 
 
 def _distinct(drafts: Sequence[Draft]) -> list[Draft]:
-    checks_last = sorted(drafts, key=lambda draft: bool(draft.rule and draft.rule.check))
-    unique = {(draft.rule and draft.rule.id, draft.summary): draft for draft in checks_last}.values()
-    return sorted(unique, key=lambda draft: (not draft.rule, draft.rule.line if draft.rule else 0))
+    """In the document's order. Of two copies of a rule, one with a check wins."""
+    unique: dict[tuple[str, str], Draft] = {}
+    for draft in drafts:
+        key = (draft.rule.id if draft.rule else "", draft.summary)
+        if key not in unique or (draft.rule and draft.rule.check):
+            unique[key] = draft
+    return sorted(unique.values(), key=lambda draft: (not draft.rule, draft.rule.line if draft.rule else 0))
 
 
 def _named(drafts: list[Draft], earlier: Sequence[Rule], used: dict[str, str], taken: set[str]) -> list[Draft]:
@@ -86,11 +91,11 @@ def _named(drafts: list[Draft], earlier: Sequence[Rule], used: dict[str, str], t
     return [replace(draft, rule=replace(draft.rule, id=next(ids))) if draft.rule else draft for draft in drafts]
 
 
-def _unless_disabled(draft: Draft, used: dict[str, str], disabled: Collection[str]) -> Draft:
-    """A sentence that was turned off must not come back under a second id."""
-    if (rule := draft.rule) and rule.id not in disabled:
-        for rule_id in disabled:
-            if overlap(rule.quote, used.get(rule_id, "")) and rule.id not in used:
+def _unless_disabled(draft: Draft, off: dict[str, str], known: Collection[str]) -> Draft:
+    """A sentence that was turned off must not come back under a new id."""
+    if (rule := draft.rule) and rule.id not in known:
+        for rule_id, quote in off.items():
+            if overlap(rule.quote, quote):
                 return Draft(draft.proposed, fault=f"its sentence is disabled as {rule_id}")
     return draft
 
