@@ -1,0 +1,119 @@
+"""Text that says why, and the comments in code that do."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from decisis._core.text import squeeze
+from decisis._repo.languages import is_prose, language_of
+from decisis._repo.syntax import Source
+
+_STATES_CAUSE = re.compile(
+    r"\b(?:because|so that|otherwise|due to|in order (?:not )?to|(?:to|and|this|which|it) (?:avoid|prevent)s?"
+    r"|the reason|rationale|that['’]s why|(?:this|which) is why|work(?:s|ing)? ?arounds?|on purpose|deliberate(?:ly)?"
+    r"|intentional(?:ly)?|trade-?offs?|root cause|caused by|or else|lest|therefore|hence|in favou?r of"
+    r"|since (?:we|it|they|the|this|that|there|these|an?|some|all|no)\b(?! (?:last|previous|start|beginning|epoch))"
+    r"|so (?:we|it|they|the|this|there|an?|no|you)|for (?:\w+ ){1,2}reasons|for (?:backwards?[ -])?compatibility)\b"
+    r"|\b(?:why|reason):|なぜなら|ため(?:[、。にで]|$)|ので|理由|回避|防ぐ|防止|さもないと|ないように|あえて|意図的|原因",
+    re.I,
+)
+_HINTS_AT_CAUSE = re.compile(
+    r"\b(?:instead of|rather than|would|avoid(?:s|ing)?|prevent(?:s|ing)?|to (?:ensure|keep|allow|make sure|save)"
+    r"|must(?: not)?|cannot|can['’]t|needed|necessary|required (?:by|for|to)|faster|slower|cheaper|expensive|unsafe"
+    r"|race|deadlocks?|regression|breaks?|broke|bug|caus(?:es?|ed|ing)|leads? to|hack|as (?:it|they|we)|thus)\b"
+    r"|ではなく|代わりに|必要|できない|不具合|恐れ|可能性",
+    re.I,
+)
+_OPENER = re.compile(r"<!--|<#|\{-|\(\*|/\*+!?|//[/!]?|#+|--+|;+|%+")
+_MARKS = re.compile(rf"^\s*(?:{_OPENER.pattern}|\*+(?!/))?\s?")
+_CLOSERS = {"/*": "*/", "<!--": "-->", "<#": "#>", "{-": "-}", "(*": "*)"}
+_LICENCE = re.compile(
+    r"copyright\b|©|spdx-|licen[sc]ed (?:under|to)|all rights reserved|permission is hereby|without warrant"
+    r"|is free software|governed by an? [\w-]+ licen[sc]e|do not edit",
+    re.I,
+)
+_DIRECTIVE = re.compile(
+    r"!/|-\*-|\+build|go:\w|(?:type|pyright|mypy|ruff|pylint|fmt|isort|pragma|rubocop|decisis|tflint-ignore|checkov"
+    r"|yaml-language-server|frozen_string_literal|coding|vim|lint):|(?:noqa|nolint|nosec|NOSONAR|shellcheck|NOLINT\w*)\b"
+    r"|(?:eslint|prettier|biome|stylelint|oxlint|tslint)[-:]|@ts-|(?:istanbul|c8|v8) ignore|<reference |(?:end)?region\b"
+)
+_CODE = re.compile(
+    r"[{}]$|\);$|^[\])}]|^[\w.\[\]]+(?:, \w+)* ?(?::=|[-+*|]?=) ?\S|^(?:await |return |go |defer )?[\w.]+\(.*[(),]$"
+    r"|^(?:if|elif|for|while|def|class|with|except) .*[(=\[<>].*:$|^(?:import [\w.]+$|from [\w.]+ import )"
+    r"|^(?:const|let|var) \w+ ?[=:]|^(?:else|try|finally):$|^return(?: \S+)?$"
+)
+_LONGEST_LINE = 1000
+
+
+class Comment(NamedTuple):
+    path: str
+    start: int
+    end: int
+    text: str
+    """On one line, without the comment's marks."""
+
+
+class _Piece(NamedTuple):
+    line: int
+    text: str
+    stands_alone: bool
+
+
+def reason_score(text: str) -> int:
+    """Two for each phrase that states a cause or a purpose, and one for each that hints at one."""
+    stated, hinted = ({each.lower() for each in words.findall(text)} for words in (_STATES_CAUSE, _HINTS_AT_CAUSE))
+    return 2 * len(stated) + len(hinted)
+
+
+def gives_reason(text: str) -> bool:
+    return reason_score(squeeze(text)) >= 2
+
+
+def reasoned_comments(path: str, lines: Sequence[str]) -> list[Comment]:
+    """`lines` are the whole file's, already masked."""
+    return [comment for comment in comments_in(path, lines) if gives_reason(comment.text)]
+
+
+def comments_in(path: str, lines: Sequence[str]) -> list[Comment]:
+    """The comments in prose: no licence, no commented-out code, no directive to a tool."""
+    if is_prose(path) or language_of(path) == "json":
+        return []
+    comments = []
+    for group in _groups(_pieces(path, lines)):
+        said = [piece for piece in group if re.search(r"\w", piece.text) and not _DIRECTIVE.match(piece.text)]
+        prose = [piece for piece in said if not _CODE.search(piece.text)]
+        text = squeeze(" ".join(piece.text for piece in said))
+        if len(prose) * 2 > len(said) and not _LICENCE.search(text):
+            comments.append(Comment(path, said[0].line, said[-1].line, text))
+    return comments
+
+
+def _pieces(path: str, lines: Sequence[str]) -> Iterator[_Piece]:
+    """The syntax is asked only where a comment could open, which is far cheaper than walking it."""
+    source, closer = Source(path, "\n".join(lines)), ""
+    for number, line in enumerate(lines, 1):
+        column = 0 if closer else _opening(source, number, line)
+        if column is None:
+            continue
+        text = line[column:]
+        closer = closer or next((end for start, end in _CLOSERS.items() if text.startswith(start)), "")
+        if closer and closer in text:
+            text, closer = text.partition(closer)[0], ""
+        yield _Piece(number, _MARKS.sub("", text[:_LONGEST_LINE]).strip(), not line[:column].strip())
+
+
+def _opening(source: Source, number: int, line: str) -> int | None:
+    columns = (match.start() for match in _OPENER.finditer(line)) if len(line) <= _LONGEST_LINE else ()
+    return next((column for column in columns if source.region_at(number, column) == "comment"), None)
+
+
+def _groups(pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
+    """A comment beside code is about that line alone."""
+    group: list[_Piece] = []
+    for piece in pieces:
+        if group and not (piece.line == group[-1].line + 1 and piece.stands_alone and group[-1].stands_alone):
+            yield group
+            group = []
+        group.append(piece)
+    if group:
+        yield group
