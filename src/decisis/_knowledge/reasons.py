@@ -9,11 +9,12 @@ from decisis._repo.languages import is_prose, language_of
 from decisis._repo.syntax import Source
 
 _STATES_CAUSE = re.compile(
-    r"\b(?:because|so that|otherwise|due to|in order (?:not )?to|(?:to|and|this|which|it) (?:avoid|prevent)s?"
+    r"\b(?:because|so that|due to|(?:to|and|this|which|it) (?:avoid|prevent)s?"
     r"|the reason|rationale|that['’]s why|(?:this|which) is why|work(?:s|ing)? ?arounds?|on purpose|deliberate(?:ly)?"
     r"|intentional(?:ly)?|trade-?offs?|root cause|caused by|or else|lest|therefore|hence|in favou?r of"
     r"|since (?:we|it|they|the|this|that|there|these|an?|some|all|no)\b(?! (?:last|previous|start|beginning|epoch))"
     r"|so (?:we|it|they|the|this|there|an?|no|you)|for (?:\w+ ){1,2}reasons|for (?:backwards?[ -])?compatibility)\b"
+    r"|(?<=\w[,;] )otherwise\b|\botherwise,? (?:\w+ ){1,4}(?:would|will|could|might)\b"
     r"|\b(?:why|reason):|なぜなら|ため(?:[、。にで]|$)|ので|理由|回避|防ぐ|防止|さもないと|ないように|あえて|意図的|原因",
     re.I,
 )
@@ -21,7 +22,7 @@ _HINTS_AT_CAUSE = re.compile(
     r"\b(?:instead of|rather than|would|avoid(?:s|ing)?|prevent(?:s|ing)?|to (?:ensure|keep|allow|make sure|save)"
     r"|must(?: not)?|cannot|can['’]t|needed|necessary|required (?:by|for|to)|faster|slower|cheaper|expensive|unsafe"
     r"|race|deadlocks?|regression|breaks?|broke|bug|caus(?:es?|ed|ing)|leads? to|hack|as (?:it|they|we)|thus)\b"
-    r"|ではなく|代わりに|必要|できない|不具合|恐れ|可能性",
+    r"|\b(?:otherwise|in order to)\b|ではなく|代わりに|必要|できない|不具合|恐れ|可能性",
     re.I,
 )
 _OPENER = re.compile(r"<!--|<#|\{-|\(\*|/\*+!?|//[/!]?|#+|--+|;+|%+")
@@ -35,7 +36,8 @@ _LICENCE = re.compile(
 _DIRECTIVE = re.compile(
     r"!/|-\*-|\+build|go:\w|(?:type|pyright|mypy|ruff|pylint|fmt|isort|pragma|rubocop|decisis|tflint-ignore|checkov"
     r"|yaml-language-server|frozen_string_literal|coding|vim|lint):|(?:noqa|nolint|nosec|NOSONAR|shellcheck|NOLINT\w*)\b"
-    r"|(?:eslint|prettier|biome|stylelint|oxlint|tslint)[-:]|@ts-|(?:istanbul|c8|v8) ignore|<reference |(?:end)?region\b"
+    r"|(?:eslint|prettier|biome|stylelint|oxlint|tslint)[-:]|@ts-|(?:istanbul|c8|v8) ignore|<reference "
+    r"|(?:end)?region\b"
 )
 _CODE = re.compile(
     r"[{}]$|\);$|^[\])}]|^[\w.\[\]]+(?:, \w+)* ?(?::=|[-+*|]?=) ?\S|^(?:await |return |go |defer )?[\w.]+\(.*[(),]$"
