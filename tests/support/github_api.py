@@ -169,6 +169,12 @@ def _pulls(call):
     return Paged(pulls, lambda pull: _pull_view(call.hub, pull))
 
 
+@route("GET", _REPO + "/commits/{commit_sha}/pulls")
+def _pulls_of_commit(call):
+    pulls = [each for each in call.home.pulls.values() if each.head == call.names["commit_sha"]]
+    return Paged(pulls, lambda pull: _pull_view(call.hub, pull))
+
+
 @route("GET", _PULL)
 def _pull(call):
     pull = call.pull

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from decisis._core.errors import InputError
 from decisis._forges import gitea_access
-from decisis._forges.client import Client, Waiting, pull_path, repo_path
+from decisis._forges.client import Client, Waiting, pull_path, repo_path, segment
 from decisis._forges.environment import variable
 from decisis._forges.gitea_pages import every_counted
 from decisis._forges.gitea_threads import MARKER, CodeComment, threaded
@@ -28,6 +28,10 @@ from decisis._repo.diff import parse_diff
 
 class _Pull(PullData):
     merge_base: Sha
+
+
+class _Numbered(PullData):
+    number: int
 
 
 class _Home(BaseModel):
@@ -63,6 +67,16 @@ class Gitea(Client):
 
     def _comments_of(self, ref: PullRef, review: ReviewData) -> list[CodeComment]:
         return self._http.get(f"{pull_path(ref)}/reviews/{review.id}/comments").many(CodeComment)
+
+    def pulls_of(self, repo: Repo, commit: str) -> list[Pull]:
+        """Gitea knows only the commit that merged one."""
+        try:
+            found = self._http.get(f"{repo_path(repo)}/commits/{segment(commit)}/pull").one(_Numbered)
+        except ForgeError as error:
+            if error.status == 404:
+                return []
+            raise
+        return [found.as_pull(PullRef(repo, found.number), found.base.sha)]
 
     def _code_comments(self, ref: PullRef) -> Iterator[Comment]:
         reviews = [each for each in self._all_reviews(ref) if each.is_submitted and each.comments_count]

@@ -35,6 +35,10 @@ class _Pull(PullData):
     base: _Base
 
 
+class _Numbered(_Pull):
+    number: int
+
+
 class _CodeComment(CommentData):
     path: str
     line: int | None = None
@@ -66,6 +70,15 @@ class GitHub(Client):
     def pull(self, ref: PullRef) -> Pull:
         data = self._http.get(pull_path(ref)).one(_Pull)
         return data.as_pull(ref, data.base.sha)
+
+    def pulls_of(self, repo: Repo, commit: str) -> list[Pull]:
+        try:
+            found = self._http.get(f"{repo_path(repo)}/commits/{segment(commit)}/pulls").many(_Numbered)
+        except ForgeError as error:
+            if error.status == 422:
+                return []
+            raise
+        return [each.as_pull(PullRef(repo, each.number), each.base.sha) for each in found]
 
     def _code_comments(self, ref: PullRef) -> Iterator[Comment]:
         for each in self._http.every(_CodeComment, f"{pull_path(ref)}/comments"):

@@ -172,5 +172,10 @@ class Queue(Protocol):
         """
 
 
-class Forge(Reader, Writer, Queue, Protocol):
+class Provenance(Protocol):
+    def pulls_of(self, repo: Repo, commit: str) -> list[Pull]:
+        """The pull requests that brought a commit. None for a commit that the forge does not have."""
+
+
+class Forge(Reader, Writer, Queue, Provenance, Protocol):
     def close(self) -> None: ...

@@ -70,6 +70,11 @@ def is_clone_of(remotes: Mapping[str, str], repo: Repo) -> bool:
     return False
 
 
+def repo_of_clone(remotes: Mapping[str, str]) -> Repo | None:
+    """Only where a remote is on a known site: nothing is guessed."""
+    return _on_a_known_site(_addresses(remotes))
+
+
 def _are_names(segments: Sequence[str]) -> bool:
     if len(segments) != 2 or segments[0].startswith("-"):
         return False
