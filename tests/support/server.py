@@ -105,6 +105,7 @@ class StandIn(ThreadingHTTPServer):
             "verify": confirm,
             "compile": {"rules": []},
             "trace": {"rows": []},
+            "why": {"claims": []},
             "document": {"findings": []},
         }
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

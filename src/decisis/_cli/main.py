@@ -11,6 +11,7 @@ import click
 from decisis import __version__
 from decisis._cli.answer import answer
 from decisis._cli.asking import Invocation
+from decisis._cli.audit import audit
 from decisis._cli.context import context
 from decisis._cli.doc import doc
 from decisis._cli.ledger import ledger
@@ -22,11 +23,13 @@ from decisis._cli.rules import rules
 from decisis._cli.send import send
 from decisis._cli.stats import stats
 from decisis._cli.watch import watch
+from decisis._cli.why import why
 from decisis._core.errors import Exit, InputError, OutsideError
 
 
 @click.group(
     commands=[review, send, watch, init, record, stats, doc, ledger, context, rules, answer, resume],
+    commands=[review, send, doc, ledger, context, why, audit, rules, answer, resume],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="decisis")

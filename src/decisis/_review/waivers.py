@@ -1,7 +1,7 @@
 """`decisis: allow RULE_ID -- reason`, in a comment on a line or above it."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from decisis._core.finding import Category, Finding, Lens, Rejected, Why
@@ -64,6 +64,22 @@ def _waives(waiver: Waiver, finding: Finding, file: ChangedFile) -> bool:
     # Waiving a rule does not waive a bug that a hunter happened to relate to it.
     if finding.votes and finding.lens is Lens.DEFECTS and finding.category is not Category.CONSISTENCY:
         return False
-    # A waiver above the code stands on a line of its own, perhaps with other waivers below it.
-    between = file.new_lines[waiver.line - 1 : anchor.start - 1]
-    return all(re.match(r"\W*decisis:", line) for line in between)
+    return _reaches(file.new_lines, waiver.line, anchor.start)
+
+
+def _reaches(lines: Sequence[str], waiver: int, start: int) -> bool:
+    """A waiver above the code stands on a line of its own, perhaps with other waivers below it."""
+    return all(re.match(r"\W*decisis:", line) for line in lines[waiver - 1 : start - 1])
+
+
+def is_waived(source: Source, rule_id: str, start: int, end: int) -> bool:
+    """For code that is no part of a change."""
+    lines = source.text.split("\n")[:end] if "decisis:" in source.text else []
+    return any(
+        match[1] == rule_id
+        and _COMMENT_END.sub("", (match[2] or "")[:400]).strip()
+        and _reaches(lines, number, start)
+        and _is_comment(source, number, line[: match.start()])
+        for number, line in enumerate(lines, 1)
+        if (match := _WAIVER.search(line))
+    )

@@ -68,7 +68,7 @@ class Whereabouts:
         """Whether it is missing, and has the looks of a path of this repository."""
         if self.has(path) or _NOT_OURS.search(path) or _PRODUCT.fullmatch(path):
             return False
-        return self._would_be_ours(path.rstrip("/")) and not self._is_out_of_sight(path)
+        return self._would_be_ours(path.rstrip("/")) and not self.is_out_of_sight(path)
 
     def _from_origin(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(posixpath.dirname(self.origin), path))
@@ -84,7 +84,7 @@ class Whereabouts:
         # Any other file may be one that the product reads or writes where it runs.
         return parent in folders or (is_file_name(path) and path.startswith(_SOURCE_FOLDERS))
 
-    def _is_out_of_sight(self, path: str) -> bool:
+    def is_out_of_sight(self, path: str) -> bool:
         """Ignored, or behind a link or in a submodule."""
         entries = self.code.tree.entries
         folders = [path[: slash.start()] for slash in re.finditer("/", path)]

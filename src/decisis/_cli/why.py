@@ -1,0 +1,34 @@
+"""`decisis why`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from decisis._cli.arguments import format_options
+from decisis._cli.asking import asking, model_options
+from decisis._cli.output import check_destination, chosen_format, hand_over, new_page
+from decisis._core.errors import Exit
+
+
+@click.command()
+@click.argument("words", metavar="QUESTION|PATH[:LINE]", nargs=-1, required=True)
+@model_options
+@click.option("--no-write", is_flag=True, help="Keep no log in the store.")
+@format_options("text", "markdown", "json")
+def why(words: tuple[str, ...], no_write: bool, form: str | None, output: str | None, **flags: Any) -> int:
+    """Find out why something is as it is, with sources.
+
+    It quotes the knowledge, comments, commits and pull requests. A model, if one is named, adds a short answer.
+    """
+    from decisis._inquiry.why import render, work
+    from decisis._inquiry.why.result import RunStatus
+
+    check_destination(output)
+    with asking(flags) as (run, asker):
+        result = work.why(Path.cwd(), " ".join(words), asker=asker, run_id=run.id, write=not no_write)
+    if (form := chosen_format(form, output)) == "text":
+        hand_over(render.render_text(result, new_page(output)), output)
+    else:
+        hand_over(render.render_json(result) if form == "json" else render.render_markdown(result), output)
+    return {RunStatus.INCOMPLETE: Exit.INCOMPLETE, RunStatus.WAITING: Exit.WAITING}.get(result.status, Exit.DONE)

@@ -1,0 +1,1 @@
+"""`decisis audit`: where the knowledge and the repository have drifted apart."""

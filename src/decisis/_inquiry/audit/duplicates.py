@@ -1,0 +1,49 @@
+"""Items and rules that say the same twice, or the opposite of each other."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from decisis._inquiry.audit.result import Problem
+from decisis._knowledge.binding import binding_sentences
+from decisis._knowledge.document import Document, Kind
+from decisis._knowledge.library import Library
+from decisis._knowledge.rulebook import State
+from decisis._knowledge.terms import terms_of
+from decisis._store.items import KINDS
+from decisis._store.likeness import Relation, relation
+
+_VERDICTS = {Relation.SAME: ("duplicate", "says the same as"), Relation.OPPOSITE: ("conflict", "says the opposite of")}
+
+
+def duplicates(library: Library) -> Iterator[Problem]:
+    yield from _of_documents(library)
+    checked = [entry for entry in library.entries if entry.state is State.ON and entry.rule.check]
+    for first, second in combinations(checked, 2):
+        one, other = first.rule, second.rule
+        areas = [rule.document.areas if rule.document else None for rule in (one, other)]
+        if (one.check, one.paths) == (other.check, other.paths) and (None in areas or areas[0] == areas[1]):
+            yield Problem("duplicate", second.file, 1, one.id, f"the rule `{other.id}` has the check of `{one.id}`")
+
+
+def _of_documents(library: Library) -> Iterator[Problem]:
+    """Instruction files are mirrored on purpose, and `record --adr` writes an item beside its ADR."""
+    live = [each for each in library.documents if each.status.is_live and each.kind in (*KINDS, Kind.ADR)]
+    for document in live:
+        for mirror in document.mirrors if document.kind in KINDS else ():
+            yield Problem("duplicate", mirror, 1, document.path, f"has the same text as `{document.path}`")
+    gists = [(each, gist, terms_of(gist).keys()) for each in live if (gist := _gist(each))]
+    for (one, said, words), (other, also_said, others) in combinations(gists, 2):
+        is_comparable = (one.kind is Kind.ADR) == (other.kind is Kind.ADR) and one.areas == other.areas
+        is_chained = one.path in other.successors or other.path in one.successors
+        is_close = len(words & others) * 2 >= min(len(words), len(others))
+        if is_comparable and is_close and not is_chained and (verdict := _VERDICTS.get(relation(said, also_said))):
+            # An ADR is too long for one "not" to make it the opposite of another.
+            if one.kind is not Kind.ADR or verdict[0] == "duplicate":
+                yield Problem(verdict[0], other.path, 1, one.path, f"{verdict[1]} `{one.path}`")
+
+
+def _gist(document: Document) -> str:
+    """An item's title is its conclusion. An ADR's is only its topic."""
+    if document.kind is not Kind.ADR:
+        return document.page.title
+    return " ".join([document.page.title, *(each.text for each in binding_sentences(document)[:3])])

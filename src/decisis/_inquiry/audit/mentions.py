@@ -1,0 +1,70 @@
+"""The links, paths and symbols that a document counts on, as against those that it only tells of."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from decisis._knowledge.binding import is_background
+from decisis._knowledge.document import Document
+from decisis._specs.names import Name, named_code
+from decisis._specs.paper import Line, Paper, without_code
+from decisis._specs.stance import Stance
+
+_LINK = re.compile(r"\]\(<?([^)\s>#?]{1,300})[^)\n]{0,300}\)|^\[[^\]^\n]{1,200}\]:[ \t]+([^\s#?]+)")
+_NO_FILE = re.compile(
+    r"[:{}<>$*…%\\]|^//|^~|\.\.\.|path/to|(?i:\b(?:x{3,}|n{3,}|y{4}))|^www\.|^[\w-]+\.(?:com|org|io)/"
+)
+_OF_THE_PAST = re.compile(
+    r"\b(?:removed|deleted|retired|renamed|replaced|superseded|eliminated|dropped|migrated|no longer|formerly|former"
+    r"|previously|originally|used to|historical(?:ly)?|legacy|deprecated|obsolete|was|were)\b|~~|削除|廃止|以前|かつて",
+    re.I,
+)
+_STORY = re.compile(
+    r"\b(?:amendments?|migration|before|current (?:state|behaviou?r)|problem|evidence|log|phase \d|rollback|prior)\b",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Mentions:
+    document: Document
+    paper: Paper
+
+    def links(self) -> Iterator[tuple[str, int]]:
+        for line in self.paper.prose:
+            if "]" in line.text and not self._tells_history(line):
+                targets = (match[1] or match[2] for match in _LINK.finditer(without_code(line.text)))
+                yield from ((each, line.number) for each in targets if not _NO_FILE.search(each.replace("%20", " ")))
+
+    @cached_property
+    def names(self) -> list[Name]:
+        """The first mention of each. What the document anywhere says is gone, it does not count on."""
+        named = named_code(self.paper)
+        gone = {_last(each) for each in named if each.stance is Stance.GONE or self._is_said_to_be_past(each)}
+        first: dict[str, Name] = {}
+        for each in named:
+            is_counted_on = each.stance is not Stance.SUPPOSED and not self._tells_history(self._lines[each.line])
+            if is_counted_on and _last(each) not in gone:
+                first.setdefault(each.text, each)
+        return list(first.values())
+
+    @cached_property
+    def _lines(self) -> dict[int, Line]:
+        return {line.number: line for line in self.paper.prose}
+
+    @cached_property
+    def _past_tense(self) -> str:
+        told = (each for each in self.paper.page.sentences if each.kind != "code" and _OF_THE_PAST.search(each.text))
+        return "\n".join(each.text for each in told)
+
+    def _is_said_to_be_past(self, name: Name) -> bool:
+        return name.text in self._past_tense or bool(_OF_THE_PAST.search(self._lines[name.line].lead))
+
+    def _tells_history(self, line: Line) -> bool:
+        is_story = self.document.is_decision and any(map(_STORY.search, line.headings[1:]))
+        return is_story or is_background(self.document, line.headings)
+
+
+def _last(name: Name) -> str:
+    return name.text.rstrip("/").rpartition("/")[2]

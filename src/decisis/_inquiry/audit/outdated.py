@@ -1,0 +1,102 @@
+"""What a document in force counts on, and is gone.
+
+A name is reported only if the history once had it. That is what tells it from an example, or from another project's.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from decisis._inquiry.audit.mentions import Mentions
+from decisis._inquiry.audit.past import Past, Removal
+from decisis._inquiry.audit.result import Problem
+from decisis._inquiry.scene import Scene
+from decisis._knowledge.document import resolve_path
+from decisis._repo.languages import is_code
+from decisis._repo.tree import SUBMODULE, SYMLINK, Tree
+from decisis._specs.names import Name
+from decisis._specs.paper import Paper
+from decisis._specs.stance import Stance
+from decisis._specs.whereabouts import Whereabouts, words_of
+
+_DISTINCTIVE = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z]")
+
+
+def outdated(scene: Scene, past: Past) -> Iterator[Problem]:
+    documents = [each for each in scene.library.documents if each.status.in_force]
+    read = [Mentions(each, Paper(each.path, tuple(scene.code.lines(each.path) or ()), each.page)) for each in documents]
+    here = Whereabouts(scene.code, "")
+    for mentions in read:
+        links = list(_dead_links(mentions, scene.tree, past))
+        yield from links
+        linked = {posixpath.basename(each.subject.rstrip("/")) for each in links}
+        paths = (each for each in mentions.names if each.is_path)
+        for name in (each for each in paths if posixpath.basename(each.text.rstrip("/")) not in linked):
+            yield from _gone_path(mentions, name, here, past)
+    yield from _gone_symbols(read, here, past)
+
+
+def _dead_links(mentions: Mentions, tree: Tree, past: Past) -> Iterator[Problem]:
+    origin, seen = mentions.document.path, set()
+    for target, line in mentions.links():
+        path, from_root = resolve_path(origin, target), resolve_path("", target)
+        # Agents read an instruction file's links from the root, and a site's generator has addresses of its own.
+        if target in seen or path.startswith("..") or _is_served(tree, path) or _is_served(tree, from_root):
+            continue
+        seen.add(target)
+        if removal := past.removal_of(path) or past.removal_of(from_root):
+            message = f"links to `{target}`, which {past.fate(removal)}"
+            yield Problem("link", origin, line, target, message, removal.commit)
+        elif not target.startswith("/") and (is_code(path) or path.endswith((".md", ".rst", ".png", ".svg"))):
+            yield Problem("link", origin, line, target, f"links to `{target}`, and there is no `{path}`")
+
+
+def _is_served(tree: Tree, path: str) -> bool:
+    stem = path.removesuffix(".html")
+    folders = (tree.entries.get(path[: slash.start()]) for slash in re.finditer("/", path))
+    is_out_of_sight = any(entry and entry.mode in (SYMLINK, SUBMODULE) for entry in folders)
+    return path == "." or is_out_of_sight or any(map(tree.has, (path, f"{stem}.md", f"{stem}.rst")))
+
+
+def _gone_path(mentions: Mentions, name: Name, here: Whereabouts, past: Past) -> Iterator[Problem]:
+    origin, path = mentions.document.path, name.text.rstrip("/")
+    if here.has(path) or here.code.tree.has(resolve_path(origin, path)):
+        return
+    removal = past.removal_of(path) or past.removal_of(resolve_path(origin, path))
+    is_exact = bool(removal) and "/" in path
+    if not removal and ("/" in path or is_code(path)):
+        removal = past.removal_ending_in(path)
+    if removal and not here.is_out_of_sight(removal.path) and not here.is_out_of_sight(path):
+        if (is_exact and not mentions.document.is_decision) or _was_left_behind(mentions, name, removal, past):
+            message = f"names `{name.text}`, which {past.fate(removal)}"
+            yield Problem("file", origin, name.line, name.text, message, removal.commit)
+    elif not past.is_known and name.stance is Stance.RELIED_ON and is_code(path) and "/" in path and here.lacks(path):
+        yield Problem("file", origin, name.line, name.text, f"names `{name.text}`, which is not in the repository")
+
+
+def _was_left_behind(mentions: Mentions, name: Name, removal: Removal, past: Past) -> bool:
+    """Whoever names a thing after it has gone is telling its story, or means another."""
+    if before := past.text_before(removal, mentions.document.path):
+        return name.text in before
+    return past.is_older(mentions.document.path, removal)
+
+
+def _gone_symbols(read: list[Mentions], here: Whereabouts, past: Past) -> Iterator[Problem]:
+    named = [
+        (mentions, name, word)
+        for mentions in read
+        for name in mentions.names
+        if not name.is_path and _DISTINCTIVE.search(word := words_of(name.text)[-1]) and here.may_own(word)
+    ]
+    words = {word for _, _, word in named}
+    removals = past.removed_symbols(words - _still_there(words, here)) if past.scene.head else {}
+    for mentions, name, word in named:
+        if (removal := removals.get(word)) and _was_left_behind(mentions, name, removal, past):
+            message = f"names `{name.text}`, which was removed from `{removal.path}` {past.when(removal)}"
+            yield Problem("symbol", mentions.document.path, name.line, name.text, message, removal.commit)
+
+
+def _still_there(words: set[str], here: Whereabouts) -> set[str]:
+    """A module goes by its file's name."""
+    stems = {posixpath.basename(path).partition(".")[0] for path in (*here.code.tree.entries, *here.code.tree.folders)}
+    return (words & stems) | here.words_in_code(words - stems, ())

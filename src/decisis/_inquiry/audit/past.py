@@ -1,0 +1,153 @@
+"""What the repository once had, and which commit took it away."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from decisis._core.secrets import is_secret_file
+from decisis._core.text import clip
+from decisis._inquiry.scene import Scene
+from decisis._repo.git import GitError, TooMuchOutputError, as_name
+from decisis._repo.languages import is_code, is_test, suffix_of
+from decisis._repo.symbols import seems_to_define
+
+MOST_COMMITS = 10_000
+_LARGEST_SEARCH = 256 * 2**20
+_LOG = ("log", f"--max-count={MOST_COMMITS}", "--no-renames", "--no-textconv", "--no-ext-diff", "--no-notes")
+
+
+class Removal(NamedTuple):
+    path: str
+    commit: str | None
+    """None while it is uncommitted."""
+
+
+@dataclass(frozen=True)
+class Past:
+    scene: Scene
+    warnings: list[str] = field(default_factory=list)
+    _renames: dict[str | None, dict[str, str]] = field(default_factory=dict)
+    _births: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def _commits(self) -> list[str]:
+        head = self.scene.head
+        return self.scene.git.text("rev-list", f"--max-count={MOST_COMMITS + 1}", head, "--").split() if head else []
+
+    @property
+    def is_long(self) -> bool:
+        return len(self._commits) > MOST_COMMITS
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self.scene.head) and not self.scene.is_shallow
+
+    def _log(self, *options: str, paths: Collection[str] = ()) -> str:
+        """The commits are listed, since `--max-count` would count only those that match."""
+        if not self._commits:
+            return ""
+        git, commits = self.scene.git.with_env(GIT_LITERAL_PATHSPECS="0"), "\n".join(self._commits[:MOST_COMMITS])
+        args = (*_LOG, "--no-walk=unsorted", "--stdin", *options, "--", *paths)
+        try:
+            return as_name(git.run(*args, stdin=f"{commits}\n".encode(), limit=_LARGEST_SEARCH))
+        except (GitError, TooMuchOutputError) as error:
+            self.warnings.append(f"a part of the history could not be searched: {str(error) or 'it is too large'}")
+            return ""
+
+    def _deletions(self) -> Iterator[Removal]:
+        """The latest first."""
+        committed = self.scene.workspace.tree(self.scene.workspace.head)
+        yield from (Removal(path, None) for path in committed.entries.keys() - self.scene.tree.entries.keys())
+        for record in self._log("--diff-filter=D", "--name-only", "-z", "--format=%x01%H").split("\x01")[1:]:
+            commit, *paths = record.split("\0")
+            yield from (Removal(path.removeprefix("\n"), commit) for path in paths if path)
+
+    @cached_property
+    def _gone(self) -> dict[str, Removal]:
+        """Files and folders."""
+        gone: dict[str, Removal] = {}
+        for path, commit in self._deletions():
+            while path and path not in gone and not self.scene.tree.has(path):
+                gone[path] = Removal(path, commit)
+                path = posixpath.dirname(path)
+        return gone
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Removal]]:
+        found = defaultdict(list)
+        for path, removal in self._gone.items():
+            found[posixpath.basename(path)].append(removal)
+        return dict(found)
+
+    def removal_of(self, path: str) -> Removal | None:
+        return self._gone.get(path)
+
+    def removal_ending_in(self, tail: str) -> Removal | None:
+        namesakes = self._by_name.get(posixpath.basename(tail), ())
+        return next((each for each in namesakes if each.path.endswith(f"/{tail}") and not is_test(each.path)), None)
+
+    def removed_symbols(self, names: Collection[str]) -> dict[str, Removal]:
+        """Those whose definition a commit took out, from one pass over the history."""
+        suffixes = {suffix_of(path) for path in self.scene.tree.entries if is_code(path)} - {""}
+        if not names or not suffixes:
+            return {}
+        options = ("-p", "-U0", "--no-prefix", "--diff-filter=MD", "--format=%x01%H", f"-G{'|'.join(sorted(names))}")
+        log = self._log(*options, paths=[f"*{suffix}" for suffix in sorted(suffixes)])
+        found: dict[str, Removal] = {}
+        commit, path, wanted = "", "", frozenset(names)
+        for line in log.split("\n"):
+            if line.startswith("\x01"):
+                commit = line[1:]
+            elif line.startswith("--- "):
+                path = line[4:].rstrip("\t")
+            elif line.startswith("-") and is_code(path) and not is_test(path) and not is_secret_file(path):
+                for name in wanted.intersection(re.findall(r"\w+", line[:500])):
+                    if seems_to_define(line[1:], name) and not re.match(r"-\s*(?:#|//|\*)", line):
+                        found.setdefault(name, Removal(path, commit))
+        return found
+
+    def text_before(self, removal: Removal, path: str) -> str:
+        """A file as it was just before. Empty if it was not there."""
+        before = f"{removal.commit}^" if removal.commit else "HEAD"
+        return as_name(self.scene.git.run("cat-file", "blob", f"{before}:{path}", ok=(0, 128)))
+
+    def is_older(self, path: str, removal: Removal) -> bool:
+        """Whether a file was there before, under any name."""
+        if not removal.commit or not self.scene.head:
+            return False
+        args = ("log", "--follow", "--diff-filter=A", "--format=%H", self.scene.head, "--", path)
+        if path not in self._births:
+            self._births[path] = self.scene.git.text(*args, ok=(0, 128)).rpartition("\n")[2]
+        return self._ages.get(self._births[path], -1) > self._ages[removal.commit]
+
+    @cached_property
+    def _ages(self) -> dict[str, int]:
+        return {commit: age for age, commit in enumerate(self._commits)}
+
+    def fate(self, removal: Removal) -> str:
+        """As a clause: "was removed in …"."""
+        new = self._renamed(removal.commit).get(removal.path)
+        for _ in range(10):
+            if not new or not (later := self._gone.get(new)):
+                break
+            new = self._renamed(later.commit).get(new)
+        how = f"was renamed to `{new}`" if new and new in self.scene.tree else "was removed"
+        return f"{how} {self.when(removal)}"
+
+    def when(self, removal: Removal) -> str:
+        if not removal.commit:
+            return "by an uncommitted change"
+        date, _, subject = self.scene.git.text("log", "-1", "--format=%as %s", removal.commit, "--").partition(" ")
+        return f"in {removal.commit[:10]} ({date}, “{clip(self.scene.code.mask(subject), 70)}”)"
+
+    def _renamed(self, commit: str | None) -> dict[str, str]:
+        if commit not in self._renames:
+            sides = (f"{commit}^", commit) if commit else ("HEAD", self.scene.tree.oid)
+            args = ("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", *sides, "--")
+            fields = self.scene.git.names(*args, ok=(0, 128))
+            self._renames[commit] = dict(zip(fields[1::3], fields[2::3], strict=False))
+        return self._renames[commit]

@@ -1,0 +1,70 @@
+"""The words that every format of `why` shares."""
+
+from decisis._core.text import count
+from decisis._inquiry.why.result import Claim, Origin, RunStatus, Source, Why
+from decisis._knowledge.status import Status
+from decisis._report.wording import HOW_TO_ANSWER, Section
+
+HEADINGS = {
+    Origin.KNOWLEDGE: "Knowledge",
+    Origin.COMMENT: "Comments",
+    Origin.COMMIT: "Commits",
+    Origin.PULL: "Pull requests",
+}
+
+
+def headline(why: Why) -> str:
+    found = count(len(why.sources), "source")
+    if not why.sources:
+        return f"Nothing was found on: {why.query}"
+    if why.status is RunStatus.WAITING:
+        return f"WAITING for the model's answer. {found} on: {why.query}"
+    if why.status is RunStatus.INCOMPLETE:
+        return f"INCOMPLETE: the model gave no answer. {found} on: {why.query}"
+    if why.status is RunStatus.COMPLETE and not why.claims:
+        return f"The model backed up no answer. {found} on: {why.query}"
+    return f"{found} on: {why.query}"
+
+
+def standing(source: Source) -> str:
+    """Empty for what is simply in force."""
+    if source.status is Status.PROPOSED:
+        return "only proposed"
+    if source.status in (None, Status.ACCEPTED):
+        return ""
+    by = " by " if source.status in (Status.SUPERSEDED, Status.AMENDED) else "; see "
+    return f"{source.status}{by}{', '.join(source.successors)}" if source.successors else str(source.status)
+
+
+def byline(source: Source) -> str:
+    pull = f"pull request #{source.pull_request}" if source.pull_request and source.kind is Origin.COMMIT else ""
+    return " · ".join(filter(None, [source.date, source.author, pull, source.reason]))
+
+
+def opening_sections(why: Why) -> list[Section]:
+    listed = [
+        Section("What failed", [why.failure] if why.failure else []),
+        Section("Requests to answer", [f"{each.role} `{each.id}`: `{each.file}`" for each in why.pending]),
+        Section("Answer", [_claim(each, why) for each in why.claims]),
+    ]
+    return [each for each in listed if each.items]
+
+
+def _claim(claim: Claim, why: Why) -> str:
+    """Whatever the model says, a source that is not in force is marked."""
+    caveat = standing(next(each for each in why.sources if each.ref == claim.source))
+    return f"{claim.text} (`{claim.source}`{f', {caveat}' if caveat else ''}: “{claim.quote}”)"
+
+
+def closing_sections(why: Why) -> list[Section]:
+    listed = [
+        Section("Rejected", [f"{each.text} ({each.reason})" for each in why.rejected[:10]]),
+        Section("Notes", list(why.notes)),
+    ]
+    return [each for each in listed if each.items]
+
+
+def next_step(why: Why) -> str:
+    if why.status is RunStatus.WAITING:
+        return HOW_TO_ANSWER.format(run=why.run)
+    return "" if why.sources else "Try the code's own words, or a PATH:LINE. `decisis record` saves what you find out."

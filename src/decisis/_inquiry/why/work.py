@@ -1,0 +1,110 @@
+"""`why`, from a folder and a query to its result."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from decisis._core.errors import InputError
+from decisis._core.masking import Masker
+from decisis._core.text import clip, encodable
+from decisis._inquiry.scene import Scene, open_scene
+from decisis._inquiry.why import comments, commits, documents, pulls
+from decisis._inquiry.why.place import Place, place_named
+from decisis._inquiry.why.question import Question
+from decisis._inquiry.why.result import Origin, Quote, RunStatus, Source, Why
+from decisis._repo.git import GitError
+from decisis._review.runs import Run
+from decisis._store.events import Log, logging_to
+from decisis._store.home import Store
+
+if TYPE_CHECKING:
+    from decisis._models.asker import Asker
+
+_LONGEST_QUERY = 2000
+_MOST_LINES_SHOWN = 20
+
+
+def why(folder: Path, query: str, *, asker: "Asker | None" = None, run_id: str = "", write: bool = True) -> Why:
+    """`write` allows the store's log, and nothing else."""
+    if not (query := query.strip()) or len(query) > _LONGEST_QUERY:
+        raise InputError(f"ask a question of up to {_LONGEST_QUERY:,} characters, or name a PATH[:LINE]")
+    with open_scene(folder, Masker(thorough=bool(asker))) as scene:
+        result = _gathered(scene, folder, query, run_id or Run.new().id)
+        store = Store.find(scene.workspace.root) if write else None
+    with logging_to(store, result.run) as log:
+        if asker and result.sources:
+            from decisis._inquiry.why.answer import answered  # It brings in pydantic and asyncio.
+
+            result = answered(result, asker)
+        _record(log, result, store)
+    return result
+
+
+def _gathered(scene: Scene, folder: Path, query: str, run_id: str) -> Why:
+    notes, code = scene.history_notes, []
+    if not scene.library.config.read_comments:
+        notes.append("Comments were not read: `sources.code_comments` is off.")
+    if place := place_named(query, folder, scene):
+        lines = (scene.code.lines(place.path) or [])[place.start - 1 : place.end] if place.start else []
+        code = [Quote(clip(text, 300), number) for number, text in enumerate(lines[:_MOST_LINES_SHOWN], place.start)]
+        query, sources = str(place), _of_place(scene, place, "\n".join(lines), notes)
+    else:
+        query = scene.code.mask(encodable(query))
+        sources = _of_question(scene, query, notes)
+    return Why(run_id, query, tuple(code), tuple(sources), (*notes, *scene.library.warnings))
+
+
+def _of_question(scene: Scene, query: str, notes: list[str]) -> list[Source]:
+    history = commits.recent(scene)
+    if len(history) == commits.MOST_SEARCHED:
+        notes.append(f"Only the last {commits.MOST_SEARCHED:,} commits were searched.")
+    paragraphs = [text for each in scene.library.documents for text in each.page.body.split("\n\n")]
+    question = Question.of(query, [*paragraphs, *(each.message for each in history)])
+    told = commits.answering(scene, history, question)
+    return [
+        *documents.answering(scene.library, question, query),
+        *(comments.answering(scene, question, notes) if scene.library.config.read_comments else ()),
+        *told,
+        *pulls.behind(scene, told, question, notes),
+    ]
+
+
+def _of_place(scene: Scene, place: Place, code: str, notes: list[str]) -> list[Source]:
+    remarks = comments.explaining(scene, place) if scene.library.config.read_comments else []
+    around = [each.name for each in scene.code.defined_in(place.path) if each.start <= place.start <= each.end]
+    question = Question.of(" ".join([*around[-1:], code]) or place.path.rpartition("/")[2])
+    told = _history_of(scene, place, question, notes) if scene.head else []
+    said = [(code, "the code"), *((each.quotes[0].text, "a comment") for each in remarks)]
+    said += ((" ".join([each.title, *(quote.text for quote in each.quotes)]), f"commit {each.ref}") for each in told)
+    known = documents.bearing_on(scene, place, said, [each.commit or "" for each in told])
+    return [*known, *remarks, *told, *pulls.behind(scene, told, question, notes)]
+
+
+def _history_of(scene: Scene, place: Place, question: Question, notes: list[str]) -> list[Source]:
+    found: dict[str, Source] = {}
+    try:
+        parts = commits.behind_lines(scene, place, notes) if place.start else commits.behind_file(scene, place.path)
+        for commit, reason in parts:
+            found.setdefault(commit.id, commits.as_source(scene, commit, reason, question))
+    except GitError as error:
+        notes.append(f"The history could not be followed to its end: {scene.code.mask(str(error))}")
+    return list(found.values())
+
+
+def _record(log: Log, result: Why, store: Store | None) -> None:
+    """With no answer to go by, what was shown counts as helpful."""
+    log.is_void = result.status is RunStatus.WAITING
+    cited = {claim.source for claim in result.claims}
+    for source in result.sources:
+        if source.kind is Origin.KNOWLEDGE and source.path:
+            is_wiki = store and source.path.startswith(f"{store.name}/wiki/")
+            helpful = source.ref in cited or result.status is not RunStatus.COMPLETE
+            event = "wiki.referenced" if is_wiki else "knowledge.referenced"
+            log.add(event, path=source.path, query=result.query, helpful=helpful)
+    names = {Origin.KNOWLEDGE: "adr", Origin.COMMENT: "code", Origin.PULL: "pr"}
+    history = "git_blame" if result.code else "git_log"
+    log.add("sources.gathered", **Counter(names.get(each.kind, history) for each in result.sources))
+    if result.usage and result.usage.calls:
+        log.add("model.usage", input_tokens=result.usage.input_tokens, output_tokens=result.usage.output_tokens)
+    if result.failure:
+        log.add("error", what="model", detail=result.failure, fatal=False)
