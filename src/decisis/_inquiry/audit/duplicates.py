@@ -38,8 +38,9 @@ def _of_documents(library: Library) -> Iterator[Problem]:
         is_close = len(words & others) * 2 >= min(len(words), len(others))
         if is_comparable and is_close and not is_chained and (verdict := _VERDICTS.get(relation(said, also_said))):
             # An ADR is too long for one "not" to make it the opposite of another.
-            if one.kind is not Kind.ADR or verdict[0] == "duplicate":
-                yield Problem(verdict[0], other.path, 1, one.path, f"{verdict[1]} `{one.path}`")
+            if one.kind is Kind.ADR and verdict[0] == "conflict":
+                continue
+            yield Problem(verdict[0], other.path, 1, one.path, f"{verdict[1]} `{one.path}`")
 
 
 def _gist(document: Document) -> str:

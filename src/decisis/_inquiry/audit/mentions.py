@@ -20,8 +20,10 @@ _OF_THE_PAST = re.compile(
     r"|previously|originally|used to|historical(?:ly)?|legacy|deprecated|obsolete|was|were)\b|~~|削除|廃止|以前|かつて",
     re.I,
 )
+_RETIRING = re.compile(r"\bamendment\b.{0,80}\b(?:retir|remov|drop)", re.I)
 _STORY = re.compile(
-    r"\b(?:amendments?|migration|before|current (?:state|behaviou?r)|problem|evidence|log|phase \d|rollback|prior)\b",
+    r"\b(?:amendments?|migration|before|current (?:state|behaviou?r)|problem|evidence|log|phase \d|rollback|prior"
+    r"|scope of changes?|immediate actions|impact on|acceptance criteria|files changed|implementation plan)\b",
     re.I,
 )
 
@@ -48,6 +50,11 @@ class Mentions:
             if is_counted_on and _last(each) not in gone:
                 first.setdefault(each.text, each)
         return list(first.values())
+
+    @cached_property
+    def retires_a_part(self) -> bool:
+        """By an amendment, which leaves the first text standing as history."""
+        return any(line.kind == "heading" and _RETIRING.search(line.text) for line in self.paper.prose)
 
     @cached_property
     def _lines(self) -> dict[int, Line]:

@@ -7,12 +7,14 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from decisis._core.secrets import is_secret_file
 from decisis._inquiry.audit.mentions import Mentions
 from decisis._inquiry.audit.past import Past, Removal
 from decisis._inquiry.audit.result import Problem
 from decisis._inquiry.scene import Scene
 from decisis._knowledge.document import resolve_path
-from decisis._repo.languages import is_code
+from decisis._repo.languages import is_code, is_prose
+from decisis._repo.skips import could_be_source
 from decisis._repo.tree import SUBMODULE, SYMLINK, Tree
 from decisis._specs.names import Name
 from decisis._specs.paper import Paper
@@ -20,6 +22,8 @@ from decisis._specs.stance import Stance
 from decisis._specs.whereabouts import Whereabouts, words_of
 
 _DISTINCTIVE = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z]")
+_LARGEST_FILE = 8 * 2**20
+_ONLY_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))
 
 
 def outdated(scene: Scene, past: Past) -> Iterator[Problem]:
@@ -76,6 +80,8 @@ def _gone_path(mentions: Mentions, name: Name, here: Whereabouts, past: Past) ->
 
 def _was_left_behind(mentions: Mentions, name: Name, removal: Removal, past: Past) -> bool:
     """Whoever names a thing after it has gone is telling its story, or means another."""
+    if mentions.retires_a_part and past.cites(removal, mentions.document):
+        return False
     if before := past.text_before(removal, mentions.document.path):
         return name.text in before
     return past.is_older(mentions.document.path, removal)
@@ -89,14 +95,19 @@ def _gone_symbols(read: list[Mentions], here: Whereabouts, past: Past) -> Iterat
         if not name.is_path and _DISTINCTIVE.search(word := words_of(name.text)[-1]) and here.may_own(word)
     ]
     words = {word for _, _, word in named}
-    removals = past.removed_symbols(words - _still_there(words, here)) if past.scene.head else {}
+    removals = past.removed_symbols(words - _still_there(words, past.scene.tree)) if past.scene.head else {}
     for mentions, name, word in named:
         if (removal := removals.get(word)) and _was_left_behind(mentions, name, removal, past):
             message = f"names `{name.text}`, which was removed from `{removal.path}` {past.when(removal)}"
             yield Problem("symbol", mentions.document.path, name.line, name.text, message, removal.commit)
 
 
-def _still_there(words: set[str], here: Whereabouts) -> set[str]:
+def _still_there(words: set[str], tree: Tree) -> set[str]:
     """A module goes by its file's name."""
-    stems = {posixpath.basename(path).partition(".")[0] for path in (*here.code.tree.entries, *here.code.tree.folders)}
-    return (words & stems) | here.words_in_code(words - stems, ())
+    stems = {posixpath.basename(path).partition(".")[0] for path in (*tree.entries, *tree.folders)}
+    missing = {word.encode() for word in words - stems}
+    # Git's search slows with each word, and an audit has thousands.
+    paths = [path for path in tree.entries if could_be_source(path) and not is_prose(path) and not is_secret_file(path)]
+    for data in tree.read_many(paths if missing else (), _LARGEST_FILE).values():
+        missing.difference_update(data.translate(_ONLY_WORDS).split())
+    return words - {word.decode() for word in missing}

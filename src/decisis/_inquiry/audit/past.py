@@ -11,6 +11,7 @@ from typing import NamedTuple
 from decisis._core.secrets import is_secret_file
 from decisis._core.text import clip
 from decisis._inquiry.scene import Scene
+from decisis._knowledge.document import Document
 from decisis._repo.git import GitError, TooMuchOutputError, as_name
 from decisis._repo.languages import is_code, is_test, suffix_of
 from decisis._repo.symbols import seems_to_define
@@ -127,6 +128,10 @@ class Past:
     @cached_property
     def _ages(self) -> dict[str, int]:
         return {commit: age for age, commit in enumerate(self._commits)}
+
+    def cites(self, removal: Removal, document: Document) -> bool:
+        message = self.scene.git.text("log", "-1", "--format=%B", removal.commit, "--") if removal.commit else ""
+        return any(each is document for each in self.scene.library.references.mentioned_in(message))
 
     def fate(self, removal: Removal) -> str:
         """As a clause: "was removed in …"."""

@@ -46,6 +46,7 @@ def _dangling(document: Document, scene: Scene) -> Iterator[Problem]:
             continue
         target = match[1] if (match := re.search(r"\]\(([^)#]*)", said)) else said
         is_elsewhere = "://" in target or scene.tree.has(resolve_path(document.path, target)) or scene.tree.has(target)
+        is_elsewhere |= any(posixpath.basename(path) == target for path in scene.tree.entries)
         if not is_elsewhere and not scene.library.references.resolve(said, document.path):
             verb = "replaces or amends" if link.to_older else "is replaced or amended by"
             message = f"{verb} `{target}`, which names no single document"
@@ -76,7 +77,11 @@ def _silence(link: Succession, links: Sequence[Succession], scene: Scene) -> Pro
     is_whole = all(each.whole for each in links if each.older is older and each.newer is newer)
     verb = "superseded" if is_whole else "amended"
     still_claims_force = is_whole and own_status(older.page, older.kind) in (None, Status.ACCEPTED)
-    if not _names(older, newer, scene) or (still_claims_force and not _has_link(older, newer, scene)):
+    # One that points to a later successor has said enough.
+    is_silent = not any(_names(older, each.newer, scene) for each in links if each.older is older and each.whole)
+    if ((is_silent or not is_whole) and not _names(older, newer, scene)) or (
+        still_claims_force and not _has_link(older, newer, scene)
+    ):
         return _about(older, "one-sided", newer.path, f"does not say that it is {verb} by `{newer.path}`")
     if is_whole and not _names(newer, older, scene):
         return _about(newer, "one-sided", older.path, f"does not say that it supersedes `{older.path}`")

@@ -57,7 +57,8 @@ def answering(scene: Scene, question: Question, notes: list[str]) -> list[Source
 def _scored(scene: Scene, path: str, question: Question) -> Iterator[tuple[float, Comment]]:
     lines = scene.code.lines(path) or []
     for comment in comments_in(path, lines):
-        if (reasons := reason_score(comment.text)) and question.share(comment.text[:900]) >= 0.3:
+        reasons, own = reason_score(comment.text), question.share(comment.text[:900])
+        if own >= (0.3 if reasons else 0.6) and (reasons or len(comment.text) > 80):
             around = [each.name for each in scene.code.defined_in(path) if each.start <= comment.end + 1 <= each.end]
             share = question.share(comment.text[:900], " ".join([*around, *lines[comment.end - 1 : comment.end + 2]]))
             if share >= (ENOUGH if reasons > 1 else 0.85):

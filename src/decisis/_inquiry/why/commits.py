@@ -56,9 +56,13 @@ def _score(message: str, question: Question) -> float:
     subject, _, body = message.partition("\n")
     on_topic = question.share(subject)
     shares = ((question.share(each.text, subject), merit(each)) for each in _told(body))
-    told = [share + points for share, points in shares if share >= ENOUGH and (points > 0 or on_topic >= 0.5)]
+    told = [
+        share + points
+        for share, points in shares
+        if share >= ENOUGH and (on_topic >= 0.5 or (points > 0 and share >= 0.85))
+    ]
     # A subject alone tells when, and seldom why.
-    alone = on_topic * 0.7 if on_topic >= 0.85 or (on_topic >= ENOUGH and gives_reason(subject)) else 0
+    alone = on_topic * 0.9 if on_topic >= ENOUGH else 0
     return top + 0.5 * on_topic if (top := max([alone, *told])) else 0
 
 

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from decisis._core.text import clip, squeeze
 from decisis._inquiry.why.question import Question
 from decisis._knowledge.outline import Block, outline, sentences
-from decisis._knowledge.reasons import reason_score
+from decisis._knowledge.reasons import gives_reason, reason_score
 
 _LONGEST = 480
 _NOISE = re.compile(
     r"(?:[\w-]+-by|change-id|claude-session|fixes|closes|refs?|resolves|status|date|deciders|tags)\W{0,2}:|\[[ xX]\]"
-    r"|(?:fixes|closes|refs|resolves) #|\W*generated with|\(cherry picked|https?://\S+$|\.\. _|\[[^\]]+\]: ",
+    r"|(?:fixes|closes|refs|resolves) #|this reverts commit \w+\.$|\W*generated with"
+    r"|\(cherry picked|https?://\S+$|\.\. _|\[[^\]]+\]: ",
     re.I,
 )
 _EXPLAINING = re.compile(r"\b(?:why|rationale|decision|motivation|context|reason|problem)|理由|決定|背景", re.I)
@@ -55,7 +56,12 @@ def best(passages: Sequence[Block], question: Question, most: int) -> list[Block
         (question.share(each.text) + merit(each) - 0.005 * min(place, 20), each) for place, each in enumerate(passages)
     ]
     scored.sort(key=lambda pair: -pair[0])
-    return sorted((each for score, each in scored[:most] if score >= scored[0][0] - 0.4), key=lambda each: each.line)
+    chosen = [each for score, each in scored[:most] if score >= scored[0][0] - 0.4]
+    # The reason for a thing seldom repeats its name, and it is what was asked for.
+    if not any(gives_reason(each.text) for each in chosen):
+        reasons = [each for _, each in scored if gives_reason(each.text)][:1]
+        chosen = chosen[: most - len(reasons)] + reasons
+    return sorted(chosen, key=lambda each: each.line)
 
 
 def as_quoted(passage: Block) -> str:

@@ -55,6 +55,9 @@ class Question:
 
     def share(self, text: str, around: str = "") -> float:
         own, near = _terms(text), _terms(around)
+        # What is said of another version answers another question.
+        if any(term[0].isdigit() and term not in own and term not in near for term in self.weights):
+            return 0
         said = sum(
             weight if term in own else weight * _AROUND
             for term, weight in self.weights.items()
