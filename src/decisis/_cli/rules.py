@@ -1,4 +1,5 @@
 """`decisis rules`: but for `warm`, these commands look at the working tree, and need no model."""
+
 """`decisis rules`: these commands look at the working tree, and only `compile` needs a model."""
 
 from pathlib import Path

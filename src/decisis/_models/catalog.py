@@ -7,6 +7,5 @@ from decisis._models.document_roles import DISCUSS, DOCUMENT, REVISE
 from decisis._models.roles import COMPARE, HUNT, INVESTIGATE, SEARCH, TRACE, VERIFY, Role
 from decisis._models.why_role import WHY
 
-_ALL = (SEARCH, INVESTIGATE, COMPARE, HUNT, VERIFY, TRACE, DOCUMENT, REVISE, DISCUSS, COMPILE)
-_ALL = (SEARCH, INVESTIGATE, COMPARE, HUNT, VERIFY, TRACE, DOCUMENT, REVISE, DISCUSS, WHY)
+_ALL = (SEARCH, INVESTIGATE, COMPARE, HUNT, VERIFY, TRACE, DOCUMENT, REVISE, DISCUSS, COMPILE, WHY)
 ROLES: dict[str, Role[Any]] = {role.name: role for role in _ALL}
