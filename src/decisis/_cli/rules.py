@@ -1,6 +1,4 @@
-"""`decisis rules`: but for `warm`, these commands look at the working tree, and need no model."""
-
-"""`decisis rules`: these commands look at the working tree, and only `compile` needs a model."""
+"""`decisis rules`: these commands look at the working tree, and only `compile` and `warm` need a model."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,13 +17,9 @@ if TYPE_CHECKING:
 _format_option = click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 
 
-@click.group(commands=[warm])
+@click.group(commands=[compile_rules, warm])
 def rules() -> None:
-    """List, test and disable the rules of rule files, or have a model read the documents' rules ahead of time."""
     """Compile, list, test and disable the rules of rule files."""
-
-
-rules.add_command(compile_rules)
 
 
 def _library() -> "Library":

@@ -9,7 +9,7 @@ from decisis._compiler.trial import Violation, spelled_out, try_out
 from decisis._core.errors import InputError
 from decisis._core.text import clip, squeeze
 from decisis._knowledge.document import Document
-from decisis._knowledge.investigate import _rule as grounded_rule
+from decisis._knowledge.investigate import grounded_rule
 from decisis._knowledge.quotes import Quoter
 from decisis._knowledge.rulefile import parse_rule_file
 from decisis._knowledge.rules import Rule

@@ -9,8 +9,7 @@ from decisis._compiler.drafts import Draft, draft_of
 from decisis._compiler.survey import survey
 from decisis._core.text import clip
 from decisis._knowledge.document import Document
-from decisis._knowledge.investigate import _parts as parts_of
-from decisis._knowledge.investigate import _request as document_sections
+from decisis._knowledge.investigate import document_sections, parts_of
 from decisis._knowledge.library import Library
 from decisis._knowledge.quotes import Quoter
 from decisis._models.client import Client

@@ -24,7 +24,7 @@ _LARGEST_SUCCESSOR = 12_000
 _MOST_REFERENCES = 3
 
 
-def _request(document: Document, text: str, library: Library) -> str:
+def document_sections(document: Document, text: str, library: Library) -> str:
     # Of the front matter only the title is sent: `sources` and `updated` change without changing a rule.
     request = section(
         "DOCUMENT", f"path: {document.path}\nkind: {document.kind}\ntitle: {document.page.title}\n\n{text}"
@@ -49,13 +49,13 @@ def _gist(document: Document, most: int) -> str:
     return "\n".join([document.page.title, clip(document.page.stated_status, 1000), "Excerpts:", *lines])
 
 
-def _parts(text: str, size: int) -> list[str]:
+def parts_of(text: str, size: int) -> list[str]:
     """Cut before a heading if there is one near the middle, else between paragraphs or lines."""
     if len(text) <= size:
         return [text]
     places = (text.rfind(mark, len(text) // 4, 3 * len(text) // 4) for mark in ("\n#", "\n\n", "\n"))
     cut = next((place for place in places if place > 0), len(text) // 2)
-    return _parts(text[:cut], size) + _parts(text[cut:], size)
+    return parts_of(text[:cut], size) + parts_of(text[cut:], size)
 
 
 async def investigate(
@@ -65,9 +65,9 @@ async def investigate(
 
     async def ask(text: str, size: int) -> list[ProposedRule]:
         proposed = []
-        for part in _parts(text, size):
+        for part in parts_of(text, size):
             try:
-                proposed += (await client.ask(INVESTIGATE, _request(document, part, library))).rules
+                proposed += (await client.ask(INVESTIGATE, document_sections(document, part, library))).rules
             except TooLongError:
                 if len(part) <= _SMALLEST_PART:
                     raise
@@ -82,11 +82,13 @@ async def investigate(
         for each, passage in located
         if not passage
     ]
-    rules = [_rule(each, passage, document, paths) for each, passage in located if passage and each.governs == "code"]
+    rules = [
+        grounded_rule(each, passage, document, paths) for each, passage in located if passage and each.governs == "code"
+    ]
     return list(_with_distinct_ids(rules)), invented
 
 
-def _rule(proposed: ProposedRule, passage: Passage, document: Document, paths: Iterable[str]) -> Rule:
+def grounded_rule(proposed: ProposedRule, passage: Passage, document: Document, paths: Iterable[str]) -> Rule:
     # The level is the model's word, so the document's own words and their place have the last say.
     level = Level(proposed.level).at_most(stated_level(passage.text))
     return Rule(
