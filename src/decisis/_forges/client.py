@@ -4,12 +4,13 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice, takewhile
 from urllib.parse import quote
 
 from decisis._forges import tokens
 from decisis._forges.environment import variable
-from decisis._forges.protocol import Comment, ForgeError, Issue, PullRef, RefusedError, Repo, Review
-from decisis._forges.shapes import CommentData, IssueData, ReviewData, User
+from decisis._forges.protocol import Closed, Comment, ForgeError, Issue, PullRef, RefusedError, Repo, Review
+from decisis._forges.shapes import ClosedData, CommentData, IssueData, ReviewData, User
 from decisis._forges.transport import Transport
 
 _HUNK = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
@@ -37,6 +38,7 @@ def head_ranges(patch: str) -> list[range]:
 
 class Client(ABC):
     _ACTIONS_LOGIN: str
+    _LAST_UPDATED_FIRST: tuple[tuple[str, str], ...]
 
     def __init__(self, http: Transport) -> None:
         self._http = http
@@ -102,6 +104,11 @@ class Client(ABC):
             raise RefusedError(f"the queue of reviews needs a token. {tokens.advice_for(self._http.site)}")
         found = self._waiting_in(repos) if repos else self._waiting_anywhere()
         return iter(dict.fromkeys(ref for _, ref in sorted(found, key=lambda each: each[0], reverse=True)))
+
+    def closed_since(self, repo: Repo, since: str, most: int) -> list[Closed]:
+        pages = self._http.pages(f"{repo_path(repo)}/pulls", state="closed", **dict(self._LAST_UPDATED_FIRST))
+        recent = takewhile(lambda each: each.updated_at >= since, (e for page in pages for e in page.many(ClosedData)))
+        return [Closed(PullRef(repo, each.number), each.user.login, each.updated_at) for each in islice(recent, most)]
 
     def close(self) -> None:
         self._http.close()

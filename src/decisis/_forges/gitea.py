@@ -50,6 +50,7 @@ class _Hit(Listed):
 
 class Gitea(Client):
     _ACTIONS_LOGIN = "gitea-actions"
+    _LAST_UPDATED_FIRST = (("sort", "recentupdate"),)
 
     def _login_when_refused(self, error: RefusedError) -> str:
         """A token that lacks a scope is a user's. With a wrong guess we would miss our comments, and post again."""

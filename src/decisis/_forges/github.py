@@ -66,6 +66,7 @@ class _Hits(BaseModel):
 
 class GitHub(Client):
     _ACTIONS_LOGIN = "github-actions[bot]"
+    _LAST_UPDATED_FIRST = (("sort", "updated"), ("direction", "desc"))
 
     def pull(self, ref: PullRef) -> Pull:
         data = self._http.get(pull_path(ref)).one(_Pull)

@@ -105,6 +105,12 @@ class Inline(NamedTuple):
     body: str
 
 
+class Closed(NamedTuple):
+    ref: PullRef
+    author: str
+    updated_at: str
+
+
 class Issue(NamedTuple):
     title: str
     body: str
@@ -178,4 +184,10 @@ class Provenance(Protocol):
 
 
 class Forge(Reader, Writer, Queue, Provenance, Protocol):
+class Archive(Protocol):
+    def closed_since(self, repo: Repo, since: str, most: int) -> list[Closed]:
+        """Merged or not, last updated first. `since` is ISO 8601 in UTC."""
+
+
+class Forge(Reader, Writer, Queue, Archive, Protocol):
     def close(self) -> None: ...

@@ -67,6 +67,10 @@ class Listed(BaseModel):
         return any(user and user.login.lower() == login.lower() for user in self.requested_reviewers or [])
 
 
+class ClosedData(Listed):
+    user: Author
+
+
 class PullData(BaseModel):
     title: Text
     body: Text = ""

@@ -27,6 +27,11 @@ def token_for(site: Site) -> str:
     return _ask_gh(site) if site.kind == "github" else ""
 
 
+def is_token_set(site: Site) -> bool:
+    """In a variable. A login that `gh` happens to have is no request to contact the site."""
+    return environment.is_known(site) and any(map(variable, _variables_for(site)))
+
+
 def advice_for(site: Site) -> str:
     """What to say when a request that had no token is turned down."""
     if not environment.is_known(site):
