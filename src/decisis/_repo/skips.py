@@ -46,10 +46,10 @@ class Skips:
         if is_secret_file(file.path) or (is_secret_file(file.old_path) and not is_code(file.path)):
             return SECRET_FILE
         # Both names must agree, or a rename would be a way to hide an edit.
-        reason = self._of_path(file.path)
-        return reason if reason and self._of_path(file.old_path) else None
+        reason = self.of_path(file.path)
+        return reason if reason and self.of_path(file.old_path) else None
 
-    def _of_path(self, path: str) -> str | None:
+    def of_path(self, path: str) -> str | None:
         said = self.by_attribute.get(path, {})
         if marked := next((reason for reason, value in said.items() if value), None):
             return marked
@@ -67,7 +67,11 @@ class Skips:
             return BINARY
         overruled = "generated" in self.by_attribute.get(file.old_path, {})
         sides = [old] if file.is_deleted else [old, new]
-        return "generated" if not overruled and all(_GENERATED_HEADER.search(side[:1000]) for side in sides) else None
+        return "generated" if not overruled and all(map(has_generated_header, sides)) else None
+
+
+def has_generated_header(data: bytes) -> bool:
+    return bool(_GENERATED_HEADER.search(data[:1000]))
 
 
 def could_be_source(path: str) -> bool:
