@@ -104,6 +104,7 @@ class StandIn(ThreadingHTTPServer):
             "hunt": {"findings": []},
             "verify": confirm,
             "compile": {"rules": []},
+            "learn": {"items": []},
             "trace": {"rows": []},
             "why": {"claims": []},
             "document": {"findings": []},

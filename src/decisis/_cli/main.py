@@ -14,6 +14,7 @@ from decisis._cli.asking import Invocation
 from decisis._cli.audit import audit
 from decisis._cli.context import context
 from decisis._cli.doc import doc
+from decisis._cli.learn import learn
 from decisis._cli.ledger import ledger
 from decisis._cli.output import say
 from decisis._cli.record import init, record
@@ -29,6 +30,7 @@ from decisis._core.errors import Exit, InputError, OutsideError
 
 @click.group(
     commands=[review, send, watch, init, record, why, audit, stats, doc, ledger, context, rules, answer, resume],
+    commands=[review, send, doc, ledger, context, rules, learn, answer, resume],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="decisis")

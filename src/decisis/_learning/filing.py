@@ -1,0 +1,116 @@
+"""Putting proposals into the store, once each."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from decisis._core import inert
+from decisis._core.errors import InputError
+from decisis._core.text import decode
+from decisis._knowledge.document import Page
+from decisis._learning.candidate import Candidate
+from decisis._learning.outcome import Outcome, Proposal
+from decisis._learning.state import Fate, State
+from decisis._repo.git import Git, GitError
+from decisis._store.items import Item, Shelf
+from decisis._store.likeness import Relation, relation
+from decisis._store.sources import new_among, sources_in
+
+OVER_THE_LIMIT = "over the limit"
+_KEY = re.compile(r"^-(?:# )?learned: \"?([0-9a-f]{16})\b", re.MULTILINE)
+_MOST_PATHS = 6
+
+
+def deleted_in_history(git: Git, head: str, store: str) -> set[str]:
+    """The state is one person's. A deletion that was committed holds for the whole team."""
+    shape = ("--format=", "-p", "--diff-filter=D", "--no-renames", "--no-ext-diff", "--no-textconv")
+    folders = (f"{store}/{folder}" for folder in ("knowledge", "wiki", "rules"))
+    with suppress(GitError):
+        return set(_KEY.findall(decode(git.run("log", *shape, head, "--", *folders))))
+    return set()
+
+
+@dataclass
+class Filing:
+    shelf: Shelf
+    state: State
+    outcome: Outcome
+    deleted: set[str]
+    takes_more: bool
+
+    def is_fresh(self, key: str) -> bool:
+        fate = self.state.fates.get(key)
+        return key not in self.deleted and (fate is None or (self.takes_more and fate == Fate.PASSED))
+
+    def drop(self, key: str, reason: str) -> None:
+        self.state.fates[key] = Fate.PASSED if reason == OVER_THE_LIMIT else Fate.DROPPED
+        self.outcome.dropped[reason] += 1
+        self.shelf.log.add("gate.decision", decision="drop", reason=reason)
+
+    def note(self, key: str, proposal: Proposal | None) -> None:
+        self.state.fates[key] = Fate.PROPOSED
+        if proposal:
+            self.outcome.proposals.append(proposal)
+            self.shelf.log.add("gate.decision", decision="save", reason=proposal.kind)
+
+    @cached_property
+    def keys_on_shelf(self) -> set[str]:
+        return {str(page.fields.get("learned")) for page in self.shelf.pages()}
+
+    def file(self, candidate: Candidate) -> None:
+        try:
+            with nullcontext() if self.outcome.is_dry else self.shelf.store.locked():
+                self.note(candidate.key, self._filed(candidate))
+        except InputError as error:
+            self.outcome.failures.append(str(error))
+
+    def _filed(self, candidate: Candidate) -> Proposal | None:
+        found, page = _nearest(candidate, list(self.shelf.pages()))
+        proposal = Proposal(candidate.kind, "create", candidate.title, candidate.quote, None, candidate.sources)
+        if page is None:
+            path = None if self.outcome.is_dry else self.shelf.create(self._item(candidate))
+            self.shelf.log.add("dedup.decision", action="create", existing_path=None, new_path=path)
+            return proposal._replace(path=path)
+        new = new_among(candidate.sources, sources_in(page.fields.get("sources")))
+        action = "conflict" if found is Relation.OPPOSITE else "update" if new else "none"
+        if action == "update" and not self.outcome.is_dry:
+            self.shelf.add_sources(page.path, new, "the same conclusion")
+        self.shelf.log.add("dedup.decision", action=action, existing_path=page.path, new_path=None)
+        return None if action == "none" else proposal._replace(action=action, path=page.path, sources=tuple(new))
+
+    def _item(self, candidate: Candidate) -> Item:
+        # Escaping would hide a secret's shape, so masking comes first.
+        title, quote, context = (
+            inert.markdown(self.shelf.mask(text)) for text in (candidate.title, candidate.quote, candidate.context)
+        )
+        paths = [self.shelf.mask(path) for path in candidate.paths[:_MOST_PATHS]]
+        files = f"\n\nIt bears on {', '.join(map(inert.span, paths))}." if paths else ""
+        return Item(
+            kind=candidate.kind,
+            title=title,
+            body=f"> {quote}\n\n{context}.{files}",
+            sources=candidate.sources,
+            trigger=list(dict.fromkeys(inert.line(posixpath.basename(path)) for path in paths)) or [title],
+            tags=[candidate.origin.replace(" ", "-")],
+            is_proposed=True,
+            extra={"learned": candidate.key},
+        )
+
+
+def _nearest(candidate: Candidate, pages: Sequence[Page]) -> tuple[Relation, Page | None]:
+    if page := next((page for page in pages if page.fields.get("learned") == candidate.key), None):
+        return Relation.SAME, page
+    found = [(_relation(candidate, page), page) for page in pages]
+    matches = (each for wanted in (Relation.SAME, Relation.OPPOSITE) for each in found if each[0] is wanted)
+    return next(matches, (Relation.NONE, None))
+
+
+def _relation(candidate: Candidate, page: Page) -> Relation:
+    """A commit's subject names the work and not the conclusion, so only a model's title is compared."""
+    ours = [candidate.quote, *([candidate.title] if candidate.is_distilled else [])]
+    theirs = [page.title, *re.findall(r"^> (.+)", page.body, re.MULTILINE)[:1]]
+    found = {relation(one, other) for one in ours for other in theirs}
+    return next((each for each in (Relation.OPPOSITE, Relation.SAME) if each in found), Relation.NONE)

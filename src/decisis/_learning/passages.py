@@ -1,0 +1,110 @@
+"""Finding the passage of a text that states a constraint, an incident or a trade-off. When unsure, there is none."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from decisis._core.text import clip, squeeze
+from decisis._knowledge.document import Kind
+from decisis._knowledge.reasons import gives_reason, reason_score
+
+_LONGEST_TEXT = 20_000
+_SHORTEST, _LONGEST = 60, 700
+_TOPICS = {
+    Kind.CONVENTION: re.compile(
+        r"\b(?:must(?! have\b)|(?:should|may|can) never|should (?:always|not)|(?:has|have) to (?:be|stay|match)"
+        r"|(?:does not|doesn['’]t|do not|don['’]t) (?:support|allow)|you (?:cannot|can['’]t)"
+        r"|keep (?:\w+ ){0,3}in sync)\b|(?:^|[.:;] )(?:do not|don['’]t|never|always) "
+        r"|てはいけない|てはならない|必ず|禁止",
+        re.I,
+    ),
+    Kind.LESSON: re.compile(
+        r"\b(?:outages?|incidents?|post-?mortem|data loss|corruption|deadlocked|took down|broke"
+        r"|root cause|(?:this|which|that) caused)\b|障害|不具合",
+        re.I,
+    ),
+    Kind.DECISION: re.compile(
+        r"\b(?:trade-?offs?|at the (?:cost|expense) of|deliberate(?:ly)?|intentional(?:ly)?|on purpose|by design"
+        r"|(?:we|I)(?: have|['’]ve)? (?:chose|chosen|decided|opted)|the downside)\b|あえて|意図的|トレードオフ",
+        re.I,
+    ),
+}
+CUE = re.compile("|".join(each.pattern for each in _TOPICS.values()), re.I)
+_UNSURE = re.compile(
+    r"\b(?:maybe|perhaps|probably|hopefully|not sure|I (?:think|guess|suspect|believe)|for now|temporar\w+|wip|todo"
+    r"|fixme|typos?|(?:just|not) yet|not merged|may get|we(?: woul|')d like"
+    r"|no longer|for the (?:moment|time being)|try(?:ing)? (?:to|again))\b|\?(?:\s|$)",
+    re.I,
+)
+_NOT_PROSE = re.compile(
+    r"^(?:[A-Z][\w-]*-[Bb]y:|Change-Id:|(?:Fixes|Closes|Refs?|Related):? #|This reverts commit|changes made to "
+    r"|Reverts \S+$|\(cherry picked|#+ |[|<>$]|-{3,}|\[\w+\]:? http|https?://\S+$).*",
+    re.MULTILINE,
+)
+_FENCED = re.compile(r"```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)", re.S)
+_BREAK = re.compile(r"\n\s*\n|^[ \t]*(?:[-*•]|\d{1,2}[.)]) ", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<=[.!])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=。)")
+_LEANS_BACK = re.compile(
+    r"^(?:this|that|these|those|it|they|their|so|but|however|also|and|otherwise|instead|both)\b", re.I
+)
+_FIRM = (
+    r"\b(?:must (?:not|never|always|stay|remain|match|come|run|be (?:kept|called|set|done|a))"
+    r"|keep (?:\w+ ){0,3}in sync|deliberate\w*|intentional\w*|on purpose|trade-?off|outage|incident"
+    r"|data loss|corruption|chose|decided|opted)\b|(?:^|[:;] )(?:do not|don['’]t|never|always) "
+    r"|てはいけない|てはならない|必ず|あえて|障害"
+)
+_SIGNS_IN_CLAIM = (
+    (re.compile(_FIRM, re.I), 3),
+    (re.compile(r"^(?:NOTE|IMPORTANT|WARNING|CRITICAL)\b|\b(?:MUST|NOT|NEVER)\b"), 1),
+    (re.compile(r"^.{240}"), -2),
+    # These follow the code's logic, and ask nothing of the next change.
+    (re.compile(r"^if\b|\b(?:therefore|thus|never (?:occur|happen))\b", re.I), -3),
+)
+_SIGNS_AROUND = (
+    (_LEANS_BACK, -2),
+    (re.compile(r"^.{450}"), -1),
+    (re.compile(r"\b(?:tests?|lint\w*|flak\w+|coverage|review(?:er)?s?|round[- ]\d|fixtures?)\b", re.I), -3),
+    # An account of the work that was done.
+    (re.compile(r"^(?:Add|Extract|Fix|Remove|Rename|Move|Update|Introduce|New)(?:e?[sd])?\b|\bnow\b"), -2),
+)
+
+
+class Passage(NamedTuple):
+    kind: str
+    text: str
+    claim: str
+    """The sentence that makes it of its kind."""
+    score: int
+
+
+def paragraphs(text: str) -> Iterator[str]:
+    prose = _NOT_PROSE.sub("", _FENCED.sub("\n\n", text[:_LONGEST_TEXT].replace("\r", "")))
+    return filter(None, map(squeeze, _BREAK.split(prose)))
+
+
+def best_passage(text: str) -> Passage | None:
+    found = (each for paragraph in paragraphs(text) if CUE.search(paragraph) for each in _passages(paragraph))
+    return max(found, key=lambda each: each.score, default=None)
+
+
+def _passages(paragraph: str) -> Iterator[Passage]:
+    if not _SHORTEST <= len(paragraph.encode()) <= _LONGEST or _UNSURE.search(paragraph) or paragraph.endswith(":"):
+        return
+    sentences = list(filter(None, _SENTENCE_END.split(paragraph)))
+    for index, sentence in enumerate(sentences):
+        for kind, cue in _TOPICS.items():
+            # The cue is no reason for itself: "on purpose" does not say which.
+            said = cue.sub(" ", " ".join(sentences[index : index + 2]))
+            if cue.search(sentence) and gives_reason(said):
+                score = min(reason_score(said), 3) + (1 if gives_reason(cue.sub(" ", sentence)) else 0)
+                score += sum(weight for sign, weight in _SIGNS_IN_CLAIM if sign.search(sentence))
+                score += sum(weight for sign, weight in _SIGNS_AROUND if sign.search(paragraph))
+                claim = sentences[0] if _LEANS_BACK.match(sentence) else sentence
+                yield Passage(kind.value, paragraph, claim, score)
+
+
+def headline(sentence: str) -> str:
+    """The claim without its reason, where that leaves enough."""
+    bare = re.sub(r"^(?:NOTE|IMPORTANT|WARNING|CRITICAL|N\.?B\.?)\W+", "", sentence, flags=re.I)
+    claim = re.split(r",? (?:because|since|so that|otherwise)\b|[:;] | [—–-]+ ", bare)[0]
+    return clip((claim if len(claim) >= 30 else bare).rstrip(".,"), 110)
