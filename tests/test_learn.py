@@ -103,7 +103,8 @@ def test_stubs_that_change_with_their_modules_become_a_check_that_a_review_runs(
     fast_history(repo, [("Work", [f"lib/{name}.py", f"lib/{name}.pyi"]) for name in "ab" * 8] + [("Doc", ["lib/a.py"])])
     [check] = learn(repo)["proposals"]
     assert "16 of 17" in check["text"] and "{dir}/{stem}.pyi" in (repo.root / check["path"]).read_text()
-    assert repo.commit().write({"lib/b.py": "def new(): ...\n"}).review().places == [("lib/b.py", 1, "nit")]
+    assert not repo.commit().write({"lib/b.py": (repo.root / "lib/b.py").read_text() + "# A note\n"}).review().places
+    assert repo.write({"lib/b.py": "def new(): ...\n"}).review().places == [("lib/b.py", 1, "nit")]
 
 
 def test_a_habit_that_has_ended_is_no_check(repo):

@@ -26,6 +26,6 @@ def fast_history(repo, commits):
     for number, (message, paths) in enumerate(commits):
         stream.append(f"commit refs/heads/main\ncommitter T <t@example.com> {10**9 + number} +0000\n")
         stream.append(f"data <<END\n{message}\nEND\n")
-        stream += [f"M 644 inline {path}\ndata <<END\ncurrent_version = {number}\nEND\n" for path in paths]
+        stream += [f"M 644 inline {path}\ndata <<END\ndef version_{number}(): ...\nEND\n" for path in paths]
     repo.git("fast-import", "--quiet", stdin="".join(stream).encode())
     repo.git("reset", "-q", "--hard")

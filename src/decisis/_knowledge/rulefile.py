@@ -79,14 +79,18 @@ def _check(rule: Fields) -> Check | None:
     fields = rule.section("check")
     if not fields.data:
         return None
-    if unknown := fields.unknown((*_CHECK_KINDS, "language", "constraints", "utils")):
+    if unknown := fields.unknown((*_CHECK_KINDS, "language", "when", "constraints", "utils")):
         raise InputError(unknown[0])
     kinds = [kind for kind in _CHECK_KINDS if kind in fields.data]
     if len(kinds) != 1:
         raise rule.error("check", f"needs exactly one of: {', '.join(_CHECK_KINDS)}")
+    if "when" in fields.data and kinds != ["companion"]:
+        raise fields.error("when", "goes only with a companion")
     check = _build(fields, kinds[0])
     try:
-        companion_of(check, "a/b.c") if isinstance(check, Companion) else matches(check, "")
+        if isinstance(check, Companion):
+            companion_of(check, "a/b.c")
+        matches(Regex(check.when, "") if isinstance(check, Companion) else check, "")
     except InputError as error:
         raise fields.error(kinds[0], f"cannot be used: {error}") from None
     return check
@@ -96,7 +100,7 @@ def _build(fields: Fields, kind: str) -> Check:
     if kind == "companion":
         if not fields.text(kind):
             raise fields.error(kind, "is empty")
-        return Companion(fields.text(kind))
+        return Companion(fields.text(kind), fields.text("when"))
     language = language_named(fields.text("language", required=kind != "regex"))
     if kind == "regex":
         if not isinstance(pattern := fields.data[kind], str) or not pattern:

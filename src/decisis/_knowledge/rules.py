@@ -45,6 +45,8 @@ class Regex:
 @dataclass(frozen=True)
 class Companion:
     template: str
+    when: str = ""
+    """An RE2 pattern that an added or removed line must match."""
 
 
 Check = Structural | Regex | Companion

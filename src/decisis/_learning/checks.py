@@ -19,8 +19,9 @@ def propose_companions(filing: Filing, pairings: Sequence[Pairing], limit: int) 
     """A file each, so that deleting one turns down one."""
     fresh = [each for each in pairings if filing.is_fresh(each.key)]
     rules = [rule for file in rule_files_in(filing.shelf.store).values() for rule in file.rules] if fresh else []
+    known = [(rule.check.template, rule) for rule in rules if isinstance(rule.check, Companion)]
     for pairing in fresh[:limit]:
-        is_there = any(rule.check == Companion(pairing.template) and rule.covers(pairing.files[0]) for rule in rules)
+        is_there = any(template == pairing.template and rule.covers(pairing.files[0]) for template, rule in known)
         filing.note(pairing.key, None if is_there else _written(filing, pairing))
     for pairing in fresh[limit:]:
         filing.drop(pairing.key, OVER_THE_LIMIT)

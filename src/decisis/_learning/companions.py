@@ -18,9 +18,8 @@ from decisis._store.items import slug_of
 _LEAST_TOGETHER = 10
 _LEAST_LATER = 5
 _HINT, _PEERS, _STRONG = 0.8, 0.9, 0.95
-# A stub follows only changes to the interface, so it is enough that it often does, and seldom changes alone.
-_STUBS = ("{dir}/{stem}.pyi", "{dir}/{stem}.d.ts")
-_STUB_FOLLOWS, _STUB_NEVER_ALONE = 0.15, 0.7
+# A stub follows only the lines that declare something. Both git and RE2 read these patterns.
+_STUBS = {"{dir}/{stem}.pyi": "^(async def|def|class) [A-Za-z]", "{dir}/{stem}.d.ts": "^export "}
 _LEAST_FOR_A_PATTERN = 3
 _MOST_LISTED = 12
 _PLAIN = re.compile(r"[\w./@+-]+")
@@ -70,17 +69,17 @@ class Pairing:
             subject, other = first, posixpath.basename(other)
         summary = f"A change to `{subject}` usually comes with one to `{other}`"
         if self.template in _STUBS:
-            summary = f"If this changes the module's interface, its stub `{other}` changes too"
+            summary = f"A change to a module's declarations comes with one to its stub `{other}`"
         whole, later = self.whole, self.later
         return {
             "id": f"companion/{slug_of(posixpath.basename(other))[:40]}-{self.key[:6]}",
             "summary": summary,
             "level": "SHOULD" if self.confidence >= _STRONG and self.later.changes >= _LEAST_TOGETHER else "IDEAL",
-            "rationale": f"They changed together in {whole.together} of {whole.changes} changes ({whole.share:.0%}). "
+            "rationale": f"Both changed in {whole.together} of {whole.changes} such changes ({whole.share:.0%}). "
             f"This check would have spoken up on {later.changes - later.together} of the latest {later.changes}.",
             "fix": "See whether the companion needs this change too. If it does not, there is nothing to do.",
             "paths": list(self.globs),
-            "check": {"companion": self.template},
+            "check": {"companion": self.template} | ({"when": when} if (when := _STUBS.get(self.template)) else {}),
         }
 
 
@@ -166,8 +165,10 @@ def _measured(
     hits: set[int] = set()
     misses: set[int] = set()
     theirs: set[int] = set()
+    due = _declaring(_STUBS[template], files, changes, present) if template in _STUBS else None
     for path in files:
         mine, other = touched.get(path, set()), touched.get(_partner(template, path), set())
+        mine = mine if due is None else {index for index in mine if (changes[index].id, path) in due}
         born = max(other, default=len(changes))  # Before that, there was no companion to forget.
         hits |= mine & other
         misses |= {index for index in mine - other if index < born}
@@ -179,15 +180,26 @@ def _measured(
     pairing = Pairing(template, tuple(files), (), earlier, later, examples)
     if pairing.whole.together < _LEAST_TOGETHER or later.changes < _LEAST_LATER:
         return None
-    is_stub = template in _STUBS and len(hits) >= _STUB_NEVER_ALONE * len(theirs)
     # A file that most changes touch, such as a change log, goes with everything.
-    is_telling = len(theirs - hits) <= 0.2 * (len(changes) - len(order))
+    is_telling = template in _STUBS or len(theirs - hits) <= 0.2 * (len(changes) - len(order))
     # Two sources of one language go together while a feature is built, and part when it is done.
     are_peers = suffix_of(files[0]) == suffix_of(_partner(template, files[0])) and "{stem}" not in template
-    holds = is_telling and pairing.confidence >= (_STUB_FOLLOWS if is_stub else _PEERS if are_peers else _HINT)
+    holds = is_telling and pairing.confidence >= (_PEERS if are_peers else _HINT)
     if not holds or present.is_generated(files[0]) or not (globs := _globs(template, files, present)):
         return None
     return replace(pairing, globs=globs)
+
+
+def _declaring(when: str, files: list[str], changes: Sequence[Commit], present: Present) -> set[tuple[str, str]]:
+    """Each change and file in which a line that matches was added or removed."""
+    wanted = set(files)
+    ids = [change.id for change in changes if not wanted.isdisjoint(change.paths)]
+    shape = ("--format=/%H", "--name-only", "--no-renames", "--no-textconv", "--diff-merges=first-parent", f"-G{when}")
+    listed = present.workspace.git.text(
+        "log", "--no-walk", "--stdin", *shape, stdin="\n".join([*ids, "--", *files]).encode()
+    )
+    records = (record.split() for record in f"\n{listed}".split("\n/")[1:])
+    return {(commit, path) for commit, *paths in records for path in paths}
 
 
 def _globs(template: str, files: list[str], present: Present) -> tuple[str, ...]:

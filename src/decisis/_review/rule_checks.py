@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from decisis._core.finding import Anchor, Category, Evidence, Finding, Severity
 from decisis._core.globs import Globs
 from decisis._knowledge.checks import companion_of, matches
-from decisis._knowledge.rules import Companion, Rule
+from decisis._knowledge.rules import Companion, Regex, Rule
 from decisis._knowledge.sources import is_rule_file
 from decisis._repo.change import Change, ChangedFile
 from decisis._repo.languages import is_code
@@ -32,7 +32,8 @@ def _check(rule: Rule, file: ChangedFile, change: Change) -> Iterator[Finding]:
     if isinstance(rule.check, Companion):
         companion = companion_of(rule.check, file.path)
         wanted = Globs.of([f"/{companion}"]).matches if "*" in rule.check.template else companion.__eq__
-        if file.hunks and not any(map(wanted, change.all_paths)):
+        is_due = not rule.check.when or matches(Regex(rule.check.when, ""), file.text_with("+-") + "\n")
+        if file.hunks and is_due and not any(map(wanted, change.all_paths)):
             problem = f"`{file.path}` changes, and `{companion}` does not."
             severity = rule.ceiling.at_most(Severity.SHOULD_FIX)
             yield _finding(rule, file.first_change(), severity, problem, f"Change `{companion}` too.")
