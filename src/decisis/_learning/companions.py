@@ -21,6 +21,7 @@ _HINT, _PEERS, _STRONG = 0.8, 0.9, 0.95
 # A stub follows only the lines that declare something. Both git and RE2 read these patterns.
 _STUBS = {"{dir}/{stem}.pyi": "^(async def|def|class) [A-Za-z]", "{dir}/{stem}.d.ts": "^export "}
 _LEAST_FOR_A_PATTERN = 3
+_MOST_DIFFED = 500
 _MOST_LISTED = 12
 _PLAIN = re.compile(r"[\w./@+-]+")
 
@@ -191,15 +192,16 @@ def _measured(
 
 
 def _declaring(when: str, files: list[str], changes: Sequence[Commit], present: Present) -> set[tuple[str, str]]:
-    """Each change and file in which a line that matches was added or removed."""
+    """Each change and file in which a line that matches was added or removed.
+
+    Git is given no paths: with many, matching them costs more than the diffs.
+    """
     wanted = set(files)
-    ids = [change.id for change in changes if not wanted.isdisjoint(change.paths)]
+    ids = [change.id for change in changes if not wanted.isdisjoint(change.paths)][:_MOST_DIFFED]
     shape = ("--format=/%H", "--name-only", "--no-renames", "--no-textconv", "--diff-merges=first-parent", f"-G{when}")
-    listed = present.workspace.git.text(
-        "log", "--no-walk", "--stdin", *shape, stdin="\n".join([*ids, "--", *files]).encode()
-    )
+    listed = present.workspace.git.text("log", "--no-walk", "--stdin", *shape, stdin="\n".join(ids).encode())
     records = (record.split() for record in f"\n{listed}".split("\n/")[1:])
-    return {(commit, path) for commit, *paths in records for path in paths}
+    return {(commit, path) for commit, *paths in records for path in wanted.intersection(paths)}
 
 
 def _globs(template: str, files: list[str], present: Present) -> tuple[str, ...]:
