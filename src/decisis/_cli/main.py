@@ -29,8 +29,7 @@ from decisis._core.errors import Exit, InputError, OutsideError
 
 
 @click.group(
-    commands=[review, send, watch, init, record, why, audit, stats, doc, ledger, context, rules, answer, resume],
-    commands=[review, send, doc, ledger, context, rules, learn, answer, resume],
+    commands=[review, send, watch, init, record, learn, why, audit, stats, doc, ledger, context, rules, answer, resume],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="decisis")

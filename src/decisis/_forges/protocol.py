@@ -183,11 +183,10 @@ class Provenance(Protocol):
         """The pull requests that brought a commit. None for a commit that the forge does not have."""
 
 
-class Forge(Reader, Writer, Queue, Provenance, Protocol):
 class Archive(Protocol):
     def closed_since(self, repo: Repo, since: str, most: int) -> list[Closed]:
         """Merged or not, last updated first. `since` is ISO 8601 in UTC."""
 
 
-class Forge(Reader, Writer, Queue, Archive, Protocol):
+class Forge(Reader, Writer, Queue, Provenance, Archive, Protocol):
     def close(self) -> None: ...

@@ -72,7 +72,9 @@ def is_clone_of(remotes: Mapping[str, str], repo: Repo) -> bool:
 
 def repo_of_clone(remotes: Mapping[str, str]) -> Repo | None:
     """Only where a remote is on a known site: nothing is guessed."""
-    return _on_a_known_site(_addresses(remotes))
+    return next(iter(repos_among(remotes)), None)
+
+
 def repos_among(remotes: Mapping[str, str]) -> list[Repo]:
     """Those on a known site, `upstream` first."""
     return [repo for address in _addresses(remotes) if (repo := _on_a_known_site([address]))]
