@@ -75,7 +75,7 @@ def _options(flags: dict[str, Any]) -> "Options":
     from decisis._review.tool_results import read_sarif
 
     user = load_user_config()
-    models = _models(flags["model"] or user.models, flags["verifier"])
+    models = named_models(flags["model"] or user.models, flags["verifier"])
     mask = Masker(thorough=bool(models))
     intent = read_input(flags["context"], "the context", _LARGEST_CONTEXT) if flags["context"] else b""
     logs = ((read_input(name, "the evidence", _LARGEST_SARIF), name) for name in flags["evidence"])
@@ -103,7 +103,7 @@ def _options(flags: dict[str, Any]) -> "Options":
     )
 
 
-def _models(specs: tuple[str, ...], verifier: str | None) -> tuple[str, ...]:
+def named_models(specs: tuple[str, ...], verifier: str | None) -> tuple[str, ...]:
     if "none" in specs and len(specs) > 1:
         raise click.UsageError("--model none cannot go with another model.")
     models = tuple(spec for spec in specs if spec != "none")

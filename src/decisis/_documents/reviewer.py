@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from decisis._core.errors import InputError
 from decisis._core.masking import Masker
 from decisis._documents.options import Options
-from decisis._models.backends import UnknownModelError, open_model
+from decisis._models.backends import UnknownModelError
 from decisis._models.cache import Cache
 from decisis._models.client import Client, Lookups, Shared
 from decisis._models.document_roles import REVISE
@@ -31,7 +31,7 @@ class Reviewer:
         """Raises NoAnswerError, also for a model that is named but is not there."""
         options = self.options
         try:
-            model = open_model(options.model or "", self.run.folder)
+            model = self.run.open_model(options.model or "")
         except UnknownModelError:
             raise
         except InputError as error:

@@ -26,6 +26,7 @@ def report_of(run_id: str, ground: Ground, options: Options, plan: Plan, outcome
         files=tuple(_file_result(file, outcome, has_model=has_model) for file in change.files),
         knowledge=describe(outcome.consulted, library, {file.path: file.text_with("+-") for file in change.files}),
         findings=tuple(outcome.findings),
+        unchallenged=outcome.unchallenged,
         rejected=tuple(
             sorted(set(outcome.rejected), key=lambda each: (each.kind, each.title, each.reason, each.candidates))
         ),

@@ -2,11 +2,8 @@
 
 import asyncio
 from contextlib import suppress
-from functools import partial
-from pathlib import Path
 
 from decisis._core.errors import InputError
-from decisis._models.backends import open_model
 from decisis._models.cache import Cache
 from decisis._models.client import Shared
 from decisis._models.host import HostModel
@@ -22,21 +19,20 @@ from decisis._review.panel import Panel
 from decisis._review.plan import Plan
 from decisis._review.refine import refine
 from decisis._review.result import Stage
+from decisis._review.runs import Run
 
 
-def consult(
-    ground: Ground, options: Options, plan: Plan, outcome: Outcome, run_folder: Path, progress: Progress
-) -> None:
+def consult(ground: Ground, options: Options, plan: Plan, outcome: Outcome, run: Run, progress: Progress) -> None:
     # Even with no cache, `resume` must not ask the other models again.
-    own = Cache(run_folder / "answers") if "host" in (*options.models, options.verifier) else None
+    own = Cache(run.folder / "answers") if "host" in (*options.models, options.verifier) else None
     cache = Cache() if options.use_cache else own
     effort = options.effort or plan.depth.effort
     shared = Shared(
         ground.code.mask, cache, Budget(options.max_tokens), options.timeout, options.jobs, effort, outcome.usage
     )
-    pinned = Cache(run_folder / "recalled") if own and not options.dry_run else None
+    pinned = Cache(run.folder / "recalled") if own and not options.dry_run else None
     memory = Memory(cache if options.use_cache else None, pinned)
-    desk, opener = Desk(ground, options, plan, outcome, progress, memory), partial(open_model, run_folder=run_folder)
+    desk, opener = Desk(ground, options, plan, outcome, progress, memory), run.open_model
     if options.dry_run:
         outcome.planned = asyncio.run(estimate(desk, shared, opener))
         refine(outcome, ground, options.tool_results)

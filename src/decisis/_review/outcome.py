@@ -23,6 +23,7 @@ class Outcome:
     stage: Stage = Stage.HUNTER
     candidates: list[Candidate] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    unchallenged: tuple[Finding, ...] = ()
     rejected: list[Rejected] = field(default_factory=list)
     outdated: list[Outdated] = field(default_factory=list)
     strengths: list[str] = field(default_factory=list)

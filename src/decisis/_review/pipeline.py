@@ -66,7 +66,7 @@ def _find(basis: Ground, options: Options, plan: Plan, run: Run, progress: Progr
     if options.models:
         from decisis._review.consult import consult  # Its imports would double the time of a run with no model.
 
-        consult(basis, options, plan, outcome, run.folder, progress)
+        consult(basis, options, plan, outcome, run, progress)
     else:
         refine(outcome, basis, options.tool_results)
 

@@ -16,6 +16,7 @@ def refine(outcome: Outcome, ground: Ground, tool_results: Sequence[ToolResult])
     outcome.findings = [
         replace(finding, proofs=(*finding.proofs, *corroborations(finding, tool_results))) for finding in merged
     ]
+    outcome.unchallenged = tuple(outcome.findings)
     outcome.rejected += waived.rejected + duplicates
     outcome.waivers += waived.waivers
     outcome.warnings += waived.warnings

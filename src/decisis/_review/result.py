@@ -194,6 +194,8 @@ class Report:
     files: tuple[FileResult, ...] = ()
     knowledge: tuple[Consulted, ...] = ()
     findings: tuple[Finding, ...] = ()
+    unchallenged: tuple[Finding, ...] = ()
+    """Anchored and merged, as they stood before the challenge and the gates."""
     rejected: tuple[Rejected, ...] = ()
     outdated: tuple[Outdated, ...] = ()
     older_outdated: int = 0

@@ -18,6 +18,7 @@ from decisis._core.globs import Globs
 from decisis._core.masking import MARK, Masker
 from decisis._core.secrets import is_secret_file
 from decisis._core.text import decode
+from decisis._models.protocol import Model
 from decisis._repo.change import Change
 from decisis._repo.origin import PullOrigin
 from decisis._repo.targets import Kind, Target
@@ -49,6 +50,11 @@ class Run:
     @property
     def folder(self) -> Path:
         return runs_dir() / self.id
+
+    def open_model(self, spec: str) -> Model:
+        from decisis._models.backends import open_model  # A run with no model never loads the back ends.
+
+        return open_model(spec, self.folder)
 
     def store(self, record: Mapping[str, Any]) -> None:
         whole = {"format": FORMAT, **record, "presentation": dict(self.presentation)}
