@@ -14,8 +14,8 @@ from decisis._cli.asking import Invocation
 from decisis._cli.audit import audit
 from decisis._cli.context import context
 from decisis._cli.doc import doc
-from decisis._cli.learn import learn
 from decisis._cli.eval import evaluate
+from decisis._cli.learn import learn
 from decisis._cli.ledger import ledger
 from decisis._cli.output import say
 from decisis._cli.record import init, record
@@ -30,8 +30,24 @@ from decisis._core.errors import Exit, InputError, OutsideError
 
 
 @click.group(
-    commands=[review, send, watch, init, record, learn, why, audit, stats, doc, ledger, context, rules, answer, resume],
-    commands=[review, send, watch, init, record, stats, doc, ledger, context, rules, evaluate, answer, resume],
+    commands=[
+        review,
+        send,
+        watch,
+        init,
+        record,
+        learn,
+        why,
+        audit,
+        stats,
+        doc,
+        ledger,
+        context,
+        rules,
+        evaluate,
+        answer,
+        resume,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="decisis")
