@@ -1,0 +1,201 @@
+"""What code in the sandbox cannot do. Each has a control: the same code, run outside, succeeds."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from decisis._repo.workspace import open_workspace
+from decisis._sandbox.copies import files_of, write_copy
+from decisis._sandbox.dependencies import find_dependencies
+from decisis._sandbox.jail import Copy, Jail
+from decisis._sandbox.limits import MB, Limits
+from decisis._sandbox.reports import read_cases
+
+from support import outer
+from support.gitea_server import tool
+from support.repo import everything_under
+
+
+@pytest.fixture
+def jail(repo):
+    outer.only_in_a_full_run("needs bubblewrap")
+    repo.commit({"kept.txt": "mine"})
+    with open_workspace(repo.root) as workspace:
+        mounts = find_dependencies(repo.root, workspace.tree(workspace.head)).mounts
+    return lambda *more, **caps: Jail(tool("bwrap"), repo.root, (*mounts, *more), Limits(**caps))
+
+
+@pytest.fixture
+def inside(jail, tmp_path):
+    (copy := tmp_path / "copy").mkdir()
+    (copy / "kept.txt").write_text("mine")
+
+    def run(code, *mounts, **caps):
+        done = asyncio.run(jail(*mounts, **caps).run([sys.executable, "-uc", f"print('began')\n{code}"], Copy(copy)))
+        assert done.stopped_at or done.output.startswith("began"), done.output
+        return done
+
+    return run
+
+
+def outside(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+
+
+def running(mark):
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            found += [path] if mark.encode() in path.read_bytes() else []
+    return found
+
+
+def eventually(condition):
+    for _ in range(1200):
+        if condition():
+            return True
+        time.sleep(0.05)
+    return False
+
+
+def test_it_cannot_reach_a_listener_on_loopback(inside):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        code = f"import socket; socket.create_connection({listener.getsockname()}, 5)"
+        assert "ConnectionRefusedError" in inside(code).output
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+        outside(code)
+        listener.accept()[0].close()
+
+
+@pytest.mark.parametrize("place", ["home/planted", "planted", "repo/planted"])
+def test_it_cannot_read_a_planted_file(inside, tmp_path, place):
+    (tmp_path / place).write_text("canary")
+    code = f"print(open({str(tmp_path / place)!r}).read())"
+    assert "canary" in outside(code)
+    assert "FileNotFoundError" in inside(code).output
+
+
+def test_it_cannot_read_a_planted_variable(inside):
+    os.environ["PLANTED"] = "canary"
+    code = "import os; print(os.environ.get('PLANTED'))"
+    assert "canary" in outside(code)
+    assert inside(code).output == "began\nNone\n"
+    assert "canary" not in inside("print(open('/proc/1/environ').read())").output
+
+
+def test_it_cannot_change_the_users_tree_or_the_copy(inside, repo, tmp_path):
+    before, code = everything_under(repo.root), f"open({str(repo.root / 'kept.txt')!r}, 'w').write('theirs')"
+    assert inside(code).status == 0
+    assert everything_under(repo.root) == before
+    assert (tmp_path / "copy/kept.txt").read_text() == "mine"
+    outside(code)
+    assert everything_under(repo.root) != before
+
+
+def test_dependencies_are_read_only(inside, repo):
+    modules = repo.write({"node_modules/a.js": "one"}).root / "node_modules"
+    code = f"path = {str(modules / 'a.js')!r}; print(open(path).read()); open(path, 'w')"
+    output = inside(code, modules).output
+    assert output.startswith("began\none\n") and "Read-only file system" in output
+    outside(code)
+
+
+def leaving_a_child(mark):
+    child = f"[sys.executable, '-c', 'import time; time.sleep(300)', {mark!r}]"
+    quiet = "stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True"
+    return f"import subprocess, sys, time; print(subprocess.Popen({child}, {quiet}).pid)"
+
+
+def test_no_child_outlives_the_run_or_its_limit(inside):
+    mark = uuid.uuid4().hex
+    assert inside(leaving_a_child(mark)).status == 0
+    assert inside(leaving_a_child(mark) + "; time.sleep(300)", seconds=2).stopped_at == "2 s"
+    assert eventually(lambda: not running(mark))
+    pid = int(outside(leaving_a_child(mark)))
+    try:
+        assert eventually(lambda: running(mark))
+    finally:
+        os.kill(pid, 9)
+
+
+def test_it_dies_with_decisis(jail, tmp_path):
+    mark, made = uuid.uuid4().hex, jail()
+    (empty := tmp_path / "empty").mkdir()
+    code = f"""
+import asyncio, pathlib
+from decisis._sandbox.jail import Copy, Jail
+jail = Jail({made.program!r}, pathlib.Path({str(made.place)!r}))
+command = ["sh", "-c", 'exec sh -c "sleep 300; :" "$0$1"', {mark[:16]!r}, {mark[16:]!r}]
+asyncio.run(jail.run(command, Copy(pathlib.Path({str(empty)!r}))))
+"""
+    with subprocess.Popen([sys.executable, "-c", code], env={**os.environ, "TMPDIR": str(tmp_path)}) as parent:
+        has_started = eventually(lambda: running(mark))
+        parent.kill()
+    assert has_started
+    assert eventually(lambda: not running(mark))
+
+
+SLEEPERS = "import subprocess; [p.wait() for p in [subprocess.Popen(['sleep', '{}']) for _ in range(12)]]"
+
+
+@pytest.mark.parametrize(
+    ("code", "caps", "sign"),
+    [
+        ("b'x' * (300 << 20)", {"memory": 200 * MB}, "MemoryError"),
+        ("print('x' * (2 << 20))", {"output": MB}, "1 MB of output"),
+        ("[open(f'f{n}', 'wb', 0).write(bytes(1 << 19)) for n in range(9)]", {"disk": MB}, "No space left"),
+        (SLEEPERS, {"processes": 8}, "8 processes"),
+    ],
+)
+def test_the_other_caps(inside, tmp_path, monkeypatch, code, caps, sign):
+    monkeypatch.chdir(tmp_path)
+    done = inside(code.replace("{}", "300"), **caps)
+    assert sign in (done.stopped_at or done.output)
+    outside(code.replace("{}", "0"))
+
+
+def test_a_copy_has_the_bases_configuration_and_nothing_that_leads_out(repo, tmp_path):
+    repo.commit({"conftest.py": "old", "a.py": "old", ".env": "A=1"})
+    for name, target in {"in": "a.py", "out": "../home", "here": ".", "round": "here/..", "root": "/"}.items():
+        (repo.root / name).symlink_to(target)
+    repo.commit({"conftest.py": "new", "a.py": "new", "tests/conftest.py": "new", "pytest.ini": "new"})
+    with open_workspace(repo.root) as workspace:
+        files = files_of(workspace.tree("HEAD"), workspace.tree("HEAD^"), ())
+        folder = write_copy(workspace.objects, files, tmp_path / "copy").folder
+    assert sorted(path.name for path in folder.iterdir()) == ["a.py", "conftest.py", "here", "in"]
+    assert [(folder / name).read_text() for name in ("conftest.py", "in")] == ["old", "new"]
+
+
+def test_a_repository_cannot_choose_what_is_mounted(repo, home):
+    (repo.root / "node_modules").symlink_to(home)
+    repo.commit({".venv/pyvenv.cfg": "", ".venv/bin/python": "", ".venv/lib/python3.11/site-packages/pytest/a": ""})
+    with open_workspace(repo.root) as workspace:
+        mounts = find_dependencies(repo.root, workspace.tree("HEAD")).mounts
+    assert not [path for path in mounts if path.is_relative_to(repo.root)]
+
+
+@pytest.mark.parametrize(
+    ("report", "states"),
+    [
+        ("1..3\nok 1 - a\nnot ok 2 - b\nok 3 - c # SKIP\n", ["passed", "failed", "skipped"]),
+        ("ok 1 - cut short\n", []),
+        (
+            "<t><testcase/><testcase><failure/></testcase><testcase><error/></testcase></t>",
+            ["passed", "failed", "error"],
+        ),
+        ("<t><testcase/>", []),
+        ('<!DOCTYPE t [<!ENTITY a "a">]><t><testcase/></t>', []),
+    ],
+)
+def test_reports(report, states):
+    assert [case.state for case in read_cases(report)] == states
