@@ -102,6 +102,7 @@ class StandIn(ThreadingHTTPServer):
             "investigate": lambda request: {"rules": [rule()] if MONEY_QUOTE in request.input else []},
             "compare": {"findings": []},
             "hunt": {"findings": []},
+            "prove": {"path": "", "code": ""},
             "verify": confirm,
             "compile": {"rules": []},
             "learn": {"items": []},
