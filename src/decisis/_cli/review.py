@@ -1,5 +1,6 @@
 """`decisis review`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from decisis._cli.output import announce_wait, say
 from decisis._core.depth import Depth, Effort
 
 if TYPE_CHECKING:
-    from decisis._review.options import Options
+    from decisis._review.options import Options, Proving
 
 _LARGEST_CONTEXT = 2 * 2**20
 _LARGEST_SARIF = 50 * 2**20
@@ -34,6 +35,17 @@ _LARGEST_SARIF = 50 * 2**20
 @click.option("--ledger", metavar="FILE", help="Keep the findings here.  [default: the branch's own ledger]")
 @click.option("--context", metavar="FILE", help="A ticket or a note on the change's intent.")
 @click.option("--evidence", metavar="FILE.sarif", multiple=True, help="A linter's results, to corroborate findings.")
+@click.option("--prove", is_flag=True, help="Test each serious defect in a sandbox, and re-run the ledger's tests.")
+@click.option(
+    "--prove-runner",
+    metavar="[.EXT=]COMMAND",
+    multiple=True,
+    help="Runs {test}, and prints TAP or writes JUnit XML to {report}.  [default: pytest, node --test]",
+)
+@click.option("--prove-mount", metavar="PATH", multiple=True, help="Also show this to the tests, read-only.")
+@click.option(
+    "--prove-timeout", metavar="S", type=click.FloatRange(0, 3600, min_open=True), help="For one test.  [default: 60]"
+)
 @click.option("--lang", type=click.Choice(["en", "ja"]), default="en", help="The language of the findings.")
 @report_options
 @click.option("--out", metavar="DIR", help="Write the run folder here.")
@@ -100,7 +112,19 @@ def _options(flags: dict[str, Any]) -> "Options":
         ledger=absolute(flags["ledger"]),
         may_write=not flags["no_write"],
         may_write_store=not flags["no_write"],
+        prove=_proving(flags),
     )
+
+
+def _proving(flags: dict[str, Any]) -> "Proving | None":
+    from decisis._review.options import Proving
+
+    if not flags["prove"]:
+        if given := next((name for name in ("runner", "mount", "timeout") if flags[f"prove_{name}"]), None):
+            raise click.UsageError(f"--prove-{given} needs --prove.")
+        return None
+    mounts = tuple(os.path.normpath(Path(name).absolute()) for name in flags["prove_mount"])
+    return Proving(flags["prove_runner"], mounts, flags["prove_timeout"] or Proving().seconds)
 
 
 def named_models(specs: tuple[str, ...], verifier: str | None) -> tuple[str, ...]:

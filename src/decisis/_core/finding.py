@@ -116,6 +116,54 @@ class Proof(NamedTuple):
     """The quote is of code that the change deletes."""
 
 
+class Showing(StrEnum):
+    """What a test showed of a finding."""
+
+    PROVED = "proved"
+    PASSED = "passed"
+    OLDER = "older"
+    RIGGED = "rigged"
+    INCONCLUSIVE = "inconclusive"
+    NOT_RUN = "not_run"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A test that was written for a finding, and what came of it."""
+
+    showing: Showing
+    remark: str
+    """Decisis's own words, with nothing of the test or its output."""
+    tool: str = ""
+    command: str = ""
+    path: str = ""
+    code: str = ""
+    on_head: str = ""
+    on_base: str = ""
+    is_green_with_fix: bool | None = None
+
+    def settle(self, axes: Axes) -> Axes:
+        settled = {Showing.PROVED: Axis.YES, Showing.PASSED: Axis.NO}
+        return axes._replace(triggerable=settled.get(self.showing, axes.triggerable))
+
+    @property
+    def rules_out_must_fix(self) -> bool:
+        return self.showing in (Showing.PASSED, Showing.OLDER, Showing.RIGGED)
+
+    @property
+    def summary(self) -> str:
+        verdict = {
+            Showing.PROVED: "A test shows it",
+            Showing.PASSED: "A test speaks against it",
+            Showing.OLDER: "A test shows that it is older than the change",
+            Showing.RIGGED: "Its test is rigged",
+            Showing.INCONCLUSIVE: "Its test shows nothing",
+            Showing.NOT_RUN: "Not tested",
+        }
+        fix = {True: " With the fix, it passes.", False: " With the fix, it still does not pass.", None: ""}
+        return f"{verdict[self.showing]}: {self.remark}.{fix[self.is_green_with_fix]}"
+
+
 @dataclass(frozen=True)
 class Finding:
     anchor: Anchor
@@ -151,6 +199,11 @@ class Finding:
     ledger_id: str | None = None
     deferred_to: str | None = None
     """The ticket, if the ledger has it as deferred."""
+    trial: Trial | None = None
+
+    @property
+    def proving_test(self) -> Trial | None:
+        return self.trial if self.trial and self.trial.showing is Showing.PROVED else None
 
     @property
     def id(self) -> str:

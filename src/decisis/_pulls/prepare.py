@@ -67,6 +67,7 @@ def prepare(folder: Path, name: str, options: Options, run: Run, on_wait: _OnWai
         ledger=str(path),
         may_write=True,
         store_root=str(users.root) if users and not pull.is_from_fork else None,
+        prove=options.prove and options.prove._replace(project=str(users.root) if users else None),
         against=options.against and str(root / _within(Path(options.against), users, folder)),
     )
 

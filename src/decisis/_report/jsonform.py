@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from decisis._core import inert
-from decisis._core.finding import Finding
+from decisis._core.finding import Finding, Trial
 from decisis._report import remarks, wording
 from decisis._review.gates import posting_of
 from decisis._review.result import Consulted, LedgerNews, Report
@@ -67,6 +67,23 @@ def _ledger(news: LedgerNews) -> dict[str, Any]:
     }
 
 
+def _trial(trial: Trial) -> dict[str, Any]:
+    return {
+        "result": trial.showing,
+        "summary": trial.summary,
+        **{key: getattr(trial, key) or None for key in ("tool", "command", "path", "code", "on_head", "on_base")},
+        "is_green_with_fix": trial.is_green_with_fix,
+    }
+
+
+def _evidence(finding: Finding) -> list[dict[str, Any]]:
+    listed = [each._asdict() | {"type": "static_analysis" if each.tool else "manual_review"} for each in finding.proofs]
+    if trial := finding.proving_test:
+        usual = {"by": "tool", "path": trial.path, "line": 1, "note": remarks.test_note(trial), "tool": trial.tool}
+        listed.append(usual | {"is_removed": False, "type": "test", "command": trial.command})
+    return listed
+
+
 def _finding(finding: Finding) -> dict[str, Any]:
     anchor, citation = finding.anchor, finding.citation
     return {
@@ -93,7 +110,8 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "trigger": finding.trigger,
         "impact": finding.impact,
         "axes": finding.axes._asdict(),
-        "evidence": [proof._asdict() for proof in finding.proofs],
+        "evidence": _evidence(finding),
+        "test": finding.trial and _trial(finding.trial),
         "post_policy": posting_of(finding).policy,
         "reported_severity": remarks.lowered_from(finding),
         "severity_by_source": dict(finding.votes),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from decisis._core.finding import Finding
+from decisis._core.finding import Category, Finding
 from decisis._core.inert import fenced, markdown, span
 from decisis._report import ledger_notes, remarks, wording
 from decisis._review.result import Report
@@ -44,6 +44,9 @@ def _finding(finding: Finding) -> Iterator[str]:
         width = max(len(number) for number, _ in rows)
         yield fenced([f"{number:>{width}} | {text}" for number, text in rows], "text")
     yield from (f"**{label}:** {markdown(text)}" for label, text in remarks.explanation(finding))
+    # Markdown is pasted and published, and the test of a vulnerability is an exploit.
+    if finding.category is not Category.SECURITY and (test := remarks.test_rows(finding)):
+        yield fenced(test, "text")
     if citation := finding.citation:
         place = span(f"{citation.source}:{citation.line}")
         yield f"> {markdown(remarks.quoted(citation.quote))}\n>\n> {place} · {citation.level}"

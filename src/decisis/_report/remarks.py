@@ -2,7 +2,7 @@
 
 import re
 
-from decisis._core.finding import Finding, Lens, Severity
+from decisis._core.finding import Finding, Lens, Severity, Showing, Trial
 from decisis._core.text import clip
 from decisis._review.gates import posting_of
 
@@ -52,8 +52,25 @@ def explanation(finding: Finding) -> list[tuple[str, str]]:
         "When": finding.trigger * (finding.lens is Lens.DEFECTS),
         "Cost": finding.impact * (finding.lens is Lens.DEFECTS),
         "See": ", ".join(proofs),
+        "Test": finding.trial.summary if finding.trial else "",
     }
     return [(name, text) for name, text in rows.items() if text.strip()]
+
+
+def test_rows(finding: Finding) -> list[str]:
+    """The test that shows a defect, and how it failed."""
+    trial = finding.trial
+    if not trial or trial.showing not in (Showing.PROVED, Showing.OLDER):
+        return []
+    return _transcript(trial).split("\n")
+
+
+def test_note(trial: Trial) -> str:
+    return f"{trial.summary}\n\n{_transcript(trial)}"
+
+
+def _transcript(trial: Trial) -> str:
+    return f"{trial.code.rstrip()}\n\n$ {trial.command}\n{trial.on_head}"
 
 
 def public_comment(finding: Finding) -> str:

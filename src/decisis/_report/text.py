@@ -37,6 +37,8 @@ def _finding(page: Page, finding: Finding) -> None:
     page.code([(number, text, colour) for number, text in remarks.code_rows(finding)])
     for label, text in remarks.explanation(finding):
         page.labelled(label, text)
+    if test := remarks.test_rows(finding):
+        page.code([("", text, "dim") for text in test])
     if citation := finding.citation:
         page.labelled("Rule", f"“{remarks.quoted(citation.quote)}”", "italic")
         page.row(" " * 8, Text(inert.line(f"{citation.source}:{citation.line} · {citation.level}"), "dim"))

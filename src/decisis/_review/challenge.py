@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from decisis._core.finding import Rejected, Why
+from decisis._core.finding import Rejected, Trial, Why
 from decisis._core.text import clip, count, digest, squeeze
 from decisis._knowledge.rules import Rule
 from decisis._models.client import Client
@@ -140,7 +140,18 @@ class Challenge:
         code = [f"  | {clip(line, 300)}" for line in finding.anchor.code[:20]]
         rows = (f"{label}: {squeeze(text)}" for label, text in details.items() if text and text.strip())
         place = f"{finding.anchor}{' (removed code)' * finding.anchor.removed}"
-        return "\n".join([f"Finding {number}: {finding.title}", f"at {place}", *code, *rows])
+        return "\n".join([f"Finding {number}: {finding.title}", f"at {place}", *code, *rows, *_tested(finding.trial)])
+
+
+def _tested(trial: Trial | None) -> Iterator[str]:
+    """Each line has a margin, so that nothing a test prints can pass for another finding."""
+    if not (trial and trial.code):
+        return
+    yield f"test: {trial.summary}"
+    parts = {trial.path: trial.code, "after the change": trial.on_head, "before the change": trial.on_base}
+    for label, text in parts.items():
+        if text:
+            yield from [f"{label}:", *(f"  > {line}" for line in text.rstrip().split("\n"))]
 
 
 def _is_complete(answer: VerifyAnswer, batch: list[Weighed]) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from decisis._core.errors import InputError
 from decisis._models.cache import Cache
@@ -21,8 +22,19 @@ from decisis._review.refine import refine
 from decisis._review.result import Stage
 from decisis._review.runs import Run
 
+if TYPE_CHECKING:
+    from decisis._review.proving.bench import Bench
 
-def consult(ground: Ground, options: Options, plan: Plan, outcome: Outcome, run: Run, progress: Progress) -> None:
+
+def consult(
+    ground: Ground,
+    options: Options,
+    plan: Plan,
+    outcome: Outcome,
+    run: Run,
+    progress: Progress,
+    bench: "Bench | None" = None,
+) -> None:
     # Even with no cache, `resume` must not ask the other models again.
     own = Cache(run.folder / "answers") if "host" in (*options.models, options.verifier) else None
     cache = Cache() if options.use_cache else own
@@ -40,7 +52,7 @@ def consult(ground: Ground, options: Options, plan: Plan, outcome: Outcome, run:
     panel = Panel.of(options, shared, opener)
     _check_size(ground, options)
     progress(Stage.HUNTER, "")
-    asyncio.run(panel.review(desk))
+    asyncio.run(panel.review(desk, bench))
     outcome.hunters = tuple(client.model.name for client in panel.hunters)
     for model in {id(client): client.model for client in [*panel.hunters, *panel.verifiers]}.values():
         outcome.pending += model.pending.values() if isinstance(model, HostModel) else ()

@@ -44,6 +44,8 @@ class Scrutiny:
         seen, path = Sighting.kept_in(entry), entry.region.file
         if self._is_waived(entry):
             return _WAIVED
+        if entry.id in self.outcome.witnessed and entry.witness.status == "red":
+            return "its test still fails"
         # A missing companion is mended in another file.
         is_mended_elsewhere = seen.is_of_file and path in self.ground.change.by_path
         if is_unchanged and not (is_mended_elsewhere or self._is_reworked(entry, seen)):

@@ -14,7 +14,7 @@ def evidence_of(finding: Finding) -> Evidence:
         return finding.evidence
     if finding.is_confirmed:
         return Evidence.VERIFIED
-    if finding.trigger and finding.axes.triggerable is Axis.YES:
+    if (finding.trigger or finding.proving_test) and finding.axes.triggerable is Axis.YES:
         has_fix = finding.suggestion or finding.replacement is not None
         return Evidence.IMPACT_EXPLAINED if finding.impact and has_fix else Evidence.TRIGGER_PATH_IDENTIFIED
     is_backed = len(finding.found_by) > 1 or finding.citation or finding.proofs
@@ -35,7 +35,10 @@ def gate(finding: Finding) -> Finding:
     if not finding.votes and evidence is Evidence.VERIFIED:
         # A check shows the breach itself, and its rule supplies the impact.
         axes = Axes(Axis.YES, Axis.YES, Axis.YES)
-    fails_an_axis = severity is Severity.MUST_FIX and not axes.make_it_serious
+    # After the evidence is weighed: a test must not lift a finding that the verifier has called unreal.
+    axes = finding.trial.settle(axes) if finding.trial else axes
+    is_ruled_out = finding.trial is not None and finding.trial.rules_out_must_fix
+    fails_an_axis = severity is Severity.MUST_FIX and (is_ruled_out or not axes.make_it_serious)
     if fails_an_axis or evidence is not Evidence.VERIFIED or not finding.in_hunk:
         severity = severity.at_most(Severity.SHOULD_FIX)
     # A hunter's remark on a file with no line to comment on is for the person at hand. A breach still counts.

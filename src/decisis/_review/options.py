@@ -1,13 +1,24 @@
 """What a review was asked to do."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from decisis._core.depth import Depth, Effort
 from decisis._core.finding import Lens
 from decisis._repo.origin import PullOrigin
 from decisis._repo.targets import Target
 from decisis._review.tool_results import ToolResult
+
+
+class Proving(NamedTuple):
+    """`--prove` and its flags. All are the user's word: no config can set them."""
+
+    runners: Sequence[str] = ()
+    mounts: Sequence[str] = ()
+    seconds: float = 60
+    project: str | None = None
+    """For a pull request: the user's clone, where the dependencies are installed."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,7 @@ class Options:
     remarks: Mapping[str, str] = field(default_factory=dict)
     """Other people's comments on a pull request, masked, by the path that they are on."""
     warnings: tuple[str, ...] = ()
+    prove: Proving | None = None
 
     @property
     def knowledge_depth(self) -> Depth:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from decisis._core.finding import Finding, Rejected, Why
 from decisis._core.text import clip, digest, squeeze
 from decisis._knowledge.rank import Ranked
+from decisis._ledger.entry import Witness
 from decisis._models.host import Pending
 from decisis._models.protocol import NoAnswerError, WaitingError
 from decisis._models.usage import Usage
@@ -33,6 +34,8 @@ class Outcome:
     hunters: tuple[str, ...] = ()
     matrix: list[TraceRow] = field(default_factory=list)
     ledger: LedgerNews | None = None
+    witnessed: dict[str, Witness] = field(default_factory=dict)
+    """By entry, the test witnesses that were run again, each red or green."""
 
     judged_documents: set[str] = field(default_factory=set)
     judged_rules: set[str] = field(default_factory=set)

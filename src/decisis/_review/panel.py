@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from decisis._core.errors import InputError
 from decisis._core.finding import Lens
@@ -19,6 +20,9 @@ from decisis._review.options import Options
 from decisis._review.refine import refine
 from decisis._review.result import Stage
 from decisis._review.trace import trace
+
+if TYPE_CHECKING:
+    from decisis._review.proving.bench import Bench
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Panel:
         hunters = [clients[spec] for spec in options.models]
         return cls(hunters, [clients[options.verifier]] if options.verifier else hunters)
 
-    async def review(self, desk: Desk) -> None:
+    async def review(self, desk: Desk, bench: "Bench | None" = None) -> None:
         """A stage waits for all answers to the one before, which could still change its requests."""
         outcome = desk.outcome
         rules = await self.read(desk)
@@ -49,6 +53,12 @@ class Panel:
         if not outcome.waiting_paths:
             await self.find(desk, rules, decisions)
         refine(outcome, desk.ground, desk.options.tool_results)
+        if bench and not outcome.waiting_paths:
+            from decisis._review.proving.prover import Prover
+
+            outcome.stage = Stage.VERIFIER
+            writer = next((client for client in self.hunters if not client.has_failed), self.hunters[0])
+            await Prover(desk, bench, writer).run()
         if not outcome.waiting_paths:
             outcome.stage = Stage.VERIFIER
             desk.progress(outcome.stage, "")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from decisis._core.finding import Finding, Lens
 from decisis._core.masking import Masker
@@ -29,6 +30,9 @@ from decisis._review.result import Report, TraceRow
 from decisis._review.rule_checks import check_rules, stray_carriage_returns
 from decisis._review.runs import Run
 
+if TYPE_CHECKING:
+    from decisis._review.proving.bench import Bench
+
 
 def review(folder: Path, options: Options, run: Run, progress: Progress) -> Report:
     with open_workspace(folder) as workspace:
@@ -42,8 +46,17 @@ def review(folder: Path, options: Options, run: Run, progress: Progress) -> Repo
         origin = origin_of(workspace, change.span, change.description, options.pull)
         plan = Plan.of(change, options.depth)
         docket = open_docket(workspace.root, change.span, origin.branch, options)
+        bench = None
+        if options.prove and not options.dry_run:
+            from decisis._review.proving.bench import open_bench
+
+            bench = open_bench(workspace, basis, options, options.prove, run.folder)
         with keeping_minutes(workspace, basis, options, run.id) as minutes:
-            outcome = _find(basis, options, plan, run, progress)
+            outcome = _find(basis, options, plan, run, progress, bench)
+            if bench and docket and not outcome.pending:
+                from decisis._review.proving.witnesses import rerun
+
+                rerun(bench, docket.ledger, outcome)
             outcome.warnings += docket.settings.warnings if docket else ()
             if docket and (outcome.findings or docket.ledger.entries):
                 from decisis._review.fixes import Scrutiny
@@ -56,7 +69,7 @@ def review(folder: Path, options: Options, run: Run, progress: Progress) -> Repo
             return minutes.close(report_of(run.id, basis, options, plan, outcome, origin), outcome)
 
 
-def _find(basis: Ground, options: Options, plan: Plan, run: Run, progress: Progress) -> Outcome:
+def _find(basis: Ground, options: Options, plan: Plan, run: Run, progress: Progress, bench: "Bench | None") -> Outcome:
     change, library = basis.change, basis.library
     chosen = select(basis.ranked, options.knowledge_depth.documents, fill=bool(options.models))
     outcome = Outcome(basis.with_spec_first(chosen), matrix=_matrix(basis))
@@ -66,7 +79,7 @@ def _find(basis: Ground, options: Options, plan: Plan, run: Run, progress: Progr
     if options.models:
         from decisis._review.consult import consult  # Its imports would double the time of a run with no model.
 
-        consult(basis, options, plan, outcome, run, progress)
+        consult(basis, options, plan, outcome, run, progress, bench)
     else:
         refine(outcome, basis, options.tool_results)
 

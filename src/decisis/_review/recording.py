@@ -20,6 +20,7 @@ from decisis._ledger.ledger import Ledger
 from decisis._ledger.places import ledgers_of
 from decisis._review.docket import Docket
 from decisis._review.fixes import Scrutiny
+from decisis._review.proving.entries import heed, set_witness
 from decisis._review.recognise import Raised, recognise
 from decisis._review.result import LedgerNews, Noted, RoundResult
 from decisis._review.sighting import Sighting, checker_of, claim_of, is_as_it_was, region_of
@@ -50,6 +51,7 @@ def record(docket: Docket, scrutiny: Scrutiny, root: Path) -> None:
                 else:  # It was written while the models were at work.
                     minutes = clerk.enter(ledger)
             is_kept = True
+            _keep_tests(minutes.findings, outcome.warnings)
         except OutOfReachError as error:
             outcome.warnings.append(str(error))
     minutes = minutes if is_kept else _unwritten(minutes, docket.ledger)
@@ -58,6 +60,16 @@ def record(docket: Docket, scrutiny: Scrutiny, root: Path) -> None:
     outcome.warnings += minutes.warnings
     if docket.ledger.entries or (is_kept and draft.entries):
         outcome.ledger = replace(minutes.news, is_written=is_kept, is_latest=ledgers_of(root)[:1] == [docket.path])
+
+
+def _keep_tests(findings: Iterable[Finding], warnings: list[str]) -> None:
+    for trial in filter(None, (each.proving_test for each in findings if each.ledger_id)):
+        from decisis._review.proving.witnesses import keep  # It brings in the sandbox.
+
+        try:
+            keep(trial)
+        except OSError as error:
+            warnings.append(f"cannot keep a test as a witness: {error.strerror}")
 
 
 def _unwritten(minutes: _Minutes, ledger: Ledger) -> _Minutes:
@@ -92,7 +104,8 @@ class _Clerk:
         if left := sum(n not in entries and _is_weighty(f) for n, f in enumerate(findings)):
             warnings.append(f"{count(left, 'finding')} beyond the first {_MOST_ENTRIES} got no entry in the ledger")
 
-        fixed, still_open, met = [], [], {entry.id: entry for entry in [*known.values(), *entries.values()]}
+        fixed = self._hear_tests(ledger, entries, round_)
+        still_open, met = [], {entry.id: entry for entry in [*known.values(), *entries.values()]}
         for entry in (each for each in earlier if each.id not in met and not (each.is_settled or each.is_rejected)):
             if (doubt := self.scrutiny.doubt_about(entry, is_unchanged=self._is_left(entry, met.values()))) is None:
                 evidence = f"its code changed, and a review of {ground.change.span.label} no longer raises it"
@@ -108,6 +121,22 @@ class _Clerk:
             warnings,
             LedgerNews(str(self.docket.path), tuple(fixed), tuple(still_open), closed),
         )
+
+    def _hear_tests(self, ledger: Ledger, entries: dict[int, Entry], round_: int) -> list[Noted]:
+        """A test that has just proved a finding becomes its witness. Returns the entries that turned green."""
+        outcome, label = self.scrutiny.outcome, self.scrutiny.ground.change.span.label
+        for index, entry in entries.items():
+            if (trial := outcome.findings[index].proving_test) and not entry.is_rejected:
+                from decisis._review.proving.witnesses import witness_of
+
+                set_witness(entry, witness_of(trial))
+        marks = [(entry, heed(entry, outcome.witnessed, label, round_)) for entry in ledger.entries]
+        return [_noted(entry) for entry, mark in marks if mark is Mark.FIXED]
+
+    def _is_cleared(self, entry: Entry, finding: Finding) -> bool:
+        """A model's word does not reopen what a test shows to be fixed."""
+        witness = self.scrutiny.outcome.witnessed.get(entry.id)
+        return witness is not None and witness.status == "green" and not finding.proving_test
 
     def _follow(self, entries: Sequence[Entry]) -> set[str]:
         """Through renames and moved lines. Returns the ids of those whose code is as it was."""
@@ -190,7 +219,11 @@ class _Clerk:
     def _take(self, ledger: Ledger, known: dict[int, Entry], round_: int) -> dict[int, Entry]:
         """Each finding's entry. Intake hears only of what is news, so the same review twice changes nothing."""
         findings = self.scrutiny.outcome.findings
-        entries = {n: e for n, e in known.items() if e.status is not Status.FIXED or _is_weighty(findings[n])}
+        entries = {
+            n: e
+            for n, e in known.items()
+            if e.status is not Status.FIXED or (_is_weighty(findings[n]) and not self._is_cleared(e, findings[n]))
+        }
         for index, entry in entries.items():
             self._move(entry, index)
             if entry.status is Status.FIXED:
@@ -203,7 +236,10 @@ class _Clerk:
             # Which entry a finding is has been decided, so intake gets to see that one alone.
             view = Ledger({"findings": [entries[index].data] if index in entries else []})
             intake = Intake(view, round_, settings, self._padded, resolves=lambda _: True)
-            (taken,) = intake.take([_claim(findings[index], entries[index].id if index in entries else "")])
+            claim = _claim(findings[index], entries[index].id if index in entries else "")
+            if index in entries and entries[index].witness.kind == "test":
+                claim = replace(claim, witness=entries[index].witness)
+            (taken,) = intake.take([claim])
             if index not in entries:
                 entries[index] = ledger.add({key: value for key, value in taken.entry.data.items() if key != "id"})
                 self._raised(index).sighting.keep_in(entries[index])

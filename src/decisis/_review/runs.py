@@ -22,7 +22,7 @@ from decisis._models.protocol import Model
 from decisis._repo.change import Change
 from decisis._repo.origin import PullOrigin
 from decisis._repo.targets import Kind, Target
-from decisis._review.options import Options
+from decisis._review.options import Options, Proving
 from decisis._review.tool_results import ToolResult
 
 FORMAT = 1
@@ -90,9 +90,12 @@ class Run:
             "pull": options.pull,
             "remarks": options.remarks,
             "may_write": options.may_write,
+            "prove": options.prove and options.prove._asdict(),
         }
         if any(Masker()(spec) != spec for spec in (*options.models, options.verifier or "")):
             raise InputError("a secret in a model's command cannot be stored for `resume`; pass it in a variable")
+        if options.prove and any(Masker()(spec) != spec for spec in options.prove.runners):
+            raise InputError("a secret in --prove-runner cannot be stored for `resume`")
         self.store(record)
         if span.kind is Kind.PATCH and not _holds_secret(target.patch, change):
             replace_file(self.folder / "change.patch", target.patch)
@@ -172,4 +175,5 @@ def _options(record: dict[str, Any]) -> Options:
         pull=record.get("pull") and PullOrigin(*record["pull"]),
         remarks=record.get("remarks", {}),
         may_write=record.get("may_write", True),
+        prove=Proving(**record["prove"]) if record.get("prove") else None,
     )

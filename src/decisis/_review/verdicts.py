@@ -66,7 +66,8 @@ def _axes(finding: Finding, verdict: Verdict) -> Axes:
     """For a breach of a MUST the only question is whether it is one: the rule itself supplies the impact."""
     if finding.breaks_rule and finding.citation and finding.citation.level == "MUST":
         return Axes(verdict.real, verdict.real, verdict.real, verdict.general)
-    return Axes(verdict.real, verdict.triggerable, verdict.impactful, verdict.general)
+    axes = Axes(verdict.real, verdict.triggerable, verdict.impactful, verdict.general)
+    return finding.trial.settle(axes) if finding.trial else axes
 
 
 def _could_be(finding: Finding, severity: Severity) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from decisis import __version__
 from decisis._core.finding import Evidence, Finding, fingerprint
+from decisis._report import remarks
 from decisis._report.artifacts.values import grade, now, text
 from decisis._review.gates import posting_of
 from decisis._review.result import Candidate, Record, Report
@@ -74,6 +75,9 @@ def _backing(finding: Finding) -> Iterator[dict[str, Any]]:
     for proof in finding.proofs:
         kind = {"type": "static_analysis", "tool": text(proof.tool)} if proof.tool else {"type": "manual_review"}
         yield kind | {"path": text(proof.path), "line": max(1, proof.line), "note": text(proof.note)}
+    if trial := finding.proving_test:
+        said = {"tool": trial.tool, "command": trial.command, "path": trial.path, "note": remarks.test_note(trial)}
+        yield {"type": "test"} | {key: text(value) for key, value in said.items()}
 
 
 def _dispute(finding: Finding) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""`--prove`: settling findings, and the ledger's witnesses, by running tests."""
