@@ -91,6 +91,7 @@ def test_in_the_conversation_a_dismissal_names_its_finding(pull, github):
     assert states(pull.send().json) == ["dismissed", "open"]
 
 
+@pytest.mark.slow
 def test_a_defect_is_known_however_it_is_worded_and_only_a_model_can_call_it_fixed(repo, github, server):
     pull = Proposal.open(repo, github, {"pages.py": BUGGY}, base={"pages.py": PAGES})
     server.on(hunt=finds(defect()))
@@ -107,6 +108,7 @@ def test_a_defect_is_known_however_it_is_worded_and_only_a_model_can_call_it_fix
     assert states(pull.on_a_fresh_runner()) == ["fixed"]
 
 
+@pytest.mark.slow
 def test_after_five_reviews_only_must_fix_is_posted(repo, github):
     rule = "rules: [{id: no-print, summary: No print, level: SHOULD, check: {regex: 'print'}}]\n"
     pull = Proposal.open(repo, github, {"pay.py": TOTAL}, base={".decisis/rules/print.yaml": rule})
@@ -139,6 +141,7 @@ CART = "class Cart:\n    def total(self, amount):\n        return float(amount)\
         (TOTAL, {"pay.py": None, "money.py": TOTAL.replace("amount", "value")}),
     ],
 )
+@pytest.mark.slow
 def test_a_refactoring_fixes_nothing_and_repeats_nothing(repo, github, before, after):
     pull = Proposal.open(repo, github, {"pay.py": before}, base=WITH_CHECK | {"util.py": "import os\n"})
     pull.on_a_fresh_runner()
@@ -146,6 +149,7 @@ def test_a_refactoring_fixes_nothing_and_repeats_nothing(repo, github, before, a
     assert (states(pull.on_a_fresh_runner()), len(pull.ours)) == (["open"], 1)
 
 
+@pytest.mark.slow
 def test_a_waiver_or_the_end_of_the_rule_lifts_the_block(pull, github):
     pull.push({"pay.py": TWO_BREACHES.replace("(rate)\n", "(rate)  # decisis: allow money/no-float -- a ratio\n")})
     assert states(pull.on_a_fresh_runner()) == ["lapsed", "open"] and "The change waives" in pull.summary
@@ -154,6 +158,7 @@ def test_a_waiver_or_the_end_of_the_rule_lifts_the_block(pull, github):
     assert states(pull.on_a_fresh_runner()) == ["lapsed", "lapsed"] and not is_blocked(pull)
 
 
+@pytest.mark.slow
 def test_a_force_push_back_to_the_fault_blocks_again(pull, github):
     pull.push({"pay.py": "x = 1\n"})
     assert pull.on_a_fresh_runner("--request-changes")["lifted"] == 1
@@ -162,6 +167,7 @@ def test_a_force_push_back_to_the_fault_blocks_again(pull, github):
     assert pull.on_a_fresh_runner("--request-changes")["blocks"] and len(pull.ours) == 2
 
 
+@pytest.mark.slow
 def test_a_dismissal_does_not_pass_to_rewritten_code_or_to_a_graver_finding(paging, github, server):
     server.on(hunt=finds(defect(severity="nit", category="code_quality", title="A vague name", problem="Rename it.")))
     [nit] = paging.on_a_fresh_runner("--include", "nit")["findings"]
@@ -174,6 +180,7 @@ def test_a_dismissal_does_not_pass_to_rewritten_code_or_to_a_graver_finding(pagi
     assert paging.on_a_fresh_runner()["inline"] == 1
 
 
+@pytest.mark.slow
 def test_a_comment_in_the_code_fixes_nothing_and_a_refutation_ends_the_block(paging, server):
     paging.on_a_fresh_runner("--request-changes")
     server.on(hunt=finds())
@@ -183,6 +190,7 @@ def test_a_comment_in_the_code_fixes_nothing_and_a_refutation_ends_the_block(pag
     assert states(paging.on_a_fresh_runner()) == ["lapsed"] and not is_blocked(paging)
 
 
+@pytest.mark.slow
 def test_a_local_rejection_does_not_get_round_a_rule_that_cannot_be_waived(repo, github):
     pull = Proposal.open(
         repo, github, {"pay.py": TOTAL}, base=WITH_CHECK | {RULE_PATH: f"{NO_FLOAT}    waivable: false\n"}

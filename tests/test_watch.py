@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-from support import outer
 from support.defects import BUGGY, PAGES, defect, finds
 from support.pulls import ONE_MENDED_ONE_SHIFTED, Proposal
 from support.server import Raw
@@ -19,11 +18,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:Deprecati
 def pull(repo, github):
     github.request_review((pull := Proposal.open(repo, github)).number)
     return pull
-
-
-@pytest.fixture
-def thorough():
-    outer.only_in_a_full_run("takes a second or more")
 
 
 def watch(repo, *args, code=0, cwd=".."):
@@ -104,7 +98,8 @@ def test_only_send_posts_and_a_lost_state_costs_no_review(pull, repo, github, ho
     assert len(github.requests) == 5, "who am I, the queue, the pull request, and its two kinds of comment"
 
 
-def test_a_failure_stops_no_other_and_is_retried_after_a_growing_pause(thorough, pull, repo, github, monkeypatch):
+@pytest.mark.slow
+def test_a_failure_stops_no_other_and_is_retried_after_a_growing_pause(pull, repo, github, monkeypatch):
     github.request_review(github.open_pull(repo, "feature"))
     github.fail_next("POST", "/2/reviews", 403, times=3)
     ended = watch(repo, "--send", "--jobs", "1", code=3)
@@ -119,13 +114,15 @@ def test_a_failure_stops_no_other_and_is_retried_after_a_growing_pause(thorough,
     assert watch(repo, "--send")[2] == "skipped: failed; due again in 5 min"
 
 
-def test_a_review_whose_summary_failed_is_completed(thorough, pull, repo, github):
+@pytest.mark.slow
+def test_a_review_whose_summary_failed_is_completed(pull, repo, github):
     github.fail_next("POST", "/issues/1/comments", 403)
     watch(repo, "--send", code=3)
     assert watch(repo, "--send", "--timeout", "9") == {1: "posted: posted the summary"} and len(pull.reviews) == 1
 
 
-def test_a_push_back_to_an_earlier_head_is_a_move(thorough, pull, repo, github):
+@pytest.mark.slow
+def test_a_push_back_to_an_earlier_head_is_a_move(pull, repo, github):
     watch(repo, "--send")
     pull.push({"pay.py": ONE_MENDED_ONE_SHIFTED})
     watch(repo, "--send")
@@ -134,7 +131,8 @@ def test_a_push_back_to_an_earlier_head_is_a_move(thorough, pull, repo, github):
     assert watch(repo, "--send") == {1: "posted: edited the summary"} and "2 open" in pull.summary
 
 
-def test_a_withdrawn_request_is_forgotten_unless_its_review_was_sent(thorough, pull, repo, github, home):
+@pytest.mark.slow
+def test_a_withdrawn_request_is_forgotten_unless_its_review_was_sent(pull, repo, github, home):
     github.request_review(github.open_pull(repo, "feature"))
     assert repo.run("send", "--yes", watch(repo)[1].split()[-1]).code == 0
     github.home.pulls[2].asked.clear()
@@ -145,7 +143,8 @@ def test_a_withdrawn_request_is_forgotten_unless_its_review_was_sent(thorough, p
     assert watch(repo) == {1: "forgotten: no longer there"}
 
 
-def test_a_dismissal_waits_for_send_and_is_not_carried_out_twice(thorough, pull, repo, github, home):
+@pytest.mark.slow
+def test_a_dismissal_waits_for_send_and_is_not_carried_out_twice(pull, repo, github, home):
     watch(repo, "--send")
     github.reply(1, pull.ours[0], "outsider", "decisis: dismiss it is fine")
     github.fail_next("GET", "/permission", 403)
@@ -157,7 +156,8 @@ def test_a_dismissal_waits_for_send_and_is_not_carried_out_twice(thorough, pull,
         assert watch(repo, "--send")[1].startswith(expected)
 
 
-def test_what_to_post_and_how_deep_to_look_are_passed_on(thorough, repo, github, server, home):
+@pytest.mark.slow
+def test_what_to_post_and_how_deep_to_look_are_passed_on(repo, github, server, home):
     pull = Proposal.open(repo, github, {"pages.py": BUGGY}, base={"pages.py": PAGES})
     github.request_review(1)
     server.on(hunt=finds(defect(severity="should_fix")))
@@ -166,7 +166,8 @@ def test_what_to_post_and_how_deep_to_look_are_passed_on(thorough, repo, github,
     assert "drops the final" in pull.reviews[0]["body"] and json.loads(plan.read_text())["depth_actual"] == "deep"
 
 
-def test_skipped_paths(thorough, repo, github):
+@pytest.mark.slow
+def test_skipped_paths(repo, github):
     Proposal.open(repo, github, {"gen/pay.py": "float(1)\n", "notes.md": "Hello\n"})
     github.request_review(1)
     for _ in range(2):
@@ -174,7 +175,8 @@ def test_skipped_paths(thorough, repo, github):
     assert not github.writes and len(github.seen("GET", "info/refs")) == 1
 
 
-def test_a_head_that_moves_in_mid_review_is_taken_again(thorough, repo, github, server):
+@pytest.mark.slow
+def test_a_head_that_moves_in_mid_review_is_taken_again(repo, github, server):
     pull = Proposal.open(repo, github, {"pages.py": BUGGY}, base={"pages.py": PAGES})
     github.request_review(1)
     pushes = [{"notes.txt": "More\n"}]
@@ -183,7 +185,8 @@ def test_a_head_that_moves_in_mid_review_is_taken_again(thorough, repo, github, 
     assert [each["commit"] for each in pull.reviews] == [repo.git("rev-parse", "HEAD")]
 
 
-def test_no_answer_is_paid_for_twice(thorough, repo, github, server):
+@pytest.mark.slow
+def test_no_answer_is_paid_for_twice(repo, github, server):
     pull = Proposal.open(repo, github, {"pages.py": BUGGY}, base={"pages.py": PAGES})
     github.request_review(1)
     server.on(hunt=finds(defect()))
@@ -197,13 +200,15 @@ def test_no_answer_is_paid_for_twice(thorough, repo, github, server):
     assert "1 dismissed" in pull.summary and len(server.seen) == 2
 
 
-def test_an_incomplete_review_is_not_sent(thorough, pull, repo, github, server):
+@pytest.mark.slow
+def test_an_incomplete_review_is_not_sent(pull, repo, github, server):
     assert watch(repo, "--send", "--max-tokens", "10", code=3)[1].startswith("failed: the review is incomplete")
     server.on(hunt=Raw("No", 400))
     assert watch(repo, "--send", code=3)[1].startswith("failed: the review is incomplete") and not github.writes
 
 
-def test_a_large_change_goes_on_under_the_budget(thorough, repo, github, server):
+@pytest.mark.slow
+def test_a_large_change_goes_on_under_the_budget(repo, github, server):
     base = {".decisis/config.yaml": "review: {max_diff_kb: 1}\n"}
     Proposal.open(repo, github, {"big.py": "value = 1\n" * 300}, base=base)
     github.request_review(1)
