@@ -8,7 +8,7 @@ from functools import cached_property
 from decisis._knowledge.binding import is_background
 from decisis._knowledge.document import Document
 from decisis._specs.names import Name, named_code
-from decisis._specs.paper import Line, Paper, without_code
+from decisis._specs.paper import LONGEST_LINE, Line, Paper, without_code
 from decisis._specs.stance import Stance
 
 _LINK = re.compile(r"\]\(<?([^)\s>#?]{1,300})[^)\n]{0,300}\)|^\[[^\]^\n]{1,200}\]:[ \t]+([^\s#?]+)")
@@ -40,16 +40,24 @@ class Mentions:
                 yield from ((each, line.number) for each in targets if not _NO_FILE.search(each.replace("%20", " ")))
 
     @cached_property
-    def names(self) -> list[Name]:
-        """The first mention of each. What the document anywhere says is gone, it does not count on."""
+    def names(self) -> list[list[Name]]:
+        """The mentions of each. What the document anywhere says is gone, it does not count on."""
         named = named_code(self.paper)
         gone = {_last(each) for each in named if each.stance is Stance.GONE or self._is_said_to_be_past(each)}
-        first: dict[str, Name] = {}
+        found: dict[str, list[Name]] = {}
         for each in named:
             is_counted_on = each.stance is not Stance.SUPPOSED and not self._tells_history(self._lines[each.line])
             if is_counted_on and _last(each) not in gone:
-                first.setdefault(each.text, each)
-        return list(first.values())
+                found.setdefault(each.text, []).append(each)
+        return list(found.values())
+
+    def line(self, number: int) -> Line:
+        return self._lines[number]
+
+    def sentence_of(self, name: Name) -> str:
+        """Whole, though it is wrapped over several lines."""
+        holding = [each for each in self.paper.page.sentences if each.line <= name.line and name.text in each.text]
+        return max(holding, key=lambda each: each.line).text[:LONGEST_LINE] if holding else self.line(name.line).text
 
     @cached_property
     def retires_a_part(self) -> bool:

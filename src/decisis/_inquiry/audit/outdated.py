@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from decisis._core.secrets import is_secret_file
+from decisis._inquiry.audit.doubts import Doubt, doubt_of_document, doubt_of_link, doubt_of_name
 from decisis._inquiry.audit.mentions import Mentions
 from decisis._inquiry.audit.past import Past, Removal
 from decisis._inquiry.audit.result import Problem
@@ -27,6 +28,11 @@ _ONLY_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))
 
 
 def outdated(scene: Scene, past: Past) -> Iterator[Problem]:
+    """The doubtful ones too."""
+    return (each._replace(doubt=doubt_of_document(each.path) or each.doubt) for each in _gone(scene, past))
+
+
+def _gone(scene: Scene, past: Past) -> Iterator[Problem]:
     documents = [each for each in scene.library.documents if each.status.in_force]
     read = [Mentions(each, Paper(each.path, tuple(scene.code.lines(each.path) or ()), each.page)) for each in documents]
     here = Whereabouts(scene.code, "")
@@ -34,9 +40,9 @@ def outdated(scene: Scene, past: Past) -> Iterator[Problem]:
         links = list(_dead_links(mentions, scene.tree, past))
         yield from links
         linked = {posixpath.basename(each.subject.rstrip("/")) for each in links}
-        paths = (each for each in mentions.names if each.is_path)
-        for name in (each for each in paths if posixpath.basename(each.text.rstrip("/")) not in linked):
-            yield from _gone_path(mentions, name, here, past)
+        for names in mentions.names:
+            if names[0].is_path and posixpath.basename(names[0].text.rstrip("/")) not in linked:
+                yield from _gone_path(mentions, names, here, past)
     yield from _gone_symbols(read, here, past)
 
 
@@ -52,7 +58,8 @@ def _dead_links(mentions: Mentions, tree: Tree, past: Past) -> Iterator[Problem]
             message = f"links to `{target}`, which {past.fate(removal)}"
             yield Problem("link", origin, line, target, message, removal.commit)
         elif not target.startswith("/") and (is_code(path) or path.endswith((".md", ".rst", ".png", ".svg"))):
-            yield Problem("link", origin, line, target, f"links to `{target}`, and there is no `{path}`")
+            message = f"links to `{target}`, and there is no `{path}`"
+            yield Problem("link", origin, line, target, message, doubt=doubt_of_link(mentions, line))
 
 
 def _is_served(tree: Tree, path: str) -> bool:
@@ -62,7 +69,8 @@ def _is_served(tree: Tree, path: str) -> bool:
     return path == "." or is_out_of_sight or any(map(tree.has, (path, f"{stem}.md", f"{stem}.rst")))
 
 
-def _gone_path(mentions: Mentions, name: Name, here: Whereabouts, past: Past) -> Iterator[Problem]:
+def _gone_path(mentions: Mentions, names: list[Name], here: Whereabouts, past: Past) -> Iterator[Problem]:
+    name = names[0]
     origin, path = mentions.document.path, name.text.rstrip("/")
     if here.has(path) or here.code.tree.has(resolve_path(origin, path)):
         return
@@ -72,10 +80,18 @@ def _gone_path(mentions: Mentions, name: Name, here: Whereabouts, past: Past) ->
         removal = past.removal_ending_in(path)
     if removal and not here.is_out_of_sight(removal.path) and not here.is_out_of_sight(path):
         if (is_exact and not mentions.document.is_decision) or _was_left_behind(mentions, name, removal, past):
-            message = f"names `{name.text}`, which {past.fate(removal)}"
-            yield Problem("file", origin, name.line, name.text, message, removal.commit)
+            yield _problem(mentions, names, past.fate(removal), removal)
     elif not past.is_known and name.stance is Stance.RELIED_ON and is_code(path) and "/" in path and here.lacks(path):
-        yield Problem("file", origin, name.line, name.text, f"names `{name.text}`, which is not in the repository")
+        yield _problem(mentions, names, "is not in the repository", None)
+
+
+def _problem(mentions: Mentions, names: list[Name], fate: str, removal: Removal | None) -> Problem:
+    """At the first mention that is beyond doubt, if there is one."""
+    name = next((each for each in names if not doubt_of_name(mentions, each)), names[0])
+    doubt = doubt_of_name(mentions, name) or (Doubt.UNDECLARED if removal and not removal.is_declared else None)
+    kind, commit = "file" if name.is_path else "symbol", removal.commit if removal else None
+    message = f"names `{name.text}`, which {fate}"
+    return Problem(kind, mentions.document.path, name.line, name.text, message, commit, doubt)
 
 
 def _was_left_behind(mentions: Mentions, name: Name, removal: Removal, past: Past) -> bool:
@@ -89,17 +105,16 @@ def _was_left_behind(mentions: Mentions, name: Name, removal: Removal, past: Pas
 
 def _gone_symbols(read: list[Mentions], here: Whereabouts, past: Past) -> Iterator[Problem]:
     named = [
-        (mentions, name, word)
+        (mentions, names, word)
         for mentions in read
-        for name in mentions.names
-        if not name.is_path and _DISTINCTIVE.search(word := words_of(name.text)[-1]) and here.may_own(word)
+        for names in mentions.names
+        if not names[0].is_path and _DISTINCTIVE.search(word := words_of(names[0].text)[-1]) and here.may_own(word)
     ]
     words = {word for _, _, word in named}
     removals = past.removed_symbols(words - _still_there(words, past.scene.tree)) if past.scene.head else {}
-    for mentions, name, word in named:
-        if (removal := removals.get(word)) and _was_left_behind(mentions, name, removal, past):
-            message = f"names `{name.text}`, which was removed from `{removal.path}` {past.when(removal)}"
-            yield Problem("symbol", mentions.document.path, name.line, name.text, message, removal.commit)
+    for mentions, names, word in named:
+        if (removal := removals.get(word)) and _was_left_behind(mentions, names[0], removal, past):
+            yield _problem(mentions, names, f"was removed from `{removal.path}` {past.when(removal)}", removal)
 
 
 def _still_there(words: set[str], tree: Tree) -> set[str]:

@@ -25,6 +25,14 @@ class Removal(NamedTuple):
     path: str
     commit: str | None
     """None while it is uncommitted."""
+    is_declared: bool = True
+    """Not for a symbol that was only a local variable, an argument or a key."""
+
+
+def _declares(line: str, name: str) -> bool:
+    """Of a line that seems to define the name. Indented, a plain binding declares only a constant."""
+    binding = re.match(rf"\s+(?:(?:const|let|var|local)\s+)?\$?{name}\s*(:=|[:=])", line)
+    return not binding or name.isupper() or (name[0].isupper() and binding[1] == "=") or "=>" in line
 
 
 @dataclass(frozen=True)
@@ -71,7 +79,7 @@ class Past:
     def _gone(self) -> dict[str, Removal]:
         """Files and folders."""
         gone: dict[str, Removal] = {}
-        for path, commit in self._deletions():
+        for path, commit, _ in self._deletions():
             while path and path not in gone and not self.scene.tree.has(path):
                 gone[path] = Removal(path, commit)
                 path = posixpath.dirname(path)
@@ -108,7 +116,9 @@ class Past:
             elif line.startswith("-") and is_code(path) and not is_test(path) and not is_secret_file(path):
                 for name in wanted.intersection(re.findall(r"\w+", line[:500])):
                     if seems_to_define(line[1:], name) and not re.match(r"-\s*(?:#|//|\*)", line):
-                        found.setdefault(name, Removal(path, commit))
+                        removal = Removal(path, commit, _declares(line[1:], name))
+                        if removal.is_declared > found.setdefault(name, removal).is_declared:
+                            found[name] = removal
         return found
 
     def text_before(self, removal: Removal, path: str) -> str:

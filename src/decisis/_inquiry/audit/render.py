@@ -36,6 +36,7 @@ def render_json(audit: Audit) -> str:
             "schema": "decisis.audit.v1",
             "documents": audit.documents,
             **{topic.value: [each._asdict() for each in found] for topic, found in audit.problems.items()},
+            "doubtful": [each._asdict() for each in audit.doubtful],
             "checks": [
                 check._asdict() | {"violations": [each._asdict() for each in check.violations]}
                 for check in audit.checks
@@ -54,7 +55,8 @@ def headline(audit: Audit) -> str:
     tally = [count(len(found), _TOPICS[topic][1]) for topic, found in audit.problems.items() if found]
     tally += [count(audit.violations, "violation")] if audit.violations else []
     scope = f"{count(audit.documents, 'document')} and {count(len(audit.checks), 'check')}"
-    return f"Audited {scope}: {', '.join(tally) or 'nothing found in what was checked'}."
+    apart = f" Listed apart: {count(len(audit.doubtful), 'doubtful reference')}." if audit.doubtful else ""
+    return f"Audited {scope}: {', '.join(tally) or 'nothing found in what was checked'}.{apart}"
 
 
 def _sections(audit: Audit) -> list[Section]:
@@ -62,8 +64,10 @@ def _sections(audit: Audit) -> list[Section]:
         Section(_TOPICS[topic][0], _capped([f"`{each.path}:{each.line}` {each.message}" for each in found]))
         for topic, found in audit.problems.items()
     ]
+    doubts = [f"`{each.path}:{each.line}` {each.message}, but {each.doubt}" for each in audit.doubtful]
     listed += [
         Section("Checks", [row for check in audit.checks for row in _check_rows(check)]),
+        Section("Doubtful", _capped(doubts)),
         Section("Waiting for a person", _capped([f"`{each.path}` {each.title}" for each in audit.proposals])),
         Section("Not checked", list(audit.not_checked)),
         Section("Warnings", _capped(list(audit.warnings))),

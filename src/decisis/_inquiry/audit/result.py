@@ -17,6 +17,8 @@ class Problem(NamedTuple):
     message: str
     commit: str | None = None
     """The one that removed or renamed the subject."""
+    doubt: str | None = None
+    """Why the document may be right all the same."""
 
 
 class Violation(NamedTuple):
@@ -69,6 +71,8 @@ class Audit:
     decisions: tuple[Decision, ...]
     not_checked: tuple[str, ...]
     warnings: tuple[str, ...]
+    doubtful: tuple[Problem, ...] = ()
+    """Outdated references that have a `doubt`. They are no faults."""
 
     @property
     def problems(self) -> dict[Topic, tuple[Problem, ...]]:

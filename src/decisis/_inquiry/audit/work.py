@@ -28,9 +28,10 @@ def audit(folder: Path) -> Audit:
             ordered = sorted(set(problems), key=lambda each: (each.path, each.line, each.subject, each.kind))
             return tuple(each._replace(subject=mask(each.subject), message=mask(each.message)) for each in ordered)
 
+        references = listed([*outdated(scene, past), *dead_sources(scene, past)])
         return Audit(
             documents=len(documents),
-            outdated=listed([*outdated(scene, past), *dead_sources(scene, past)]),
+            outdated=tuple(each for each in references if not each.doubt),
             supersession=listed(broken_supersession(scene)),
             rules=listed(rule_problems(scene)),
             duplicates=listed(duplicates(scene.library)),
@@ -45,6 +46,7 @@ def audit(folder: Path) -> Audit:
             ),
             not_checked=tuple(_not_checked(scene, past)),
             warnings=(*scene.library.warnings, *past.warnings),
+            doubtful=tuple(each for each in references if each.doubt),
         )
 
 
@@ -52,6 +54,7 @@ def _not_checked(scene: Scene, past: Past) -> Iterator[str]:
     library = scene.library
     yield "Whether the code keeps to prose that has no check, and whether that prose is still true."
     yield "Web addresses, anchors, pull requests, issues, and names that the history never had."
+    yield "Names in a decision's context or history, and those that a document calls removed, optional or an example."
     if idle := sum(not each.status.in_force for each in library.documents):
         yield f"The references of {count(idle, 'document')} not in force."
     if prose := sum(rule.check is None for rule in library.rules):
