@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: $(READY)  ## Review an example patch against this project's own ADRs
 	@$(BIN)/decisis review --no-write --patch examples/breaks-our-adrs.patch
@@ -16,6 +16,10 @@ lint: $(READY)  ## Check style, types, layers and the project's own rule files
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/decisis rules test
+
+docs: $(READY)  ## Write the command reference and the run folder's schemas from the code
+	$(BIN)/python -m decisis._cli.reference docs/commands.md
+	$(BIN)/python -m decisis._report.artifacts.shapes src/decisis/schemas
 
 $(READY): pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv

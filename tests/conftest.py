@@ -19,6 +19,11 @@ from support.samples import BREACH, MONEY, MONEY_PATH
 from support.server import StandIn
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow"):
+        outer.only_in_a_full_run("is slow")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, tmp_path_factory):
     """Every test gets an emptied environment and a fresh home, so no real key or config can reach it."""

@@ -136,6 +136,7 @@ def test_each_schema_is_strict(role):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", BOTH)
 def test_a_log_gets_progress_and_nothing_from_the_libraries(breaking, server, model):
     out, err = breaking.spawn("review", "--model", model).communicate()

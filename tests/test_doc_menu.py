@@ -33,6 +33,7 @@ def test_discuss_and_then_proceed(reviewed):
     assert ledger_of(reviewed)["findings"][0]["status"] == "deferred" and "Choice: proceed" in log_of(reviewed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("keys", "logged"), [("revise\n", "revise"), ("\x04", "none")])
 def test_revising_or_leaving_keeps_the_finding_open(reviewed, keys, logged):
     code, _ = at_a_terminal(reviewed, "doc", SPEC_PATH, types=[keys])

@@ -169,6 +169,7 @@ def test_a_dry_run_with_the_default_model_downloads_nothing(change, hub):
     ]
 
 
+@pytest.mark.slow
 def test_a_file_that_the_hub_does_not_have(change, hub):
     result = review(change, "local:owner/repo/missing.gguf")
     assert (result.code, result.out) == (2, "")
@@ -184,6 +185,7 @@ def test_a_path_that_is_no_model(change, path, message):
     assert (result.code, result.out, message in result.err) == (2, "", True), result.err
 
 
+@pytest.mark.slow
 def test_a_damaged_model_makes_the_review_incomplete(change, damaged):
     result = review(change, f"local:{damaged}")
     assert (result.code, noise_in(result.err), result.states) == (3, [], {"pay.py": "failed"})

@@ -108,6 +108,7 @@ def test_many_texts_and_huge_words_each_end_in_one_group():
     assert sorted(index for group in groups for index in group) == list(range(102))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not DATA.exists(), reason="the labelled remarks are not beside this checkout")
 def test_the_cross_validated_figures_meet_the_goal(capsys):
     runpy.run_path(str(ROOT / "benchmarks/duplicates.py"))["main"](DATA)

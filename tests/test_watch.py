@@ -79,6 +79,7 @@ def test_who_is_in_the_queue(pull, repo, github, scope):
     assert not github.writes
 
 
+@pytest.mark.slow
 def test_only_send_posts_and_a_lost_state_costs_no_review(pull, repo, github, home):
     assert watch(repo, cwd="")[1].startswith("reviewed: to post it: decisis send 2")
     assert watch(repo) == {1: "skipped: reviewed at this head"} and not github.writes
