@@ -17,17 +17,24 @@ from decisis._core.errors import InputError
 @click.command()
 @click.argument("run_id", metavar="RUN")
 @click.option("--patch", metavar="FILE|-", help="The run's patch again; needed only if it held a secret.")
+@click.option("--skip", is_flag=True, help="Give up the requests that have no reply; the run will be incomplete.")
 @report_options
 @fail_on_option
-def resume(run_id: str, patch: str | None, form: str | None, output: str | None, fail_on: str | None) -> int:
+def resume(
+    run_id: str, patch: str | None, skip: bool, form: str | None, output: str | None, fail_on: str | None
+) -> int:
     """Go on with a run of --model host, with the options that it had."""
+    from decisis._models.host import skip_unanswered
     from decisis._repo.limits import MOST_BYTES
     from decisis._repo.targets import Kind
-    from decisis._review.runs import load_run, read_record, with_patch
+    from decisis._review.runs import Run, load_run, read_record, with_patch
 
     given = {"format": form, "output": absolute(output), "fail_on": fail_on}
     overrides = {key: value for key, value in given.items() if value}
-    if (record := read_record(run_id)).get("command") == "doc":
+    record = read_record(run_id)
+    if skip:
+        skip_unanswered(Run(run_id).folder)
+    if record.get("command") == "doc":
         return _resume_document(run_id, record, overrides)
     if record.get("command") == "again":
         return _run_again(run_id, record, form)

@@ -1,11 +1,15 @@
 """`host`: the calling agent answers. Requests wait as files in the run's folder."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from decisis._core.files import store
-from decisis._models.protocol import Reply, Request, WaitingError
+from decisis._models.protocol import NoAnswerError, Reply, Request, WaitingError
+
+_WIDEST = 1000
+_CONTINUED = "⤶"
 
 
 class Pending(NamedTuple):
@@ -22,6 +26,43 @@ def reply_file(run_folder: Path, request_id: str) -> Path:
     return run_folder / "replies" / f"{request_id}.json"
 
 
+def unanswered(run_folder: Path) -> list[str]:
+    """The ids of the requests that the run still waits for."""
+    asked = (path.stem for path in (run_folder / "requests").glob("*.json"))
+    return [each for each in asked if not (reply_file(run_folder, each).exists() or _is_skipped(run_folder, each))]
+
+
+def skip_unanswered(run_folder: Path) -> None:
+    for request_id in unanswered(run_folder):
+        store(_skip_file(run_folder, request_id), "")
+
+
+def _skip_file(run_folder: Path, request_id: str) -> Path:
+    return run_folder / "replies" / f"{request_id}.skipped"
+
+
+def _is_skipped(run_folder: Path, request_id: str) -> bool:
+    return _skip_file(run_folder, request_id).exists()
+
+
+def as_text(request: Request) -> str:
+    """For an agent's file reader, which pages by lines and may cut a long one. In JSON the whole input is one line."""
+    schema = json.dumps(request.schema, ensure_ascii=False, indent=1)
+    body = f"\n# Instructions\n\n{request.instructions}\n\n# Schema\n\n{schema}\n\n# Input\n\n{request.input}\n"
+    folded = "\n".join(map(_folded, body.split("\n")))
+    lines = folded.count("\n") + 4
+    return (
+        f"Request {request.id} ({request.role}) has {lines} lines. Read them all: the last one repeats this id.\n"
+        f"A line of over {_WIDEST} characters is broken, with {_CONTINUED} at each break.\n"
+        f"Follow the instructions, and reply with one JSON object that fits the schema.\n"
+        f"{folded}End of request {request.id}\n"
+    )
+
+
+def _folded(line: str) -> str:
+    return f"{_CONTINUED}\n".join(line[start : start + _WIDEST] for start in range(0, len(line), _WIDEST))
+
+
 @dataclass
 class HostModel:
     run_folder: Path
@@ -32,7 +73,10 @@ class HostModel:
     async def complete(self, request: Request) -> Reply:
         if (reply := reply_file(self.run_folder, request.id)).exists():
             return Reply(reply.read_text("utf-8", "replace"))
+        if _is_skipped(self.run_folder, request.id):
+            raise NoAnswerError("skipped, because no agent answered")
         path = request_file(self.run_folder, request.id)
+        store(path.with_suffix(".txt"), as_text(request))
         store(path, request.to_json())
         self.pending[request.id] = Pending(request.id, request.role, str(path))
         raise WaitingError("waiting for an answer")

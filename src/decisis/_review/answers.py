@@ -9,7 +9,7 @@ from decisis._core.masking import Masker
 from decisis._models.cache import Cache
 from decisis._models.catalog import ROLES
 from decisis._models.client import NO_MORE_LOOKUPS, only_asks
-from decisis._models.host import reply_file, request_file
+from decisis._models.host import reply_file, request_file, unanswered
 from decisis._models.roles import MalformedError
 from decisis._review.runs import read_record, runs_dir
 
@@ -31,5 +31,4 @@ def store_answer(request_id: str, text: str) -> tuple[str, int]:
         store(reply_file(folder, request_id), answer.model_dump_json())
     if read_record(folders[-1].name).get("use_cache"):
         Cache().put(request_id, answer.model_dump_json())
-    asked = (path.stem for path in request_file(folders[-1], request_id).parent.glob("*.json"))
-    return folders[-1].name, sum(not reply_file(folders[-1], each).exists() for each in asked)
+    return folders[-1].name, len(unanswered(folders[-1]))
