@@ -15,6 +15,7 @@ from decisis._cli.audit import audit
 from decisis._cli.context import context
 from decisis._cli.doc import doc
 from decisis._cli.eval import evaluate
+from decisis._cli.hook import hook
 from decisis._cli.learn import learn
 from decisis._cli.ledger import ledger
 from decisis._cli.output import say
@@ -44,6 +45,7 @@ from decisis._core.errors import Exit, InputError, OutsideError
         ledger,
         context,
         rules,
+        hook,
         evaluate,
         answer,
         resume,

@@ -1,0 +1,32 @@
+"""`decisis hook`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from decisis._cli.arguments import SEVERITIES
+from decisis._cli.conduct import conduct
+
+
+@click.command()
+@click.option(
+    "--fail-on",
+    type=click.Choice([*SEVERITIES, "never"]),
+    default="must_fix",
+    show_default=True,
+    help="Exit 1 on a finding this severe.",
+)
+def hook(fail_on: str) -> int:
+    """Run the checks on what is staged, for a git hook. It calls no model and writes nothing.
+
+    Under pre-commit's --from-ref and --to-ref, it checks those commits instead.
+    """
+    from decisis._repo.targets import Kind, Target
+    from decisis._review.options import Options
+    from decisis._review.runs import Run
+
+    start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+    target = Target(Kind.RANGE, f"{start}...{end}") if start and end else Target(Kind.STAGED)
+    options = Options(target=target, models=(), may_write=False, may_write_store=False)
+    return conduct(Path.cwd(), options, Run.new(format="text", fail_on=fail_on))

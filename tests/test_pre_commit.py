@@ -1,0 +1,86 @@
+"""`decisis hook`, and the real pre-commit running it."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.repo import Repo, everything_under
+from support.samples import BREACH, WITH_CHECK
+
+ROOT = Path(__file__).parent.parent
+CLEAN = "def total(amount):\n    return amount\n"
+
+
+@pytest.fixture
+def ruled(repo):
+    return repo.commit(WITH_CHECK)
+
+
+def stage(repo, files):
+    repo.write(files).git("add", *files)
+    return repo
+
+
+def test_it_fails_on_a_must_fix_with_no_model_and_no_write(ruled, server, home):
+    before = everything_under(stage(ruled, {"pay.py": BREACH}).root)
+    result = ruled.run("hook")
+    assert (result.code, server.seen) == (1, [])
+    assert "money/no-float" in result.out
+    assert everything_under(ruled.root) == before
+    assert not everything_under(home / "state")
+    assert ruled.run("hook", "--fail-on", "never").code == 0
+
+
+@pytest.mark.parametrize(("staged", "on_disk", "code"), [(CLEAN, BREACH, 0), (BREACH, CLEAN, 1)])
+def test_only_what_is_staged_counts(ruled, staged, on_disk, code):
+    stage(ruled, {"pay.py": staged}).write({"pay.py": on_disk, "scratch.py": BREACH})
+    assert ruled.run("hook").code == code
+
+
+def test_a_range_from_pre_commit_is_checked_instead(ruled):
+    ruled.commit({"pay.py": BREACH})
+    assert ruled.run("hook").code == 0
+    os.environ.update(PRE_COMMIT_FROM_REF="HEAD~", PRE_COMMIT_TO_REF="HEAD")
+    assert ruled.run("hook").code == 1
+
+
+@pytest.mark.install
+def test_the_real_pre_commit_installs_it_from_a_git_url_and_blocks_a_commit(ruled, tmp_path, home, package_index):
+    def run(*command, **more):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        done = subprocess.run(command, cwd=ruled.root, env=os.environ | more, **pipes)
+        return done.returncode, done.stdout
+
+    project = Repo.create(tmp_path / "project")
+    shutil.copytree(ROOT / "src", project.root / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"):
+        shutil.copy(ROOT / name, project.root)
+    rev = project.commit().git("rev-parse", "HEAD")
+    config = f"repos:\n- repo: file://{project.root}\n  rev: '{rev}'\n  hooks:\n  - id: decisis\n"
+    ruled.commit({".pre-commit-config.yaml": config, "old.py": BREACH})
+    pre_commit = (sys.executable, "-m", "pre_commit")
+    code, out = run(*pre_commit, "install", "--install-hooks", **package_index)
+    assert code == 0, out
+    os.environ["DECISIS_MODEL"] = "host"
+
+    stage(ruled, {"pay.py": BREACH})
+    code, out = run("git", "commit", "-m", "Add a total")
+    assert (code, "money/no-float" in out, ruled.git("status", "--short")) == (1, True, "A  pay.py"), out
+    stage(ruled, {"pay.py": CLEAN})
+    code, out = run("git", "commit", "-m", "Add a total")
+    assert (code, "Checks only" in out) == (0, True), out
+
+    code, out = run(*pre_commit, "run", "--all-files")
+    assert (code, "Nothing to review" in out) == (0, True), out
+    ruled.write({"scratch.py": BREACH})
+    code, out = run("git", "commit", "--amend", "-m", "Nothing is staged")
+    assert (code, "Skipped" in out) == (0, True), out
+    code, out = run(*pre_commit, "run", "--all-files")
+    assert (code, "nothing is staged" in out) == (1, True), out
+    code, out = run(*pre_commit, "run", "--from-ref", "HEAD~2", "--to-ref", "HEAD")
+    assert (code, "old.py" in out, "scratch.py" in out) == (1, True, False), out
+    assert not everything_under(home / "state")
