@@ -55,7 +55,7 @@ def format_options(*formats: str) -> Callable[[F], F]:
 
 
 def report_options(command: F) -> F:
-    return format_options("text", "markdown", *_FOR_PROGRAMS)(command)
+    return format_options("text", "markdown", "html", *_FOR_PROGRAMS)(command)
 
 
 def posting_options(command: F) -> F:

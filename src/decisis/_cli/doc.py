@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from decisis._documents.result import Review
     from decisis._review.runs import Run
 
-FORMATS = ("text", "markdown", "json")
+FORMATS = ("text", "markdown", "html", "json")
 
 
 @click.command()
@@ -102,6 +102,10 @@ def _render(review: "Review", form: str, output: str | None) -> str:
         from decisis._report.documents.jsonform import render_json
 
         return render_json(review)
+    if form == "html":
+        from decisis._report.html.document import render_html
+
+        return render_html(review)
     from decisis._report.documents.markdown import render_markdown
     from decisis._report.documents.text import render_text
 

@@ -8,8 +8,16 @@ from decisis._report.markdown import render_markdown
 from decisis._report.sarif import render_sarif
 from decisis._review.result import Report
 
+
+def _render_html(report: Report) -> str:
+    from decisis._report.html.review import render_html  # It brings in rich, which the others do without.
+
+    return render_html(report)
+
+
 RENDERERS: dict[str, Callable[[Report], str]] = {
     "markdown": render_markdown,
+    "html": _render_html,
     "json": render_json,
     "sarif": render_sarif,
     "rdjson": render_rdjson,
