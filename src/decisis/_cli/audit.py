@@ -11,7 +11,7 @@ from decisis._core.errors import Exit
 
 @click.command()
 @click.option("--strict", is_flag=True, help="Exit 1 if anything is found.")
-@format_options("text", "markdown", "json")
+@format_options("text", "markdown", "html", "json")
 def audit(strict: bool, form: str | None, output: str | None) -> int:
     """Find outdated references, stale rules and standing violations.
 
@@ -23,6 +23,10 @@ def audit(strict: bool, form: str | None, output: str | None) -> int:
     result, form = work.audit(Path.cwd()), chosen_format(form, output)
     if form == "text":
         hand_over(render.render_text(result, new_page(output)), output)
+    elif form == "html":
+        from decisis._inquiry.audit.page import render_html
+
+        hand_over(render_html(result), output)
     else:
         hand_over(render.render_json(result) if form == "json" else render.render_markdown(result), output)
     return Exit.FINDINGS if strict and result.found_anything else Exit.DONE
