@@ -18,7 +18,7 @@ def render_html(stats: Stats) -> str:
     body = [
         Part("Trends", _trends(stats.weeks)) if rows else None,
         *parts.listed(stats_report.sections(stats)),
-        Part("By week", parts.table(stats_report._HEADS, rows, "numbers")) if rows else None,
+        Part("By week", parts.table(stats_report.WEEK_HEADS, rows, "numbers")) if rows else None,
     ]
     return page("stats", stats_report.headline(stats), "plain", body)
 

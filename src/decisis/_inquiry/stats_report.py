@@ -12,7 +12,7 @@ from decisis._report.wording import Section, capped
 
 _MOST_WEEKS = 12
 _MOST_USED = 10
-_HEADS = ("Week of", "Reviews", "Must fix", "Should fix", "Other", "Tokens in", "Tokens out", "Lessons")
+WEEK_HEADS = ("Week of", "Reviews", "Must fix", "Should fix", "Other", "Tokens in", "Tokens out", "Lessons")
 
 
 def as_json(stats: Stats) -> dict[str, Any]:
@@ -54,12 +54,13 @@ def as_text(stats: Stats, page: Page) -> str:
     if stats.weeks:
         page.gap()
         rows = [[week.start, *(f"{number:,}" for number in week[1:])] for week in stats.weeks[-_MOST_WEEKS:]]
-        page.lines.extend([_row(_HEADS, "dim"), *(_row(row, "") for row in rows)])
+        page.lines.extend([_row(WEEK_HEADS, "dim"), *(_row(row, "") for row in rows)])
     page.sections(sections(stats))
     return page.render()
 
 
 def _row(cells: Sequence[str], style: str) -> Text:
     return Text(
-        f"  {cells[0]:<10}" + "".join(f"{c:>{len(h) + 2}}" for c, h in zip(cells[1:], _HEADS[1:], strict=True)), style
+        f"  {cells[0]:<10}" + "".join(f"{c:>{len(h) + 2}}" for c, h in zip(cells[1:], WEEK_HEADS[1:], strict=True)),
+        style,
     )

@@ -25,7 +25,7 @@ def markdown_table(rows: Sequence[TraceRow]) -> str:
 
 
 def _markdown_label(row: TraceRow) -> str:
-    return f"{_span(row.requirement)} {_in_cell(inert.markdown(clip(_gist(row), _LONGEST_TEXT)))}".rstrip()
+    return f"{_span(row.requirement)} {_in_cell(inert.markdown(clip(requirement_text(row), _LONGEST_TEXT)))}".rstrip()
 
 
 def _markdown_cell(cell: tuple[str, ...] | None) -> str:
@@ -47,7 +47,7 @@ def _more(cell: tuple[str, ...]) -> list[str]:
     return [f"and {len(cell) - _MOST_PLACES:,} more"] * (len(cell) > _MOST_PLACES)
 
 
-def _gist(row: TraceRow) -> str:
+def requirement_text(row: TraceRow) -> str:
     """The requirement's words, without the id that they start with."""
     text = squeeze(quoted(row.text))
     before, name, rest = text.partition(row.requirement) if row.requirement else ("", "", text)
@@ -84,7 +84,7 @@ def _stacked(row: TraceRow, cells: Sequence[list[Text]], width: int) -> list[Tex
 
 
 def _label(row: TraceRow) -> list[Text]:
-    return [Text.assemble((inert.line(row.requirement), "bold"), f" {inert.line(_gist(row))}".rstrip())]
+    return [Text.assemble((inert.line(row.requirement), "bold"), f" {inert.line(requirement_text(row))}".rstrip())]
 
 
 def _cell(cell: tuple[str, ...] | None) -> list[Text]:

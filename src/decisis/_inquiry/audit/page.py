@@ -14,7 +14,7 @@ def render_html(audit: Audit) -> str:
     decisions = audit.decisions
     body = [
         Part("Map of decisions", render_map(decisions)) if decisions else None,
-        *parts.listed(render._sections(audit)),
+        *parts.listed(render.listings(audit)),
         Part("Decisions", _table(decisions), len(decisions)) if decisions else None,
     ]
     return page("audit", render.headline(audit), "warn" if audit.found_anything else "plain", body)

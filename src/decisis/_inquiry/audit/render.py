@@ -22,12 +22,12 @@ _TOPICS = {
 
 def render_text(audit: Audit, page: Page) -> str:
     page.row("", page.prose(headline(audit), "bold yellow" if audit.found_anything else "bold"))
-    page.sections(_sections(audit))
+    page.sections(listings(audit))
     return page.render()
 
 
 def render_markdown(audit: Audit) -> str:
-    return "\n\n".join([f"**{markdown(headline(audit))}**", *sections(_sections(audit))]) + "\n"
+    return "\n\n".join([f"**{markdown(headline(audit))}**", *sections(listings(audit))]) + "\n"
 
 
 def render_json(audit: Audit) -> str:
@@ -59,7 +59,7 @@ def headline(audit: Audit) -> str:
     return f"Audited {scope}: {', '.join(tally) or 'nothing found in what was checked'}.{apart}"
 
 
-def _sections(audit: Audit) -> list[Section]:
+def listings(audit: Audit) -> list[Section]:
     listed = [
         Section(_TOPICS[topic][0], _capped([f"`{each.path}:{each.line}` {each.message}" for each in found]))
         for topic, found in audit.problems.items()

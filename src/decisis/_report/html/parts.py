@@ -7,7 +7,7 @@ from typing import NamedTuple
 from decisis._core.finding import Rejected, Severity
 from decisis._report.html.frame import Choice, Part
 from decisis._report.html.markup import Content, Markup, el, name_of, prose
-from decisis._report.matrix import _gist
+from decisis._report.matrix import requirement_text
 from decisis._report.wording import Section
 from decisis._review.result import TraceRow
 
@@ -106,7 +106,7 @@ def beside(rows: Sequence[tuple[str, str]], rule: Content, source: Content) -> M
 
 def matrix(rows: Sequence[TraceRow]) -> Markup:
     body: list[Cells] = [
-        ([el("b", row.requirement), " ", prose(_gist(row))], _places(row.implementation), _places(row.test))
+        ([el("b", row.requirement), " ", prose(requirement_text(row))], _places(row.implementation), _places(row.test))
         for row in rows
     ]
     return table(("Requirement", "Implementation", "Test"), body, "matrix")
