@@ -177,3 +177,11 @@ def test_the_host_answers_and_mends(money):
         money.write({f"{pending['id']}.json": json.dumps(answer)}).run("answer", pending["id"], f"{pending['id']}.json")
         result = money.run("resume", result.json["run"])
     assert (result.code, rules_of(result)[0]["kind"]) == (0, "check")
+
+
+def test_a_decision_recorded_with_an_adr_is_compiled_once_until_the_item_says_more(repo, server):
+    server.on(compile=reply())
+    recorded = repo.commit().run("record", "--format", "json", MONEY_QUOTE, "--why", "Floats drift.", "--adr").json
+    assert len(states(compiled(repo))) == 1 and [recorded["adr"] in each.input for each in server.seen] == [True]
+    repo.write({recorded["path"]: (repo.root / recorded["path"]).read_text() + f"\n{ROUNDING}\n"})
+    assert len(states(compiled(repo))) == 2

@@ -6,17 +6,38 @@ from collections.abc import Mapping, Sequence
 from decisis._compiler.generated import is_ours, slug_of
 from decisis._compiler.outcome import Outcome, State
 from decisis._core.errors import InputError
-from decisis._core.text import digest
-from decisis._knowledge.document import Document
+from decisis._core.text import digest, squeeze
+from decisis._knowledge.document import Document, Kind
 from decisis._knowledge.library import Library
 from decisis._knowledge.rulefile import RuleFile
 from decisis._store.home import Store
+from decisis._store.sources import sources_in
 
 
 def chosen_documents(library: Library, paths: Sequence[str]) -> list[Document]:
     if not paths:
-        return [each for each in library.documents if each.yields_rules and each.status.in_force]
+        return _without_twins(_in_force(library))
     return list({document.path: document for path in paths for document in _named(library, path)}.values())
+
+
+def _in_force(library: Library) -> list[Document]:
+    return [each for each in library.documents if each.yields_rules and each.status.in_force]
+
+
+def _without_twins(documents: list[Document]) -> list[Document]:
+    """`record --adr` writes an item and an ADR. While the item says nothing more, the ADR stands for both."""
+    by_path = {each.path: each for each in documents}
+
+    def is_twin(item: Document) -> bool:
+        sources = sources_in(item.page.fields.get("sources")) if item.kind is not Kind.ADR else []
+        adrs = [by_path[each.path] for each in sources if each.type == "adr" and each.path in by_path]
+        return any(adr.kind is Kind.ADR and _said(item) <= _said(adr) for adr in adrs)
+
+    return [each for each in documents if not is_twin(each)]
+
+
+def _said(document: Document) -> set[str]:
+    return {squeeze(block.text) for block in document.page.blocks if block.kind != "heading"}
 
 
 def _named(library: Library, path: str) -> list[Document]:
@@ -24,7 +45,7 @@ def _named(library: Library, path: str) -> list[Document]:
         if not document.yields_rules:
             raise InputError(f"{path} is {document.status}, and so has no rules to compile")
         return [document]
-    under = [each for each in chosen_documents(library, ()) if path == "." or each.path.startswith(f"{path}/")]
+    under = _without_twins([each for each in _in_force(library) if path == "." or each.path.startswith(f"{path}/")])
     if not under:
         raise InputError(f"{path} is not among the documents that Decisis reads; `sources.include` can add it")
     return under
