@@ -5,6 +5,7 @@ import difflib
 import json
 import os
 import random
+import shutil
 
 import pytest
 
@@ -14,6 +15,7 @@ from decisis._store.metrics import metrics_of
 from decisis._store.sources import Source
 
 from support import outer
+from support.documents import SPEC, doc, flaw, says
 from support.pulls import Proposal
 from support.repo import DECISIS, everything_under
 from support.samples import BREACH, MONEY, MONEY_PATH, MONEY_QUOTE, NO_FLOAT, RULE_PATH, TOKEN, WITH_CHECK, claim
@@ -107,6 +109,91 @@ def test_a_real_hook_writes_nothing(checked):
     checked.commit()
     assert "1 must fix" in (checked.root / ".git/report").read_text()
     assert sorted(each.name for each in (checked.root / ".decisis").iterdir()) == ["rules"]
+
+
+@pytest.mark.parametrize("command", [["push"], ["ship"], ["send"]])
+def test_a_pre_push_hook_writes_nothing_even_under_an_alias(checked, tmp_path, command):
+    (hook := checked.root / ".git/hooks/pre-push").parent.mkdir()
+    hook.write_text("#!/bin/sh\ngit rv -o .git/report\n")
+    hook.chmod(0o755)
+    for name, meaning in {"rv": f"!{' '.join(DECISIS)} review", "ship": "!git push", "send": "push"}.items():
+        checked.git("config", f"alias.{name}", meaning)
+    checked.git("init", "-q", "--bare", str(tmp_path / "remote"))
+    checked.git(*command, str(tmp_path / "remote"), "main")
+    assert "1 must fix" in (checked.root / ".git/report").read_text()
+    assert sorted(each.name for each in (checked.root / ".decisis").iterdir()) == ["rules"]
+
+
+@pytest.mark.skipif(not shutil.which("ps"), reason="needs ps")
+def test_a_git_alias_writes_back(checked):
+    checked.git("config", "alias.rv", f"!{' '.join(DECISIS)} review")
+    assert LESSON in checked.git("rv")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "decisions.md",
+        "state.json",
+        "logs/a.jsonl",
+        "metrics/a.json",
+        "ledgers/a/cleanup.md",
+        "ledgers/a/review-ledger.json",
+    ],
+)
+def test_no_name_hides_a_persons_edit(repo, name):
+    path = f".decisis/{name}"
+    result = repo.commit({path: "\n"}).write({path: f"{TOKEN}\n"}).review()
+    assert path in result.files and result.places == [(path, 1, "must_fix")]
+
+
+@pytest.mark.parametrize("is_staged_meanwhile", [False, True])
+def test_our_entry_in_the_decisions_log_is_left_out_and_covers_no_edit_before_it(repo, server, is_staged_meanwhile):
+    server.on(document=says(flaw()))
+    log = ".decisis/decisions.md"
+    repo.commit({log: "# Decisions\n"} | {f"docs/{name}-spec.md": SPEC for name in "abc"})
+    for name in "ab":
+        doc(repo, path=f"docs/{name}-spec.md")
+    assert all(each in repo.git("status", "--porcelain") for each in (log, "ledgers/"))
+    assert not repo.review("--model", "none").files
+    repo.write({log: (repo.root / log).read_text() + f"{TOKEN}\n"})
+    if is_staged_meanwhile:
+        repo.git("add", log)
+    assert doc(repo, path="docs/c-spec.md").json["log"] == log
+    repo.git("reset", "-q")
+    result = repo.review("--model", "none")
+    assert list(result.files) == [log] and [path for path, *_ in result.places] == [log]
+
+
+def test_the_metrics_of_lorgens_store_are_not_reviewed(repo):
+    repo.commit({".lorgen/config.yaml": ""}).write({".lorgen/logs/old.jsonl": "", "a.py": "a = 1\n"}).review()
+    assert metrics_in(repo, ".lorgen") and list(repo.review().files) == ["a.py"]
+
+
+@pytest.mark.parametrize("commits", [0, 1, 2])
+def test_a_deleted_lesson_is_not_proposed_again(checked, tmp_path, commits):
+    checked.review()
+    if commits:
+        checked.commit()
+        os.environ["XDG_STATE_HOME"] = str(tmp_path / "a-colleague")
+    checked.write({LESSON: None})
+    if commits == 2:
+        checked.commit()
+    result = checked.write({"tax.py": BREACH}).review()
+    assert result.findings and not result.json["warnings"] and items_of(checked) == {}
+
+
+def test_a_lesson_is_proposed_before_the_first_commit(repo):
+    assert repo.write({**WITH_CHECK, "pay.py": BREACH}).review().json["written"]["lessons"] == [LESSON]
+
+
+@pytest.mark.parametrize("target", [[], ["--range", "main..HEAD"]])
+def test_write_back_settles_once_the_lesson_is_committed(checked, target):
+    checked.git("checkout", "-qb", "feature")
+    culprit = checked.commit().git("rev-parse", "HEAD")[:12]
+    checked.commit({"other.py": "a = 1\n"}).review(*target)
+    assert culprit in (checked.root / LESSON).read_text()
+    assert checked.commit().review(*target).findings and not checked.git("status", "--porcelain")
 
 
 def test_write_back_false_still_logs(checked):

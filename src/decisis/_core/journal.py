@@ -1,51 +1,75 @@
-"""Which uncommitted files are Decisis's own writes, so that the next review does not review them.
+"""What Decisis has written to a store, so that it neither reviews its own writes nor repeats one that was deleted.
 
 The journal lies in the user's state folder: a change cannot bring one, and so cannot hide behind one.
 """
 
 import hashlib
-import json
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from decisis._core.config import STORES
 from decisis._core.files import replace_file, state_dir
 from decisis._core.text import digest
 
-_BOOKKEEPING = re.compile(
-    r"\.(?:decisis|lorgen)/(?:logs/(?:\.gitignore|[\w-]+\.jsonl)|metrics/[\w-]+\.json"
-    r"|ledgers/[\w-]+/(?:review-ledger\.json|cleanup\.md)|state\.json|decisions\.md)"
-)
+_NO_FILE = "none"
 
 
-def _path(root: Path) -> Path:
-    return state_dir() / "writes" / f"{digest(str(root.resolve()))[:16]}.json"
+def _entry(kind: str, place: Path, *about: str) -> Path:
+    return state_dir() / "journal" / kind / digest(str(place.parent.resolve() / place.name), *about)[:32]
 
 
-def _read(root: Path) -> dict[str, str]:
-    with suppress(OSError, ValueError):
-        if isinstance(kept := json.loads(_path(root).read_bytes()), dict):
-            return kept
-    return {}
-
-
-def _hash(file: Path) -> str | None:
+def _recall(entry: Path) -> list[str]:
     try:
-        return hashlib.sha256(file.read_bytes()).hexdigest()
-    except OSError:
-        return None
+        return entry.read_text().split()
+    except (OSError, ValueError):
+        return []
 
 
-def note_writes(root: Path, paths: Iterable[str]) -> None:
-    """Under the store's lock. Name only files in which nobody else has an uncommitted edit."""
-    kept = {path: was for path, was in _read(root).items() if _hash(root / path) == was}
+def _note(entry: Path, words: list[str]) -> None:
     with suppress(OSError):
-        _path(root).parent.mkdir(parents=True, exist_ok=True)
-        replace_file(_path(root), json.dumps(kept | {path: _hash(root / path) for path in paths}).encode())
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(entry, "\n".join(words).encode())
 
 
-def without_own_writes(root: Path, paths: list[str]) -> list[str]:
+def _version(data: bytes | None) -> str:
+    # Git may keep a file with other line ends than it has on disk.
+    return _NO_FILE if data is None else hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _version_on_disk(file: Path) -> str:
+    with suppress(OSError):
+        if file.is_file() and not file.is_symlink():
+            return _version(file.read_bytes())
+    return _NO_FILE
+
+
+def write_own(file: Path, data: bytes) -> None:
+    """Under the file's lock. In a store, the version that was there and the new one are noted."""
+    if not set(STORES) & set(file.parts):
+        return replace_file(file, data, mode=0o644)
+    entry, before = _entry("writes", file), _version_on_disk(file)
+    replace_file(file, data, mode=0o644)
+    versions = _recall(entry)
+    return _note(entry, [*(versions if versions[-1:] == [before] else [before]), _version(data)])
+
+
+def was_written_last(file: Path) -> bool:
     """A file that a person has edited since is theirs."""
-    kept = _read(root) if any(path.startswith((".decisis/", ".lorgen/")) for path in paths) else {}
-    return [p for p in paths if not _BOOKKEEPING.fullmatch(p) and not (p in kept and _hash(root / p) == kept[p])]
+    return bool(versions := _recall(_entry("writes", file))) and versions[-1] == _version_on_disk(file)
+
+
+def was_written_since(file: Path, data: bytes | None) -> bool:
+    """Whether Decisis's writes alone lead from `data`, or from no file, to the last of them."""
+    return _version(data) in _recall(_entry("writes", file))
+
+
+def note_proposal(store: Path, names: Iterable[str]) -> None:
+    for name in names:
+        _note(_entry("proposals", store, name), [])
+
+
+def was_proposed(store: Path, names: Iterable[str]) -> bool:
+    with suppress(OSError):
+        return any(_entry("proposals", store, name).exists() for name in names)
+    return False

@@ -8,8 +8,9 @@ from datetime import date
 from pathlib import Path
 
 from decisis._core.errors import InputError
-from decisis._core.files import inside, locked, replace_file
+from decisis._core.files import inside, locked
 from decisis._core.inert import markdown, span
+from decisis._core.journal import write_own
 from decisis._core.text import AsSaved, clip
 from decisis._documents.result import Review
 from decisis._ledger.entry import Grade
@@ -46,7 +47,7 @@ def log(path: Path, review: Review) -> None:
         gap = "\n" if above and not above.replace("\r", "").endswith("\n\n") else ""
         entry = old.in_its_line_ends(gap + "\n".join(_entry(review)) + "\n\n")
         path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, old.holding(above + entry + below), mode=0o644)
+        write_own(path, old.holding(above + entry + below))
 
 
 def _entry(review: Review) -> Iterator[str]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from decisis._core.errors import InputError
-from decisis._core.files import replace_file
 from decisis._core.inert import markdown, span
+from decisis._core.journal import write_own
 from decisis._core.text import AsSaved
 from decisis._ledger.entry import Entry
 
@@ -18,7 +18,7 @@ def list_for_cleanup(entries: Sequence[Entry], path: Path) -> None:
         raise InputError(f"late findings go to {path}, which is a symlink or not a file; move it away")
     old = AsSaved.of(path.read_bytes() if path.exists() else _HEAD)
     rows = "\n" * (old.text[-1:] not in ("", "\n")) + "".join(map(_row, entries))
-    replace_file(path, old.holding(old.text + old.in_its_line_ends(rows)), mode=0o644)
+    write_own(path, old.holding(old.text + old.in_its_line_ends(rows)))
 
 
 def _row(entry: Entry) -> str:

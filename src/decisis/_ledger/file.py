@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from decisis._core.errors import InputError
-from decisis._core.files import replace_file
+from decisis._core.journal import write_own
 from decisis._core.lock import holding
 from decisis._ledger.cleanup import list_for_cleanup
 from decisis._ledger.entry import CLEANUP
@@ -58,13 +58,13 @@ def editing(path: Path) -> Iterator[Ledger]:
             # The list comes first: a run that is cut off between the two then repeats a row, and loses none.
             if late := [entry for entry in ledger.entries if entry.came_late and entry.id not in listed]:
                 list_for_cleanup(late, path.with_name(CLEANUP))
-            replace_file(path, after, mode=0o644)
+            write_own(path, after)
 
 
 def create(path: Path) -> None:
     with _held(path) as path, _naming_failures("write", path):
         if not path.exists():
-            replace_file(path, encoded(read_ledger(path)), mode=0o644)
+            write_own(path, encoded(read_ledger(path)))
 
 
 @contextmanager

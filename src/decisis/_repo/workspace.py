@@ -13,8 +13,9 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+from decisis._core.config import STORES
 from decisis._core.errors import InputError
-from decisis._core.journal import without_own_writes
+from decisis._core.journal import was_written_last, was_written_since
 from decisis._repo.git import Git, GitError, Repository, nul_separated, open_repository
 from decisis._repo.tree import Entry, Objects, Tree
 
@@ -74,7 +75,19 @@ class Workspace:
 
     def dirty_paths(self) -> list[str]:
         """The edits of people. What Decisis itself has written to the store is no part of a change."""
-        return without_own_writes(self.root, self.all_dirty_paths())
+        dirty = self.all_dirty_paths()
+        own = self._own_writes([path for path in dirty if is_in_store(path) and was_written_last(self.root / path)])
+        return [path for path in dirty if path not in own]
+
+    def _own_writes(self, paths: list[str]) -> set[str]:
+        """Those that differ from the index by nothing else: a write of ours does not cover an edit before it."""
+        if not paths:
+            return set()
+        rows = (row.partition("\t") for row in self.copy_of_index().names("ls-files", "--stage", "-z", "--", *STORES))
+        oids = {path: details.split()[1] for details, _, path in rows}
+        self.objects.load(oids[path] for path in paths if path in oids)
+        staged = {path: self.objects.read(oids[path]) for path in paths if path in oids}
+        return {path for path in paths if was_written_since(self.root / path, staged.get(path))}
 
     def all_dirty_paths(self) -> list[str]:
         """Files that differ from the index, and untracked ones that are not ignored."""
@@ -121,6 +134,10 @@ class Workspace:
         if place.parent.resolve() != (self.root.resolve() / path).parent:
             return False
         return place.is_symlink() or place.is_file() or (place / ".git").exists()
+
+
+def is_in_store(path: str) -> bool:
+    return path.partition("/")[0] in STORES
 
 
 @contextmanager

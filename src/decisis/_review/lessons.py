@@ -1,22 +1,29 @@
 """Write-back: a breach of a MUST proposes a lesson, and a store item that was cited gains the change as a source."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from decisis._core.errors import InputError
 from decisis._core.finding import Citation, Finding, Severity
 from decisis._core.inert import markdown, span
+from decisis._core.journal import note_proposal, was_proposed
 from decisis._core.text import clip, squeeze
-from decisis._knowledge.document import Kind, Page
+from decisis._knowledge.document import LARGEST_DOCUMENT, Kind, Page
 from decisis._knowledge.quotes import Quoter
 from decisis._knowledge.sources import is_rule_file
 from decisis._knowledge.terms import terms_of, words_for
+from decisis._repo.git import Git
+from decisis._repo.tree import Objects
 from decisis._store.items import Item, Shelf
 from decisis._store.sources import Source
 
 _MOST_PLACES = 5
 """Of one rule in one review. A sweeping change must not bury a lesson under its sources."""
+
+Namer = Callable[[str], Source | None]
+"""The lasting name of the change to a file, if it has one."""
 
 
 @dataclass
@@ -26,18 +33,15 @@ class Written:
     """How many each older item gained."""
     warnings: list[str] = field(default_factory=list)
 
-    @property
-    def paths(self) -> list[str]:
-        return [*self.lessons, *self.sources]
 
-
-def write_back(findings: Sequence[Finding], change: Source | None, shelf: Shelf) -> Written:
-    """Under the store's lock. `change` is its lasting name, if it has one."""
+def write_back(findings: Sequence[Finding], name_of: Namer, shelf: Shelf) -> Written:
+    """Under the store's lock."""
     written = Written()
-    for path, item in _writes(findings, change, shelf):
+    for path, item in _writes(findings, name_of, shelf):
         try:
             if path is None:
                 written.lessons.append(shelf.create(item))
+                note_proposal(shelf.store.place(shelf.store.name), _names(item))
             elif new := shelf.add_sources(path, item.sources, "a review cited it"):
                 written.sources[path] = written.sources.get(path, 0) + len(new)
         except InputError as error:
@@ -45,9 +49,8 @@ def write_back(findings: Sequence[Finding], change: Source | None, shelf: Shelf)
     return written
 
 
-def _writes(findings: Sequence[Finding], change: Source | None, shelf: Shelf) -> Iterator[tuple[str | None, Item]]:
+def _writes(findings: Sequence[Finding], name_of: Namer, shelf: Shelf) -> Iterator[tuple[str | None, Item]]:
     """Each with the item that is there to take its sources, if there is one."""
-    lasting = [change] if change else []
     breaches: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for each in findings:
         if (
@@ -58,20 +61,48 @@ def _writes(findings: Sequence[Finding], change: Source | None, shelf: Shelf) ->
         ):
             breaches[each.citation.source, each.rule_id].append(each)
     lessons = list(shelf.pages(Kind.LESSON)) if breaches else []
+    committed = cache(lambda: _ever_committed(shelf))
     for (_, rule_id), group in breaches.items():
         cited = group[0].citation
         assert cited
         files = {
             each.anchor.path: Source("code", path=each.anchor.path, line=each.anchor.start) for each in group[::-1]
         }
-        seen = [*sorted(files.values())[:_MOST_PLACES], *lasting]
+        seen = [*sorted(files.values())[:_MOST_PLACES], *_changes(group, name_of)]
         if covering := next((page.path for page in lessons if _covers(page, rule_id, cited)), None):
             yield covering, Item(Kind.LESSON, "", "", seen)
-        else:
-            yield None, _lesson(group[0], rule_id, cited, seen)
-    for path in dict.fromkeys(each.citation.source for each in findings if each.citation and lasting):
-        if shelf.owns(path):
-            yield path, Item(Kind.LESSON, "", "", lasting)
+            continue
+        # A lesson that was there and is gone has been turned down.
+        lesson = _lesson(group[0], rule_id, cited, seen)
+        is_known = was_proposed(shelf.store.place(shelf.store.name), _names(lesson))
+        if not is_known and not any(_covers(page, rule_id, cited) for page in committed()):
+            yield None, lesson
+    for path in dict.fromkeys(each.citation.source for each in findings if each.citation):
+        citing = (each for each in findings if each.citation and each.citation.source == path)
+        if shelf.owns(path) and (changes := _changes(citing, name_of)):
+            yield path, Item(Kind.LESSON, "", "", changes)
+
+
+def _changes(findings: Iterable[Finding], name_of: Namer) -> list[Source]:
+    paths = sorted({each.anchor.path for each in findings})[:_MOST_PLACES]
+    return list(dict.fromkeys(filter(None, map(name_of, paths))))
+
+
+def _names(lesson: Item) -> tuple[str, str]:
+    """Its rule's id, and the rule's words."""
+    return lesson.extra["rule"], lesson.body.partition("\n")[0]
+
+
+def _ever_committed(shelf: Shelf) -> list[Page]:
+    """Every version of every lesson in the history of `HEAD` that was written for a rule."""
+    git, folder = Git(shelf.store.root), f"{shelf.store.name}/knowledge/lessons"
+    args = ("rev-list", "--objects", "--full-history", "--missing=allow-any", "--ignore-missing", "HEAD", "--", folder)
+    rows = (row.partition(" ") for row in git.text(*args).split("\n"))
+    paths = {oid: path for oid, _, path in rows if path.startswith(f"{folder}/") and path.endswith(".md")}
+    objects = Objects(git)
+    objects.load(small := [oid for oid, size in objects.sizes(paths).items() if size <= LARGEST_DOCUMENT])
+    pages = (Page.parse(paths[oid], objects.read(oid), shelf.mask) for oid in small)
+    return [page for page in pages if "rule" in page.fields]
 
 
 def _covers(lesson: Page, rule_id: str, cited: Citation) -> bool:

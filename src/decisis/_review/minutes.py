@@ -1,16 +1,16 @@
 """What a review leaves in the store: its log, and its lessons."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from decisis._core.errors import InputError
 from decisis._core.finding import Severity, Why
-from decisis._core.journal import note_writes
 from decisis._repo.targets import Kind
-from decisis._repo.workspace import Workspace, open_workspace
+from decisis._repo.workspace import Workspace, is_in_store
+from decisis._review.attendance import is_unattended
 from decisis._review.ground import Ground
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome
@@ -19,17 +19,6 @@ from decisis._store.events import Log, logging_to
 from decisis._store.home import Store
 from decisis._store.sources import Source
 
-_IN_A_HOOK = ("GIT_INDEX_FILE", "GIT_PREFIX", "PRE_COMMIT")
-_IN_CI = (
-    "CI",
-    "GITHUB_ACTIONS",
-    "GITLAB_CI",
-    "GITEA_ACTIONS",
-    "BUILDKITE",
-    "JENKINS_URL",
-    "TF_BUILD",
-    "TEAMCITY_VERSION",
-)
 _LORGEN_SEVERITIES = {Severity.MUST_FIX: "critical", Severity.SHOULD_FIX: "warning"}
 
 
@@ -50,12 +39,6 @@ def keeping_minutes(workspace: Workspace, ground: Ground, options: Options, run_
             write_enabled=minutes.writes_back,
         )
         yield minutes
-
-
-def is_unattended() -> bool:
-    """Nobody would see what a hook or a CI job wrote, and a hook that edits files fails its commit."""
-    is_ci = any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in _IN_CI)
-    return is_ci or any(name in os.environ for name in _IN_A_HOOK)
 
 
 @dataclass(frozen=True)
@@ -89,22 +72,23 @@ class Minutes:
         required = {rule.id for rule in self.ground.spec.rules}
         findings = [each for each in report.findings if each.rule_id not in required]
         try:
-            with store.locked(), open_workspace(store.root) as home:
-                theirs = set(home.dirty_paths())
-                written = write_back(findings, self._lasting_name(), Shelf(store, self.ground.code.mask, self.log))
-                if written.paths:
-                    note_writes(store.root, (path for path in written.paths if path not in theirs))
+            with store.locked():
+                shelf = Shelf(replace(store, is_journaled=True), self.ground.code.mask, self.log)
+                written = write_back(findings, cache(self._lasting_name), shelf)
         except (InputError, OSError) as error:
             return replace(report, warnings=(*report.warnings, f"nothing was written back: {error}"))
         news = WriteBack(tuple(written.lessons), tuple(written.sources), sum(written.sources.values()))
         return replace(report, written=news, warnings=(*report.warnings, *dict.fromkeys(written.warnings)))
 
-    def _lasting_name(self) -> Source | None:
-        span, git, head = self.ground.change.span, self.workspace.git, self.workspace.head
+    def _lasting_name(self, path: str) -> Source | None:
+        """The last commit of the change that touched the file: later ones, such as that of a lesson, add nothing."""
         if pull := self.options.pull:
             return Source("pr", f"#{pull.number}", url=pull.url)
-        is_committed = span.kind is Kind.BRANCH and git.text("rev-parse", f"{head}^{{tree}}") == span.head.oid
-        commit = head if is_committed else span.head_commit
+        span, git = self.ground.change.span, self.workspace.git
+        head = self.workspace.head if span.kind is Kind.BRANCH else span.head_commit
+        if not head or is_in_store(path) or git.run("diff-tree", "-r", head, span.head.oid, "--", path):
+            return None
+        commit = git.text("rev-list", "-1", f"{span.base_commit}..{head}", "--", path)
         return Source("commit", commit[:12]) if commit else None
 
     def _log_knowledge(self, report: Report, outcome: Outcome) -> None:

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import IO, Any
 
@@ -71,7 +71,7 @@ def _opened(store: Store, stem: str) -> IO[bytes] | None:
     """Locked while the run lives, which tells it from one that crashed."""
     try:
         path = store.place(_log_path(store, stem))
-        if not path.parent.exists():
+        if not path.with_name(".gitignore").exists():
             # Logs hold queries, and a store that was made by hand has no ignore file.
             store.write(f"{store.name}/logs/.gitignore", b"*\n")
             if store.name == STORES[0] and store.read(f"{store.name}/.gitignore") is None:
@@ -86,7 +86,9 @@ def _opened(store: Store, stem: str) -> IO[bytes] | None:
 
 def _compile(store: Store, stem: str, *, has_ended: bool) -> None:
     metrics = metrics_of(store.place(_log_path(store, stem)).read_bytes(), stem, has_ended=has_ended)
-    store.write(f"{store.name}/metrics/{stem}.json", json.dumps(metrics, indent=2).encode() + b"\n")
+    is_ignored = b"metrics/" in (store.read(f"{store.name}/.gitignore") or b"").split()
+    data = json.dumps(metrics, indent=2).encode() + b"\n"
+    replace(store, is_journaled=not is_ignored).write(f"{store.name}/metrics/{stem}.json", data)
 
 
 def compile_orphans(store: Store) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from decisis._core.config import STORES, Config, parse_config
 from decisis._core.errors import InputError
 from decisis._core.files import inside, read_inside, replace_file
+from decisis._core.journal import write_own
 from decisis._core.lock import holding
 from decisis._core.text import AsSaved, lines_of
 from decisis._knowledge.document import LARGEST_DOCUMENT
@@ -31,6 +32,8 @@ class Store:
     root: Path
     name: str
     """`.decisis`, or `.lorgen` where that is used in place."""
+    is_journaled: bool = False
+    """For what is written unasked: that is no part of the next review's change."""
 
     @classmethod
     def find(cls, root: Path) -> "Store | None":
@@ -83,7 +86,10 @@ class Store:
         place = self.place(path)
         try:
             place.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(place, data, mode=0o644)
+            if self.is_journaled:
+                write_own(place, data)
+            else:
+                replace_file(place, data, mode=0o644)
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from None
         return path
