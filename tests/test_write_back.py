@@ -130,6 +130,20 @@ def test_a_git_alias_writes_back(checked):
     assert LESSON in checked.git("rv")
 
 
+@pytest.mark.parametrize("command", [["init"], ["record", "Retry failed webhooks.", "--adr"]])
+def test_uncommitted_store_files_do_not_stand_in_for_the_branch(repo, command):
+    repo.commit(WITH_CHECK).git("checkout", "-qb", "feature")
+    repo.run(*command)
+    assert repo.review().json["target"] == "uncommitted changes"
+    repo.write({"pay.py": BREACH}).git("add", "pay.py")
+    repo.git("commit", "-qm", "Pay")
+    result = repo.review()
+    assert result.places == [("pay.py", 2, "must_fix")] and len(result.files) > 1
+    assert not repo.review("--working").findings
+    repo.git("add", ".decisis")
+    assert repo.review().json["target"] == "staged changes"
+
+
 @pytest.mark.parametrize(
     "name",
     [

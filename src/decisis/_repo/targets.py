@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -13,7 +14,7 @@ from decisis._repo import limits
 from decisis._repo.git import Git
 from decisis._repo.patch import apply_patch
 from decisis._repo.tree import Tree
-from decisis._repo.workspace import Workspace
+from decisis._repo.workspace import Workspace, is_in_store
 
 _MOST_MESSAGES = 200
 _TOO_LARGE = "too large"
@@ -82,11 +83,20 @@ def resolve(workspace: Workspace, target: Target) -> Span:
     }
     for find in finders[target.kind]:
         span = find(workspace, target.files)
-        if any(map(target.files.admits, [*span.changed_paths, *span.left_out])):
+        if paths := _admitted(span, target.files):
             break
+    if target.kind is Kind.AUTO and span.kind is Kind.WORKING and paths and all(map(is_in_store, paths)):
+        # What `init`, `record` or `learn` has left uncommitted must not stand in for the work on the branch.
+        with suppress(InputError):  # No base to compare with.
+            branch = _branch_if_any(workspace, target.files)
+            return branch if _admitted(branch, target.files) - paths else span
     if target.kind is Kind.STAGED and span.kind is Kind.WORKING:
         return replace(span, label=f"{span.label} (nothing is staged)")
     return span
+
+
+def _admitted(span: Span, files: Globs) -> set[str]:
+    return set(filter(files.admits, [*span.changed_paths, *span.left_out]))
 
 
 def _staged(workspace: Workspace, _: Globs) -> Span:
