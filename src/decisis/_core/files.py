@@ -75,7 +75,11 @@ def store(path: Path, text: str) -> None:
 def inside(root: Path, relative: str) -> Path:
     """The place to write `relative`, which no symlink may lead elsewhere."""
     path = root.resolve() / relative
-    if path.resolve() != path or ".git" in Path(relative).parts:
+    try:
+        is_direct = path.resolve() == path and not path.is_symlink()
+    except (OSError, ValueError, RuntimeError):  # A name with a NUL in it, or a loop of symlinks.
+        is_direct = False
+    if not is_direct or ".git" in Path(relative).parts:
         raise InputError(f"{relative} is behind a symlink or outside the working tree; it was not written")
     return path
 

@@ -18,12 +18,12 @@ _PAUSE_SECONDS = 0.005
 @contextmanager
 def holding(folder: Path) -> Iterator[None]:
     """A folder that had to be made for this is removed again if nothing was put in it."""
-    missing = list(takewhile(lambda each: not each.exists(), (folder, *folder.parents)))
-    deadline = time.monotonic() + _WAIT_SECONDS
-    while (lock := _try_lock(folder)) is None:
-        if time.monotonic() > deadline:
-            raise InputError(f"another process has held {folder} for {_WAIT_SECONDS} s; try again")
-        time.sleep(_PAUSE_SECONDS)
+    missing = list(takewhile(lambda each: not os.path.lexists(each), (folder, *folder.parents)))
+    try:
+        lock = _wait_for(folder)
+    except OSError as error:
+        reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror or error
+        raise InputError(f"cannot write in {folder}: {reason}") from None
     with lock:
         try:
             yield
@@ -31,6 +31,15 @@ def holding(folder: Path) -> Iterator[None]:
             with suppress(OSError):
                 for each in missing:
                     each.rmdir()
+
+
+def _wait_for(folder: Path) -> ExitStack:
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while (lock := _try_lock(folder)) is None:
+        if time.monotonic() > deadline:
+            raise InputError(f"another process has held {folder} for {_WAIT_SECONDS} s; try again")
+        time.sleep(_PAUSE_SECONDS)
+    return lock
 
 
 def _try_lock(folder: Path) -> ExitStack | None:
