@@ -33,7 +33,7 @@ class Item:
     scope: str = "repo"
     is_proposed: bool = False
     """It binds nobody until a person removes its `status`."""
-    extra: Mapping[str, str] = field(default_factory=dict)
+    extra: Mapping[str, str | list[str]] = field(default_factory=dict)
 
 
 def today() -> str:
@@ -55,6 +55,8 @@ class Shelf:
     store: Store
     mask: Masker
     log: Log
+    by_line: bool = False
+    """Whether another line of a file is another source, as it is when a person names it."""
 
     def pages(self, kind: Kind | None = None) -> Iterator[Page]:
         folder = "wiki" if kind is Kind.WIKI else f"knowledge/{kind or '*'}s"
@@ -95,7 +97,7 @@ class Shelf:
         return new
 
     def _new_sources(self, sources: Iterable[Source], known: Iterable[Source]) -> list[Source]:
-        return new_among((source.masked(self.mask) for source in sources), known)
+        return new_among((source.masked(self.mask) for source in sources), known, by_line=self.by_line)
 
     def _line(self, text: str) -> str:
         return clip(squeeze(self.mask(text)), 200)
@@ -108,7 +110,9 @@ class Shelf:
             yield f"tags: [{', '.join(quoted(self._line(tag)) for tag in item.tags)}]\n"
         if item.is_proposed:
             yield "status: proposed  # Remove this line to put it in force, or delete the file.\nproposed_by: decisis\n"
-        yield from (f"{key}: {quoted(self._line(value))}\n" for key, value in item.extra.items())
+        for key, value in item.extra.items():
+            said = quoted(self.mask(value)) if isinstance(value, str) else f"[{', '.join(map(quoted, value))}]"
+            yield f"{key}: {said}\n"
         yield "sources:\n" if sources else "sources: []\n"
         yield from (f"  - {source.as_yaml}\n" for source in sources)
         yield f"created: {today()}\nupdated: {today()}\n"

@@ -18,14 +18,19 @@ class Source(NamedTuple):
     line: int = 0
 
     def is_same_as(self, other: "Source") -> bool:
-        """Lines move, and a commit may be named in short."""
+        """Lines move, and a commit may be named in short. A number means nothing without its repository."""
         if self.type != other.type:
             return False
         if self.type == "commit" and self.ref and other.ref:
             return self.ref.startswith(other.ref) or other.ref.startswith(self.ref)
         if self.ref and other.ref:
-            return (self.ref.lstrip("#"), self.path) == (other.ref.lstrip("#"), other.path)
-        return (self.path or self.url) == (other.path or other.url)
+            return (self.ref.lstrip("#"), self.path, self._home) == (other.ref.lstrip("#"), other.path, other._home)
+        return (self.path or self.url or self.ref) == (other.path or other.url or other.ref)
+
+    @property
+    def _home(self) -> str:
+        """Its URL, up to the number of a pull request or an issue."""
+        return re.split(r"/(?:pulls?|issues|merge_requests)/\d", self.url.partition("://")[2])[0].lower()
 
     def masked(self, mask: Callable[[str], str]) -> "Source":
         return self._replace(ref=clip(squeeze(mask(self.ref)), 200), path=mask(self.path), url=mask(self.url))
@@ -61,10 +66,10 @@ def sources_in(value: object) -> list[Source]:
     return found
 
 
-def new_among(sources: Iterable[Source], known: Iterable[Source]) -> list[Source]:
+def new_among(sources: Iterable[Source], known: Iterable[Source], *, by_line: bool = False) -> list[Source]:
     seen, new = list(known), []
     for source in sources:
-        if not any(map(source.is_same_as, seen)):
+        if not any(source.is_same_as(each) and (not by_line or source.line in (0, each.line)) for each in seen):
             seen.append(source)
             new.append(source)
     return new
