@@ -8,7 +8,7 @@ from decisis._knowledge.frontmatter import split_front_matter
 from decisis._store.likeness import Relation, relation
 
 from support.repo import everything_under
-from support.samples import MONEY, MONEY_PATH, TOKEN
+from support.samples import MONEY, MONEY_PATH, TOKEN, adr
 
 RETRY = "Retry failed webhooks with exponential backoff."
 RETRY_PATH = ".decisis/knowledge/decisions/retry-failed-webhooks-with-exponential-backoff.md"
@@ -59,7 +59,7 @@ def test_a_recorded_decision_has_its_sources_and_bears_on_the_next_review(repo):
 
 def test_the_same_conclusion_updates_the_item_once(repo):
     record(repo.commit(), RETRY)
-    again = ("Failed webhooks are always retried, with exponential backoff", "--source", "pr:7")
+    again = ("retry a failed webhook, with exponential backoff", "--source", "pr:7")
     assert (record(repo, *again).json["action"], len(fields_of(repo, RETRY_PATH)["sources"])) == ("update", 2)
     before = knowledge_of(repo)
     assert record(repo, *again).json["action"] == "none" and knowledge_of(repo) == before and len(before) == 1
@@ -116,11 +116,132 @@ def test_an_unrelated_item_with_the_same_slug_is_not_replaced(repo):
         ([RETRY, "--source", "gone.py"], "there is no file"),
         ([RETRY, "--source", "commit:nope"], "not a commit"),
         ([RETRY, "--supersedes", "ADR-9"], "is no ADR"),
+        ([RETRY, "--source", "a" * 300], "there is no file"),
+        ([RETRY, "--supersedes", "金額" * 50], "is no ADR"),
+        ([RETRY, "--source", "a.py:999"], "has no line 999"),
+        (["--", f"---\nowner: me\n---\n{RETRY}"], "'owner' cannot be recorded"),
+        (["--", f"---\nkind: wiki\n---\n{RETRY}"], "'kind' cannot be recorded"),
     ],
 )
 def test_bad_input_changes_nothing(repo, args, message):
-    result = repo.commit().run("record", *args)
+    result = repo.commit({"a.py": "x = 1\n"}).run("record", *args)
     assert result.code == 2 and message in result.err and not (repo.root / ".decisis").exists()
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Prefer composition over inheritance.", "Prefer inheritance over composition."),
+        ("Migrate before the deploy.", "Migrate after the deploy."),
+        ("Flags are on by default.", "Flags are off by default."),
+        ("Tests may use the network.", "Tests must use the network."),
+        ("Write extensions in C++.", "Write extensions in C#."),
+        ("Cache the stats.", "Cache the state."),
+        ("Serve it over http.", "Serve it over https."),
+        ("Keep the size < limit.", "Keep the size > limit."),
+        (RETRY, RETRY.replace(".", ", except payments.")),
+        (RETRY, f"{RETRY}\n\nGive up after a day."),
+        ("MySQLからPostgreSQLに移行する。", "PostgreSQLからMySQLに移行する。"),
+        ("## Decision\n\nUse Kafka.", "## Decision\n\nUse Postgres."),
+        ("Steps:\n\n1. Drain the node", "Steps:\n\n1. Rotate the keys"),
+        ("Clean up so.\n\n```\nrm a.log\n```", "Clean up so.\n\n```\nrm b.log\n```"),
+    ],
+)
+def test_another_statement_is_saved_and_its_repeat_is_not(repo, one, other):
+    repo.commit()
+    assert [record(repo, each).json["action"] for each in (one, other, other)] == ["create", "create", "none"]
+
+
+@pytest.mark.parametrize("option", ["--why", "--consequences", "--tag", "--trigger", "--title"])
+def test_what_a_repeat_adds_is_saved(repo, option):
+    record(repo.commit(), RETRY)
+    saved = record(repo, RETRY, option, "partners").json
+    assert "partners" in (repo.root / saved["path"]).read_text() and saved["related"][0]["path"] == RETRY_PATH
+    assert record(repo, RETRY, option, "partners").json["action"] == "none"
+
+
+def test_a_conflict_in_a_later_paragraph_is_found(repo):
+    assert record(repo.commit({MONEY_PATH: MONEY}), f"{RETRY}\n\nAmounts must be held in a float.").code == 1
+
+
+def test_front_matter_stands_for_options(repo):
+    path = record(repo.commit(), "-", stdin=f"---\nkind: fact\ntags: [hooks]\n---\n\n{RETRY}\n".encode()).json["path"]
+    assert path == RETRY_PATH.replace("decisions", "facts") and fields_of(repo, path)["tags"] == ["hooks"]
+
+
+def test_force_and_supersedes_hold_for_a_repeat(repo):
+    old = record(repo.commit(), "Use tabs for indentation.").json["path"]
+    never = "Never use tabs for indentation."
+    assert [record(repo, never, "--force").json["action"] for _ in range(2)] == ["create", "create"]
+    assert [record(repo, never, "--supersedes", old).json["action"] for _ in range(2)] == ["create", "none"]
+    assert repo.commit().context(old).knowledge[old]["status"] == "superseded"
+
+
+@pytest.mark.parametrize("named", [["path"], ["adr"], ["path", "adr"]])
+def test_an_item_and_its_adr_are_superseded_together_but_not_an_adr_that_it_cites(repo, named):
+    old = record(repo.commit({MONEY_PATH: MONEY}), "Use tabs for indentation.", "--adr", "--source", MONEY_PATH).json
+    new = record(repo, "Never use tabs for indentation.", *(f"--supersedes={old[key]}" for key in named)).json
+    assert set(fields_of(repo, new["path"])["supersedes"]) == {old["path"], old["adr"]}
+    repo.commit()
+    assert {repo.context(old[key]).knowledge[old[key]]["status"] for key in ("path", "adr")} == {"superseded"}
+
+
+def test_a_supersession_that_would_have_no_effect_is_refused(repo):
+    result = record(repo.commit({MONEY_PATH: adr("3. Money", "Use cents.", "Amended")}), RETRY, "--supersedes=ADR-3")
+    assert result.code == 2 and "would stay in force" in result.err
+
+
+def test_a_proposal_neither_takes_a_record_nor_hides_a_conflict(repo):
+    repo.commit({RETRY_PATH: f"---\nstatus: proposed\n---\n{RETRY}\n", MONEY_PATH: adr("3. X", f"Never {RETRY}")})
+    assert [each["path"] for each in record(repo, RETRY).json["conflicts"]] == [MONEY_PATH]
+    saved = record(repo.commit({MONEY_PATH: None}), RETRY).json
+    assert saved["action"] == "create" and "status" not in fields_of(repo, saved["path"])
+
+
+@pytest.mark.parametrize("in_the_way", ["notes", ".decisis/knowledge"])
+def test_an_item_and_its_adr_are_written_both_or_neither(repo, in_the_way):
+    repo.commit({".decisis/config.yaml": "outputs: {adr_dir: notes}\n", in_the_way: "x"})
+    assert record(repo, RETRY, "--adr").code == 2 and not list(repo.root.rglob("*retry*"))
+
+
+def test_two_lines_of_a_file_are_two_sources(repo):
+    record(repo.commit({"a.py": "x = 1\ny = 2"}), RETRY, "--source=a.py:1", "--source=a.py:2", "--source=a.py")
+    assert len(fields_of(repo, RETRY_PATH)["sources"]) == 2
+
+
+@pytest.mark.parametrize("path", ["docs/adr/0003 money, at last.md", "docs/adr/0003-金額.md"])
+def test_a_decision_with_any_file_name_is_superseded(repo, path):
+    assert record(repo.commit({path: MONEY}), "Hold amounts in a float.", "--supersedes", path).code == 0
+    assert record(repo, "Amounts must be held in a float.").json["conflicts"] == []
+
+
+def test_one_number_in_two_repositories_is_two_sources(repo):
+    urls = [f"https://example.com/{each}" for each in ("a/b/issues/7", "c/d/issues/7", "c/d/issues/7#top")]
+    record(repo.commit(), RETRY, *(f"--source={url}" for url in urls))
+    assert [each["url"] for each in fields_of(repo, RETRY_PATH)["sources"]] == urls[:2]
+
+
+@pytest.mark.parametrize("args", [["init"], ["record", RETRY]])
+@pytest.mark.parametrize("is_loop", [False, True])
+def test_a_store_that_is_no_folder_is_bad_input(repo, args, is_loop):
+    store = repo.commit().root / ".decisis"
+    store.symlink_to(store.name) if is_loop else store.write_text("x")
+    result = repo.run(*args)
+    assert result.code == 2 and ".decisis" in result.err
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
+def test_init_in_a_read_only_repository_is_bad_input(repo):
+    repo.commit().root.chmod(0o555)
+    result = repo.run("init")
+    repo.root.chmod(0o755)
+    assert result.code == 2 and "cannot write" in result.err
+
+
+@pytest.mark.parametrize("store", [".decisis", ".lorgen"])
+def test_only_our_own_store_gains_an_ignore_file(repo, store):
+    record(repo.commit({f"{store}/config.yaml": ""}), RETRY)
+    assert (repo.root / store / ".gitignore").exists() == (store == ".decisis")
 
 
 @pytest.mark.parametrize(
@@ -131,9 +252,17 @@ def test_bad_input_changes_nothing(repo, args, message):
         ("Sessions expire after 30 minutes.", "Sessions expire after 60 minutes.", Relation.OPPOSITE),
         ("Enable caching of API responses.", "Disable caching of API responses.", Relation.OPPOSITE),
         ("金額にはfloatを使う。", "金額にはfloatを使わない。", Relation.OPPOSITE),
-        ("Never use float for money.", "Don't use floats for money, because they round.", Relation.SAME),
-        ("Use Decimal for money.", "Always use Decimal for money, not float.", Relation.SAME),
-        ("金額はDecimalで保持する。", "金額は必ずDecimalで保持すること。", Relation.SAME),
+        ("Deploy with downtime.", "Deploy without downtime.", Relation.OPPOSITE),
+        ("Never deploy without tests.", "Deploy without tests.", Relation.OPPOSITE),
+        ("Because of GDPR, store data in the EU.", "Because of GDPR, never store data in the EU.", Relation.OPPOSITE),
+        ("金額にはfloatを使う。", "金額にはfloatを使わず。", Relation.OPPOSITE),
+        ("本番DBに直接接続してよい。", "本番DBに直接接続してはだめ。", Relation.OPPOSITE),
+        ("Do not use a `float` for money.", "don't use floats for money", Relation.SAME),
+        ("金額はDecimalで保持する。", "金額は Decimal で、保持する", Relation.SAME),
+        ("Never deploy without tests.", "Deploy with tests.", Relation.RELATED),
+        ("Never use float for money.", "Don't use floats for money, because they round.", Relation.RELATED),
+        ("Use Decimal for money.", "Always use Decimal for money, not float.", Relation.RELATED),
+        ("金額はDecimalで保持する。", "金額は必ずDecimalで保持すること。", Relation.RELATED),
         ("Never use float for money.", "Use Decimal for money.", Relation.RELATED),
         ("Store sessions in Redis.", "Store sessions in Postgres.", Relation.RELATED),
         ("Never log passwords.", "Never log request bodies.", Relation.RELATED),

@@ -50,7 +50,7 @@ def init() -> None:
 @click.option("--tag", "tags", multiple=True)
 @click.option("--scope", type=click.Choice(["repo", "global"]), default="repo")
 @click.option("--adr", "as_adr", is_flag=True, help="Also write the next numbered ADR.")
-@click.option("--supersedes", metavar="DOCUMENT", help="The decision that this one replaces.")
+@click.option("--supersedes", metavar="DOCUMENT", multiple=True, help="The decision that this one replaces.")
 @click.option("--force", "is_forced", is_flag=True, help="Save it despite a conflict.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 def record(text: tuple[str, ...], kind: str, trigger: str, source: tuple[str, ...], form: str, **flags: Any) -> int:

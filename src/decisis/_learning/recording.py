@@ -1,14 +1,18 @@
 """From what a person typed to `record`, and back to what they are told."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from decisis._core.config import STORES
 from decisis._core.errors import InputError
+from decisis._core.files import read_inside
 from decisis._core.masking import Masker
 from decisis._knowledge.document import Kind
+from decisis._knowledge.frontmatter import split_front_matter, texts
 from decisis._knowledge.library import Library, load_library
 from decisis._repo.workspace import Workspace, open_workspace
 from decisis._review.context import in_repository
@@ -16,15 +20,18 @@ from decisis._review.ground import working_knowledge
 from decisis._review.runs import Run
 from decisis._store.events import logging_to
 from decisis._store.home import Store
-from decisis._store.items import Shelf
+from decisis._store.items import KINDS, Shelf
 from decisis._store.record import Note, Recorded, record
 from decisis._store.sources import Source
 
 _FORMS = "pr:42, issue:7, commit:REV, incident:NAME, PATH[:LINE] or a URL"
+_LARGEST_SOURCE = 64 * 2**20
+_FRONT_KEYS = ("title", "kind", "scope", "tags", "trigger")
 
 
 def save(folder: Path, note: Note, sources: Sequence[str]) -> Recorded:
     """A repository that has no store gets one."""
+    note = _with_front_matter(note)
     if not any(char.isalnum() for char in note.conclusion):
         raise InputError("there is nothing to record; say what was decided or learned")
     if note.supersedes and note.kind is not Kind.DECISION:
@@ -35,18 +42,39 @@ def save(folder: Path, note: Note, sources: Sequence[str]) -> Recorded:
         note = replace(
             _masked(note, mask),
             sources=tuple(_source(each, workspace, folder, library) for each in sources),
-            supersedes=note.supersedes and _decision(note.supersedes, workspace, folder, library),
+            supersedes=tuple(_decision(each, workspace, folder, library) for each in note.replaced),
             decider=mask(workspace.git.text("config", "user.name", ok=(0, 1))),
         )
-    if not Store.find(store.root):
+    if not Store.find(store.root) or (store.name == STORES[0] and store.read(f"{store.name}/.gitignore") is None):
         store.init()
     with logging_to(store, Run.new().id) as log:
-        return record(note, Shelf(store, mask, log), library)
+        return record(note, Shelf(store, mask, log, by_line=True), library)
+
+
+def _with_front_matter(note: Note) -> Note:
+    """Its keys stand for the options of the same names. An option that was given wins."""
+    front = split_front_matter(note.text, "the text")
+    if front.warning:
+        raise InputError(front.warning.removesuffix("; the rest of the document was used"))
+    said = {key: texts(value) for key, value in front.fields.items()}
+    for key, value in front.fields.items():
+        choices = {"kind": KINDS, "scope": ("repo", "global")}.get(key)
+        if key not in _FRONT_KEYS or (value and not said[key]) or (choices and value not in choices):
+            raise InputError(f"the front matter's {key!r} cannot be recorded; it takes {', '.join(_FRONT_KEYS)}")
+    return replace(
+        note,
+        text=front.body,
+        title=note.title or " ".join(said.get("title", ())),
+        kind=Kind(front.fields.get("kind", note.kind)) if note.kind is Kind.DECISION else note.kind,
+        scope=front.fields.get("scope", note.scope) if note.scope == "repo" else note.scope,
+        tags=(*note.tags, *said.get("tags", ())),
+        trigger=(*note.trigger, *(part.strip() for each in said.get("trigger", ()) for part in each.split(","))),
+    )
 
 
 def _masked(note: Note, mask: Masker) -> Note:
-    texts: dict[str, Any] = {name: mask(getattr(note, name)) for name in ("text", "title", "why", "consequences")}
-    return replace(note, **texts, tags=tuple(map(mask, note.tags)))
+    prose: dict[str, Any] = {name: mask(getattr(note, name)) for name in ("text", "title", "why", "consequences")}
+    return replace(note, **prose, tags=tuple(map(mask, note.tags)), trigger=tuple(map(mask, note.trigger)))
 
 
 def _source(text: str, workspace: Workspace, folder: Path, library: Library) -> Source:
@@ -65,15 +93,17 @@ def _source(text: str, workspace: Workspace, folder: Path, library: Library) -> 
             raise InputError(f"--source: {rest!r} is not a commit in this repository")
         return Source(kind, commit[:12])
     name, line, *_ = *re.split(r":(?=\d{1,9}$)", rest if kind in ("adr", "code") else text), ""
-    if not name or not (folder / name).exists():
+    if not name or not os.path.exists(folder / name):  # noqa: PTH110 - pathlib raises on a name that is too long
         raise InputError(f"--source: there is no file {name!r}; give {_FORMS}")
     path = in_repository(workspace, folder / name)
+    if line and not 1 <= int(line) <= len((read_inside(workspace.root, path, _LARGEST_SOURCE) or b"").splitlines()):
+        raise InputError(f"--source: {name!r} has no line {line}")
     is_decision = path in library.by_path and library.by_path[path].is_decision
     return Source("adr" if is_decision else "code", path=path, line=int(line or 0))
 
 
 def _decision(name: str, workspace: Workspace, folder: Path, library: Library) -> str:
-    path = in_repository(workspace, folder / name) if (folder / name).is_file() else name
+    path = in_repository(workspace, folder / name) if os.path.isfile(folder / name) else name  # noqa: PTH113
     if not (document := library.references.resolve(path, "")) or not document.is_decision:
         raise InputError(f"--supersedes: {name!r} is no ADR or recorded decision; any other document is simply edited")
     return document.path

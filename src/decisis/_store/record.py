@@ -1,22 +1,31 @@
 """`record`: saving what a person says, unless the team has said it already, or the opposite."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
+from urllib.parse import quote
 
-from decisis._core.text import clip, squeeze
+from decisis._core.errors import InputError
+from decisis._core.files import inside
+from decisis._core.text import clip, encodable, squeeze
 from decisis._knowledge.binding import binding_sentences
-from decisis._knowledge.document import Document, Kind, status_of
+from decisis._knowledge.document import Document, Kind, Page, own_status, status_of
+from decisis._knowledge.frontmatter import texts
 from decisis._knowledge.library import Library
-from decisis._knowledge.outline import Block
+from decisis._knowledge.outline import outline
+from decisis._knowledge.status import Status
 from decisis._knowledge.terms import terms_of, words_for
 from decisis._store.adrs import next_path, write_adr
 from decisis._store.items import Item, Shelf, today
-from decisis._store.likeness import Relation, relation
+from decisis._store.likeness import Relation, is_same, relation
 from decisis._store.sources import Source, sources_in
+from decisis._store.statements import conclusion_of, holds, statements_of
 
 _UNSAID = "Not recorded."
 _MOST_SHOWN = 3
+_MOST_COMPARED = 50
 
 
 @dataclass(frozen=True)
@@ -34,16 +43,28 @@ class Note:
     sources: tuple[Source, ...] = ()
     as_adr: bool = False
     decider: str = ""
-    supersedes: str | None = None
+    supersedes: str | Sequence[str] | None = None
     is_forced: bool = False
 
     @property
+    def replaced(self) -> list[str]:
+        return list(filter(None, [self.supersedes] if isinstance(self.supersedes, str) else self.supersedes or ()))
+
+    @cached_property
+    def document(self) -> Document:
+        text = self.text.strip()
+        titled = text if text.startswith("# ") or not text else f"# -\n\n{text}"
+        return Document(Page.parse("", encodable(titled).encode(), str), self.kind)
+
+    @property
     def conclusion(self) -> str:
-        return squeeze(self.text.strip().partition("\n\n")[0]).lstrip("# ")
+        block = conclusion_of(self.document)
+        return squeeze(block.text) if block else ""
 
     @property
     def heading(self) -> str:
-        return squeeze(self.title) or clip(self.conclusion.partition(". ")[0].rstrip(".。"), 100)
+        opening = self.document.page.title if self.text.lstrip().startswith("# ") else self.conclusion
+        return squeeze(self.title) or clip(opening.partition(". ")[0].rstrip(".。"), 100)
 
 
 class Passage(NamedTuple):
@@ -64,73 +85,148 @@ class Recorded:
 
 def record(note: Note, shelf: Shelf, library: Library) -> Recorded:
     with shelf.store.locked():
-        found = _likenesses(note, shelf, library)
-        recorded = _carry_out(note, shelf, library, found)
+        documents = _documents(shelf, library)
+        note = replace(note, supersedes=_with_twins(note.replaced, documents, shelf))
+        found = _likenesses(note, shelf, documents)
+        recorded = _carry_out(note, shelf, documents, found)
     existing = next((each.path for each in (*recorded.conflicts, *found[Relation.SAME])), None)
     is_saved = recorded.action in ("create", "update")
     shelf.log.add("gate.decision", decision="save" if is_saved else "drop", reason="the user asked for it")
     shelf.log.add("dedup.decision", action=recorded.action, existing_path=existing, new_path=recorded.path)
     if is_saved:
         shelf.log.add("record.user_explicit", path=recorded.path)
-    return replace(recorded, related=found[Relation.RELATED][:_MOST_SHOWN] if recorded.action == "create" else ())
+    related = [*found[Relation.SAME], *found[Relation.RELATED]]
+    return replace(recorded, related=related[:_MOST_SHOWN] if recorded.action == "create" else ())
 
 
-def _carry_out(note: Note, shelf: Shelf, library: Library, found: dict[Relation, list[Passage]]) -> Recorded:
-    same = next((each.path for each in found[Relation.SAME] if shelf.owns(each.path)), None)
+def _carry_out(
+    note: Note, shelf: Shelf, documents: dict[str, Document], found: dict[Relation, list[Passage]]
+) -> Recorded:
+    repeats = [] if note.is_forced else [documents[each.path] for each in found[Relation.SAME]]
+    same = next((each.page for each in repeats if shelf.owns(each.path)), None)
     if found[Relation.OPPOSITE] and not (same or note.is_forced):
         return Recorded("conflict", conflicts=found[Relation.OPPOSITE][:_MOST_SHOWN])
-    if found[Relation.SAME] and not (same or note.is_forced or note.as_adr):
-        return Recorded("none", found[Relation.SAME][0].path)
-    adr = _adr_for(note, shelf, library, same)
+    if repeats and not (same or note.as_adr or note.sources):
+        return Recorded("none", repeats[0].path)
+    note = replace(note, title=same.title) if same else note
+    adr = _adr_for(note, shelf, documents, same)
     sources = [*(note.sources or [Source("user-record", today())]), *([Source("adr", path=adr)] if adr else [])]
-    if same:
-        is_news = shelf.add_sources(same, sources, "it was recorded again")
-        recorded = Recorded("update" if is_news else "none", same, adr)
-    else:
-        recorded = Recorded("create", shelf.create(_item(note, sources)), adr)
     if adr:
         _write_adr(note, shelf, adr)
+    try:
+        if same:
+            is_news = shelf.add_sources(same.path, sources, "it was recorded again")
+            recorded = Recorded("update" if is_news else "none", same.path, adr)
+        else:
+            recorded = Recorded("create", shelf.create(_item(note, sources)), adr)
+    except InputError:
+        if adr:
+            inside(shelf.store.root, adr).unlink()
+        raise
+    if adr:
+        shelf.log.add("adr.created", path=adr)
+        for path in note.replaced:
+            shelf.log.add("adr.superseded", path=path)
     return recorded
 
 
-def _likenesses(note: Note, shelf: Shelf, library: Library) -> dict[Relation, list[Passage]]:
+def _documents(shelf: Shelf, library: Library) -> dict[str, Document]:
     """The store is read anew, under the lock: another `record` may have just written to it."""
-    others = [each for each in library.documents if not shelf.owns(each.path) and each.status.in_force]
     own = [
         library.by_path.get(page.path) or Document(page, Kind.FACT, status_of(page, Kind.FACT))
         for page in shelf.pages()
     ]
+    return {each.path: each for each in (*own, *library.documents)}
+
+
+def _twins(item: Page, shelf: Shelf) -> Iterator[str]:
+    """The ADR that was written with an item has its title. Any other is merely cited."""
+    for source in sources_in(item.fields.get("sources")):
+        if source.type == "adr" and (data := shelf.store.read(source.path)):
+            titles = Page.parse(source.path, data, shelf.mask).title, item.title
+            if is_same(*(title.rstrip("# ") for title in titles)):
+                yield source.path
+
+
+def _with_twins(paths: list[str], documents: dict[str, Document], shelf: Shelf) -> list[str]:
+    """An item and its ADR are one decision, so they are superseded together."""
+    items = [each for each in documents.values() if paths and each.is_decision and shelf.owns(each.path)]
+    pairs = [(each.path, adr) for each in items for adr in _twins(each.page, shelf) if adr in documents]
+    paths = list(dict.fromkeys([*paths, *(path for pair in pairs if set(pair) & set(paths) for path in pair)]))
+    for each in (documents[path] for path in paths if path in documents):
+        if each.status.is_live and (each.is_pinned or own_status(each.page, each.kind) is Status.AMENDED):
+            where = "the config" if each.is_pinned else "that file"
+            raise InputError(f"--supersedes: {each.path} would stay in force; change its status in {where} first")
+    return paths
+
+
+def _likenesses(note: Note, shelf: Shelf, documents: dict[str, Document]) -> dict[Relation, list[Passage]]:
+    """SAME is a document in force that leaves the note nothing to add. A proposal is RELATED at most."""
+    conclusion = note.conclusion
+    further = [block.text for block in binding_sentences(note.document)[:_MOST_COMPARED]]
     found: dict[Relation, list[Passage]] = {each: [] for each in Relation}
-    for document in (each for each in (*own, *others) if each.status.is_live and each.path != note.supersedes):
-        said = [(relation(note.conclusion, block.text), block) for block in _conclusions(document, shelf)]
-        kind, block = min(said, key=lambda each: each[0].value, default=(Relation.NONE, None))
-        if block:
+    for document in documents.values():
+        is_item, status = shelf.owns(document.path), document.status
+        if document.path in note.replaced or not (status.is_live if is_item else status.in_force):
+            continue
+        said = []
+        for block in statements_of(document, is_item=is_item):
+            kind = relation(conclusion, block.text)
+            if kind is Relation.SAME and not _adds_nothing(note, document, is_item=is_item):
+                kind = Relation.RELATED
+            if kind is not Relation.SAME and any(relation(each, block.text) is Relation.OPPOSITE for each in further):
+                kind = Relation.OPPOSITE
+            said.append((kind if status.in_force or kind is Relation.NONE else Relation.RELATED, block))
+        if said:
+            kind, block = min(said, key=lambda each: each[0].value)
             found[kind].append(Passage(document.path, block.line, squeeze(block.text), document.is_decision))
     return found
 
 
-def _conclusions(document: Document, shelf: Shelf) -> Iterator[Block]:
-    if shelf.owns(document.path):
-        yield from [block for block in document.page.blocks if block.kind in ("paragraph", "item")][:1]
-        yield from [block for block in document.page.blocks if block.kind == "heading"][:1]
-    yield from binding_sentences(document)
+def _adds_nothing(note: Note, document: Document, *, is_item: bool) -> bool:
+    """To a document that has its conclusion."""
+    page = document.page
+    is_only_conclusion = squeeze(note.text) == note.conclusion and len(outline(note.text)) == 1
+    lists = {"tags": note.tags, "trigger": note.trigger, "supersedes": _references(note)}
+    return (
+        (is_only_conclusion or holds(page, note.text))
+        and all(holds(page, text) for text in (note.why, note.consequences))
+        and (not note.title or is_same(note.title, page.title))
+        and all(_listed(values) <= _listed(texts(page.fields.get(key))) for key, values in lists.items())
+        and note.scope in ("repo", page.fields.get("scope"))
+        and (not is_item or page.fields.get("kind", document.kind) == note.kind)
+    )
+
+
+def _listed(values: Sequence[str]) -> set[str]:
+    return {squeeze(part).casefold() for value in values for part in value.split(",")}
+
+
+def _references(note: Note) -> list[str]:
+    """A path with a space or the like is read back only from a link."""
+    return [path if re.fullmatch(r"[\w./-]+", path) else f"[decision](/{quote(path)})" for path in note.replaced]
+
+
+def _links(note: Note) -> dict[str, str | list[str]]:
+    paths = _references(note)
+    return {"supersedes": paths[0] if len(paths) == 1 else paths} if paths else {}
 
 
 def _item(note: Note, sources: Sequence[Source]) -> Item:
     words = words_for([term for term, _ in terms_of(note.heading).most_common(3)], note.heading)
     sections = {"Why": note.why, "Consequences": note.consequences}
     body = note.text + "".join(f"\n\n## {heading}\n\n{text}" for heading, text in sections.items() if text)
-    extra = {"supersedes": note.supersedes} if note.supersedes else {}
-    return Item(note.kind, note.heading, body, sources, note.trigger or words, note.tags, note.scope, extra=extra)
+    return Item(
+        note.kind, note.heading, body, sources, note.trigger or words, note.tags, note.scope, extra=_links(note)
+    )
 
 
-def _adr_for(note: Note, shelf: Shelf, library: Library, same: str | None) -> str | None:
+def _adr_for(note: Note, shelf: Shelf, documents: dict[str, Document], same: Page | None) -> str | None:
     if not (note.as_adr or (note.kind is Kind.DECISION and shelf.store.config().write_adr)):
         return None
-    kept = (source for page in shelf.pages() if page.path == same for source in sources_in(page.fields.get("sources")))
-    if any(source.type == "adr" and (shelf.store.root / source.path).is_file() for source in kept):
+    if same and any(_twins(same, shelf)):
         return None
-    return next_path(shelf.store, note.heading, (each.number for each in library.documents if each.number))
+    return next_path(shelf.store, note.heading, (each.number for each in documents.values() if each.number))
 
 
 def _write_adr(note: Note, shelf: Shelf, path: str) -> None:
@@ -141,9 +237,4 @@ def _write_adr(note: Note, shelf: Shelf, path: str) -> None:
         "Decision": note.text.strip(),
         "Consequences": note.consequences or _UNSAID,
     }
-    write_adr(
-        shelf.store, path, note.heading, fields | ({"supersedes": note.supersedes} if note.supersedes else {}), sections
-    )
-    shelf.log.add("adr.created", path=path)
-    if note.supersedes:
-        shelf.log.add("adr.superseded", path=note.supersedes)
+    write_adr(shelf.store, path, note.heading, fields | _links(note), sections)

@@ -1,5 +1,6 @@
 """Items and rules that say the same twice, or the opposite of each other."""
 
+import re
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -12,6 +13,7 @@ from decisis._knowledge.terms import terms_of
 from decisis._store.items import KINDS
 from decisis._store.likeness import Relation, relation
 
+_EMPHASIS = re.compile(r"\balways\b|必ず", re.I)
 _VERDICTS = {Relation.SAME: ("duplicate", "says the same as"), Relation.OPPOSITE: ("conflict", "says the opposite of")}
 
 
@@ -31,7 +33,7 @@ def _of_documents(library: Library) -> Iterator[Problem]:
     for document in live:
         for mirror in document.mirrors if document.kind in KINDS else ():
             yield Problem("duplicate", mirror, 1, document.path, f"has the same text as `{document.path}`")
-    gists = [(each, gist, terms_of(gist).keys()) for each in live if (gist := _gist(each))]
+    gists = [(each, gist, terms_of(gist).keys()) for each in live if (gist := _EMPHASIS.sub("", _gist(each)))]
     for (one, said, words), (other, also_said, others) in combinations(gists, 2):
         is_comparable = (one.kind is Kind.ADR) == (other.kind is Kind.ADR) and one.areas == other.areas
         is_chained = one.path in other.successors or other.path in one.successors
