@@ -8,6 +8,7 @@ import pytest
 from support import outer
 from support.learning import OUTAGE, RULE, fast_history, learn, remembered, titles
 from support.repo import Repo, everything_under
+from support.samples import MONEY_PATH, adr
 
 POOL = "pool_size = cpu_count() * 4\n"
 
@@ -61,10 +62,23 @@ def test_a_deleted_proposal_does_not_return_nor_in_a_fresh_clone(told):
 
 def test_the_same_conclusion_adds_a_source(told):
     [item] = learn(told)["proposals"]
-    told.commit({"jobs.py": POOL}, f"Cap it here too\n\n{OUTAGE.replace('We had', 'There was')}")
+    told.commit({"jobs.py": POOL}, f"Cap it here too\n\n{OUTAGE.replace('the pool', 'pools')}")
     report = learn(told)
     assert [(each["action"], each["path"]) for each in report["proposals"]] == [("update", item["path"])]
     assert report["read"]["commits"] == 1
+
+
+def test_a_small_word_makes_another_proposal(told):
+    learn(told)
+    told.commit({"jobs.py": POOL}, f"Cap it here too\n\n{OUTAGE.replace('past', 'to')}")
+    assert [each["action"] for each in learn(told)["proposals"]] == ["create"]
+
+
+@pytest.mark.parametrize("status", ["Accepted", "Deprecated"])
+def test_the_opposite_of_an_adr_in_force_is_a_conflict(repo, status):
+    repo.commit({MONEY_PATH: adr("3. Money", "Amounts must be rounded here.", status), "pay.py": f"# {RULE}\n"})
+    [proposal] = learn(repo)["proposals"]
+    assert ((proposal["action"], proposal["path"]) == ("conflict", MONEY_PATH)) == (status == "Accepted")
 
 
 def test_the_limit_holds_until_more_is_asked_for(told):

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,7 @@ from functools import cached_property
 from decisis._core import inert
 from decisis._core.errors import InputError
 from decisis._core.text import decode
-from decisis._knowledge.document import Page
+from decisis._knowledge.document import Document, Kind, Page, status_of
 from decisis._learning.candidate import Candidate
 from decisis._learning.outcome import Outcome, Proposal
 from decisis._learning.state import Fate, State
@@ -18,6 +18,7 @@ from decisis._repo.git import Git, GitError
 from decisis._store.items import Item, Shelf
 from decisis._store.likeness import Relation, relation
 from decisis._store.sources import new_among, sources_in
+from decisis._store.statements import statements_of
 
 OVER_THE_LIMIT = "over the limit"
 _KEY = re.compile(r"^-(?:# )?learned: \"?([0-9a-f]{16})\b", re.MULTILINE)
@@ -40,6 +41,7 @@ class Filing:
     outcome: Outcome
     deleted: set[str]
     takes_more: bool
+    read_documents: Callable[[], Sequence[Document]]
 
     def is_fresh(self, key: str) -> bool:
         fate = self.state.fates.get(key)
@@ -60,6 +62,24 @@ class Filing:
     def keys_on_shelf(self) -> set[str]:
         return {str(page.fields.get("learned")) for page in self.shelf.pages()}
 
+    @cached_property
+    def in_force(self) -> list[tuple[Page, list[str]]]:
+        """What the team has laid down, in the store or outside it."""
+        documents = {each.path: each for each in self.read_documents()}
+        for page in self.shelf.pages():
+            documents.setdefault(page.path, Document(page, Kind.FACT, status_of(page, Kind.FACT)))
+        return [
+            (each.page, [block.text for block in statements_of(each, is_item=self.shelf.owns(path))])
+            for path, each in documents.items()
+            if each.status.in_force
+        ]
+
+    def _contradicted(self, candidate: Candidate) -> Page | None:
+        for page, statements in self.in_force:
+            if any(relation(one, other) is Relation.OPPOSITE for one in _said(candidate) for other in statements):
+                return page
+        return None
+
     def file(self, candidate: Candidate) -> None:
         try:
             with nullcontext() if self.outcome.is_dry else self.shelf.store.locked():
@@ -69,6 +89,9 @@ class Filing:
 
     def _filed(self, candidate: Candidate) -> Proposal | None:
         found, page = _nearest(candidate, list(self.shelf.pages()))
+        is_filed = page is not None and page.fields.get("learned") == candidate.key
+        if not is_filed and (opposed := self._contradicted(candidate)):
+            found, page = Relation.OPPOSITE, opposed
         proposal = Proposal(candidate.kind, "create", candidate.title, candidate.quote, None, candidate.sources)
         if page is None:
             path = None if self.outcome.is_dry else self.shelf.create(self._item(candidate))
@@ -108,9 +131,13 @@ def _nearest(candidate: Candidate, pages: Sequence[Page]) -> tuple[Relation, Pag
     return next(matches, (Relation.NONE, None))
 
 
-def _relation(candidate: Candidate, page: Page) -> Relation:
+def _said(candidate: Candidate) -> list[str]:
     """A commit's subject names the work and not the conclusion, so only a model's title is compared."""
-    ours = [candidate.quote, *([candidate.title] if candidate.is_distilled else [])]
+    return [candidate.quote, *([candidate.title] if candidate.is_distilled else [])]
+
+
+def _relation(candidate: Candidate, page: Page) -> Relation:
+    ours = {form for text in _said(candidate) for form in (text, inert.markdown(text))}
     theirs = [page.title, *re.findall(r"^> (.+)", page.body, re.MULTILINE)[:1]]
     found = {relation(one, other) for one in ours for other in theirs}
     return next((each for each in (Relation.OPPOSITE, Relation.SAME) if each in found), Relation.NONE)

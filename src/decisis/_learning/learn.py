@@ -12,6 +12,9 @@ from decisis._compiler.proposals import Dismissed
 from decisis._core.config import Config
 from decisis._core.errors import InputError, OutsideError
 from decisis._core.masking import Masker
+from decisis._knowledge.discover import Reader, discover
+from decisis._knowledge.document import Document
+from decisis._knowledge.supersession import apply_supersession
 from decisis._learning.candidate import Candidate, in_turns, ranked
 from decisis._learning.checks import propose_companions, propose_patches
 from decisis._learning.comments import read_comments
@@ -54,13 +57,18 @@ def learn(workspace: Workspace, options: Options, run: str, asker: "Asker | None
             history = read_history(workspace.git, head, state, options.commits, tell)
         candidates = _gather(history, config, present, state, outcome, tell)
         deleted = deleted_in_history(workspace.git, head, store.name)
-        filing = Filing(Shelf(store, Masker(thorough=bool(asker)), log), state, outcome, deleted, options.more)
+        shelf = Shelf(store, Masker(thorough=bool(asker)), log)
+        filing = Filing(shelf, state, outcome, deleted, options.more, lambda: _documents(present, config))
         _propose_items(filing, candidates, present, options.limit, None if options.dry_run else asker, config)
         if not outcome.pending:
             _propose_the_rest(filing, candidates, history, present, options.limit, config)
         state.save()
         _close(log, outcome)
     return outcome
+
+
+def _documents(present: Present, config: Config) -> list[Document]:
+    return apply_supersession(discover(present.tree, config, Reader(Masker())))
 
 
 @contextmanager
