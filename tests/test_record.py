@@ -1,13 +1,14 @@
 """`decisis init` and `decisis record`."""
 
 import os
+import subprocess
 
 import pytest
 
 from decisis._knowledge.frontmatter import split_front_matter
 from decisis._store.likeness import Relation, relation
 
-from support.repo import everything_under
+from support.repo import DECISIS, everything_under
 from support.samples import MONEY, MONEY_PATH, TOKEN, adr
 
 RETRY = "Retry failed webhooks with exponential backoff."
@@ -230,12 +231,12 @@ def test_a_store_that_is_no_folder_is_bad_input(repo, args, is_loop):
     assert result.code == 2 and ".decisis" in result.err
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
 def test_init_in_a_read_only_repository_is_bad_input(repo):
+    as_anyone = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
     repo.commit().root.chmod(0o555)
-    result = repo.run("init")
+    done = subprocess.run([*as_anyone, *DECISIS, "init"], cwd=repo.root, capture_output=True, text=True)
     repo.root.chmod(0o755)
-    assert result.code == 2 and "cannot write" in result.err
+    assert done.returncode == 2 and "cannot write" in done.stderr
 
 
 @pytest.mark.parametrize("store", [".decisis", ".lorgen"])

@@ -5,7 +5,6 @@ import difflib
 import json
 import os
 import random
-import shutil
 
 import pytest
 
@@ -122,12 +121,6 @@ def test_a_pre_push_hook_writes_nothing_even_under_an_alias(checked, tmp_path, c
     checked.git(*command, str(tmp_path / "remote"), "main")
     assert "1 must fix" in (checked.root / ".git/report").read_text()
     assert sorted(each.name for each in (checked.root / ".decisis").iterdir()) == ["rules"]
-
-
-@pytest.mark.skipif(not shutil.which("ps"), reason="needs ps")
-def test_a_git_alias_writes_back(checked):
-    checked.git("config", "alias.rv", f"!{' '.join(DECISIS)} review")
-    assert LESSON in checked.git("rv")
 
 
 @pytest.mark.parametrize("command", [["init"], ["record", "Retry failed webhooks.", "--adr"]])

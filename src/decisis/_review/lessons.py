@@ -90,7 +90,7 @@ def _changes(findings: Iterable[Finding], name_of: Namer) -> list[Source]:
 
 def _names(lesson: Item) -> tuple[str, str]:
     """Its rule's id, and the rule's words."""
-    return lesson.extra["rule"], lesson.body.partition("\n")[0]
+    return str(lesson.extra["rule"]), lesson.body.partition("\n")[0]
 
 
 def _ever_committed(shelf: Shelf) -> list[Page]:
