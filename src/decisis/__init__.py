@@ -1,6 +1,6 @@
 """Decisis reviews a change against what the team has already decided.
 
-The public surface is the command line, its JSON and the stored formats. Every module whose name
+The public surface is the command line, its JSON, the stored formats and `decisis.api`. Every module whose name
 starts with an underscore is private, and may change in any release.
 """
 

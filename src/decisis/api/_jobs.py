@@ -1,0 +1,204 @@
+"""The public functions. Each loads its pipeline when it is called, so that importing them stays cheap."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from typing import Literal
+
+from decisis._core.depth import Depth
+from decisis._core.errors import InputError
+from decisis.api import _arguments as given
+from decisis.api import _reading as read
+from decisis.api._boundary import public
+from decisis.api._results import Context, DocumentReview, Explanation, Recorded, Review
+
+_LARGEST_INTENT = 2 * 2**20
+_LARGEST_NOTE = 2**20
+
+
+@public
+def context(
+    paths: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+    *,
+    folder: str | os.PathLike[str] = ".",
+    target: str = "auto",
+    depth: Literal["quick", "standard", "deep"] = "standard",
+) -> Context:
+    """Rank the knowledge that bears on `paths`, which need not exist yet, or else on the change that `target` names.
+
+    It uses no model and writes nothing.
+    """
+    from decisis._report.jsonform import render_json
+    from decisis._review.context import context_of_change, context_of_paths
+
+    here, names, change = given.folder_at(folder), given.names(paths), given.target_from(target, None, None, ())
+    how_deep = Depth(given.one_of("depth", depth, *Depth))
+    if names and target != "auto":
+        raise InputError("give paths or a target, not both")
+    report = context_of_paths(here, names, change, how_deep) if names else context_of_change(here, change, how_deep)
+    return read.context(render_json(report))
+
+
+@public
+def review(
+    *,
+    folder: str | os.PathLike[str] = ".",
+    target: str = "auto",
+    patch: str | bytes | None = None,
+    base: str | None = None,
+    files: str | Sequence[str] = (),
+    against: str | os.PathLike[str] | None = None,
+    intent: str = "",
+    depth: Literal["quick", "standard", "deep"] | None = None,
+    model: str | Sequence[str] | None = None,
+    max_tokens: int | None = None,
+    timeout: float | None = None,
+    write: bool = False,
+    progress: Callable[[str], object] | None = None,
+) -> Review:
+    """Review a change against the repository's decisions, and hunt its defects.
+
+    `target` is "auto", "staged", "working", "branch", "A..B" or "A...B". `model` defaults to the user's own; with
+    "none", only the checks run. A model that fails raises nothing: the status is "incomplete". `write` allows the
+    ledger and the store to be updated.
+    """
+    from decisis._core.config import load_user_config
+    from decisis._core.masking import Masker
+    from decisis._core.text import encodable
+    from decisis._report.jsonform import render_json
+    from decisis._review import pipeline
+    from decisis._review.options import Options
+    from decisis._review.runs import Run
+
+    here, user = given.folder_at(folder), load_user_config()
+    models = given.models_from(model, user.models)
+    given.check_limits(max_tokens, timeout)
+    given.check_size("the intent", len(intent), _LARGEST_INTENT)
+    # The user's usual verifier goes with the usual models: an argument must not send code somewhere unnamed.
+    verifiers = given.models_from(user.verifier, ()) if user.verifier and models and models == user.models else ()
+    options = Options(
+        target=given.target_from(target, patch, base, files),
+        depth=None if depth is None else Depth(given.one_of("depth", depth, *Depth)),
+        models=models,
+        verifier=next(iter(verifiers), None),
+        intent=intent and Masker(thorough=bool(models))(encodable(intent)),
+        max_tokens=max_tokens,
+        timeout=timeout or Options.timeout,
+        jobs=user.jobs,
+        against=None if against is None else str(here / given.name(against)),
+        may_write=write,
+        may_write_store=write,
+    )
+
+    def tell(_stage: object, message: str) -> None:
+        if progress and message:
+            progress(message)
+
+    return read.review(render_json(pipeline.review(here, options, Run.new(), tell)), Review)
+
+
+@public
+def review_document(
+    path: str | os.PathLike[str],
+    *,
+    folder: str | os.PathLike[str] = ".",
+    against: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+    model: str | None = None,
+    max_tokens: int | None = None,
+    timeout: float | None = None,
+    write: bool = False,
+) -> DocumentReview:
+    """Review a spec, a plan or an ADR, for one round. With no model, only the gates run.
+
+    Rounds are counted in the ledger, and so only with `write`.
+    """
+    from decisis._core.config import load_user_config
+    from decisis._documents.options import Options
+    from decisis._documents.pipeline import Hearing
+    from decisis._report.documents.jsonform import render_json
+    from decisis._review.runs import Run
+
+    here = given.folder_at(folder)
+    given.check_limits(max_tokens, timeout)
+    options = Options(
+        file=str(here / given.name(path)),
+        against=tuple(str(here / each) for each in given.names(against)),
+        model=next(iter(given.models_from(model, load_user_config().models[:1])), None),
+        max_tokens=max_tokens,
+        timeout=timeout,
+        writes=write,
+    )
+    with Hearing(options, Run.new()) as hearing:
+        hearing.review_until_done(lambda _: None)
+        return read.review(render_json(hearing.review), DocumentReview)
+
+
+@public
+def why(
+    question: str,
+    *,
+    folder: str | os.PathLike[str] = ".",
+    model: str | None = None,
+    max_tokens: int | None = None,
+    timeout: float | None = None,
+    write: bool = False,
+) -> Explanation:
+    """Find the sources that answer a question in words, or that explain a "PATH[:LINE]".
+
+    A model adds claims, each backed by a quote. `write` allows the store's log.
+    """
+    from decisis._core.config import load_user_config
+    from decisis._inquiry.why import render, work
+    from decisis._review.runs import Run
+
+    here, user, run, asker = given.folder_at(folder), load_user_config(), Run.new(), None
+    given.check_limits(max_tokens, timeout)
+    with ExitStack() as stack:
+        if models := given.models_from(model, user.models[:1]):
+            from decisis._models.asker import Asker
+
+            asker = Asker(models[0], run.folder, True, max_tokens, timeout or Asker.timeout, user.jobs)
+            stack.enter_context(closing(asker))
+        found = work.why(here, given.name(question), asker=asker, run_id=run.id, write=write)
+    return read.explanation(render.render_json(found))
+
+
+@public
+def record(
+    text: str,
+    *,
+    folder: str | os.PathLike[str] = ".",
+    kind: Literal["decision", "convention", "lesson", "fact", "runbook"] = "decision",
+    title: str = "",
+    why: str = "",
+    consequences: str = "",
+    sources: str | Sequence[str] = (),
+    triggers: str | Sequence[str] = (),
+    adr: bool = False,
+    supersedes: str | os.PathLike[str] | None = None,
+    force: bool = False,
+) -> Recorded:
+    """Save a decision, a convention or a lesson in the store, which is made if there is none.
+
+    A source is "pr:42", "issue:7", "commit:REV", "incident:NAME", "PATH[:LINE]" or a URL. If the team has said the
+    opposite, the action is "conflict" and nothing is saved, unless `supersedes` or `force` is given.
+    """
+    from decisis._core.text import encodable
+    from decisis._knowledge.document import Kind
+    from decisis._learning import recording
+    from decisis._report.jsonform import dumps
+    from decisis._store.record import Note
+
+    given.check_size("the text", len(text + title + why + consequences), _LARGEST_NOTE)
+    note = Note(
+        encodable(text),
+        Kind(given.one_of("kind", kind, "decision", "convention", "lesson", "fact", "runbook")),
+        title=encodable(title),
+        why=encodable(why),
+        consequences=encodable(consequences),
+        trigger=tuple(filter(None, map(str.strip, given.names(triggers)))),
+        as_adr=adr,
+        supersedes=None if supersedes is None else given.name(supersedes),
+        is_forced=force,
+    )
+    return read.recorded(dumps(recording.as_json(recording.save(given.folder_at(folder), note, given.names(sources)))))
