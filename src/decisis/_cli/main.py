@@ -12,6 +12,7 @@ from decisis import __version__
 from decisis._cli.answer import answer
 from decisis._cli.asking import Invocation
 from decisis._cli.audit import audit
+from decisis._cli.completion import completion
 from decisis._cli.context import context
 from decisis._cli.doc import doc
 from decisis._cli.eval import evaluate
@@ -49,6 +50,7 @@ from decisis._core.errors import Exit, InputError, OutsideError
         evaluate,
         answer,
         resume,
+        completion,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
