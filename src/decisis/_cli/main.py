@@ -15,6 +15,7 @@ from decisis._cli.audit import audit
 from decisis._cli.completion import completion
 from decisis._cli.context import context
 from decisis._cli.doc import doc
+from decisis._cli.doctor import doctor
 from decisis._cli.eval import evaluate
 from decisis._cli.hook import hook
 from decisis._cli.learn import learn
@@ -50,6 +51,7 @@ from decisis._core.errors import Exit, InputError, OutsideError
         evaluate,
         answer,
         resume,
+        doctor,
         completion,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

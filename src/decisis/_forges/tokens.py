@@ -19,7 +19,7 @@ def token_for(site: Site) -> str:
     """Empty if there is none."""
     if not environment.is_known(site):
         return ""
-    for name in _variables_for(site):
+    for name in variables_for(site):
         if token := variable(name):
             if not _TOKEN.fullmatch(token):
                 raise InputError(f"{name} holds a character that no token has. Set it to the token alone.")
@@ -29,7 +29,7 @@ def token_for(site: Site) -> str:
 
 def is_token_set(site: Site) -> bool:
     """In a variable. A login that `gh` happens to have is no request to contact the site."""
-    return environment.is_known(site) and any(map(variable, _variables_for(site)))
+    return environment.is_known(site) and any(map(variable, variables_for(site)))
 
 
 def advice_for(site: Site) -> str:
@@ -38,11 +38,11 @@ def advice_for(site: Site) -> str:
         if site.kind == "gitea":
             return f"No token goes to a site that is not configured: set GITEA_URL={site.web} and GITEA_TOKEN."
         return f"No token goes to a site that is not configured: set GH_HOST={_host(site)} and GH_ENTERPRISE_TOKEN."
-    ways = [f"set {name}" for name in _variables_for(site)[:1]] + ["run `gh auth login`"] * (site.kind == "github")
+    ways = [f"set {name}" for name in variables_for(site)[:1]] + ["run `gh auth login`"] * (site.kind == "github")
     return f"There is no token for {site.web}: {' or '.join(ways)}."
 
 
-def _variables_for(site: Site) -> list[str]:
+def variables_for(site: Site) -> list[str]:
     names: list[str] = []
     if site == (environment.from_gitea_url() or environment.from_api_url()) and site.kind == "gitea":
         names.append("GITEA_TOKEN")
