@@ -20,6 +20,7 @@ from decisis._cli.eval import evaluate
 from decisis._cli.hook import hook
 from decisis._cli.learn import learn
 from decisis._cli.ledger import ledger
+from decisis._cli.mcp import mcp
 from decisis._cli.output import say
 from decisis._cli.record import init, record
 from decisis._cli.resume import resume
@@ -52,6 +53,7 @@ from decisis._core.errors import Exit, InputError, OutsideError
         answer,
         resume,
         doctor,
+        mcp,
         completion,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

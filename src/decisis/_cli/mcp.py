@@ -1,0 +1,47 @@
+"""`decisis mcp`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from decisis._cli.output import say
+from decisis._cli.review import named_models
+from decisis._core.errors import InputError
+
+
+@click.command()
+@click.option(
+    "--folder",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    default=".",
+    help="The repository.  [default: the current folder]",
+)
+@click.option("--model", metavar="SPEC", multiple=True, help="Named as for `review`, but not host. Repeatable.")
+@click.option("--max-tokens", metavar="N", type=click.IntRange(min=1), help="The budget of each call of a tool.")
+@click.option(
+    "--timeout", metavar="S", type=click.FloatRange(0, 86_400, min_open=True), help="For one call of a model."
+)
+def mcp(folder: Path, model: tuple[str, ...], max_tokens: int | None, timeout: float | None) -> None:
+    """Serve a coding agent as an MCP server, over stdio.
+
+    Its tools are decisions, review, why and record. With no model, reviews run only the checks.
+    An agent cannot name a model.
+    """
+    from decisis._core.config import load_user_config
+    from decisis._doctor.extras import INSTALL_MCP, has_mcp
+
+    if not has_mcp():
+        raise InputError(f"`decisis mcp` needs the `mcp` extra; in your clone of Decisis, run: {INSTALL_MCP}")
+    user = load_user_config()
+    models = named_models(model or user.models, None)
+    if "host" in models:
+        raise InputError("the model `host` would have the agent review its own work; give another --model, or none")
+    from decisis._mcp.relay import end_input_on_interrupt
+    from decisis._mcp.server import build
+    from decisis._mcp.tools import Tools
+
+    if sys.stdin.isatty():
+        say("decisis: waiting for an MCP client on stdin; add `decisis mcp` to your agent's servers. Ctrl-D ends this.")
+    end_input_on_interrupt()
+    build(Tools(folder, models, max_tokens, timeout)).run("stdio")

@@ -1,0 +1,1 @@
+"""The MCP server: the public API, as tools for a coding agent."""

@@ -1,0 +1,124 @@
+"""What the tools answer. An agent pays for every token, so lists are capped, and each cap is counted."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any, NotRequired
+
+from mcp.types import CallToolResult, TextContent
+from typing_extensions import TypedDict
+
+from decisis import api
+
+_MOST_FINDINGS = 50
+_MOST_FILES = 50
+_NO_MODEL = (
+    "No model read this change, so this is no all-clear. Only the user can name one: `decisis mcp --model SPEC`."
+)
+
+Row = dict[str, Any]
+
+
+class Decisions(TypedDict):
+    headline: str
+    documents: list[Row]
+    warnings: NotRequired[list[str]]
+
+
+class Review(TypedDict):
+    status: str
+    headline: str
+    findings: list[Row]
+    files: dict[str, int]
+    not_reviewed: list[Row]
+    not_shown: NotRequired[dict[str, int]]
+    rejected_claims: NotRequired[int]
+    failures: NotRequired[list[str]]
+    warnings: NotRequired[list[str]]
+
+
+class Why(TypedDict):
+    status: str
+    sources: list[Row]
+    claims: NotRequired[list[Row]]
+    rejected_claims: NotRequired[int]
+    failures: NotRequired[list[str]]
+    warnings: NotRequired[list[str]]
+
+
+class Recorded(TypedDict):
+    action: str
+    path: NotRequired[str]
+    adr: NotRequired[str]
+    conflicts: NotRequired[list[Row]]
+    related: NotRequired[list[Row]]
+
+
+def decisions(found: api.Context) -> CallToolResult:
+    documents = [_filled(asdict(each) | {"says": _lines(each.says)}) for each in found.knowledge]
+    return _result({"headline": found.headline, "documents": documents}, warnings=found.warnings)
+
+
+def review(done: api.Review) -> CallToolResult:
+    # What failed comes first, so that a cap never hides it behind what was merely checked.
+    unread = [each for state in ("failed", "skipped", "checked") for each in done.files if each.state == state]
+    hidden = {"findings": len(done.findings[_MOST_FINDINGS:]), "not_reviewed": len(unread[_MOST_FILES:])}
+    always = {
+        "status": done.status,
+        "headline": done.headline,
+        "findings": _rows(done.findings[:_MOST_FINDINGS]),
+        "files": Counter(each.state for each in done.files),
+        "not_reviewed": _rows(unread[:_MOST_FILES]),
+    }
+    return _result(
+        always,
+        not_shown=_filled(hidden),
+        rejected_claims=_rejected(done),
+        failures=done.failures,
+        warnings=(_NO_MODEL, *done.warnings) if done.status == "checks_only" and done.files else done.warnings,
+    )
+
+
+def why(found: api.Explanation) -> CallToolResult:
+    sources = [_filled(asdict(each) | {"quotes": _lines(each.quotes)}) for each in found.sources]
+    always = {"status": found.status, "sources": sources}
+    return _result(
+        always,
+        claims=_rows(found.claims),
+        rejected_claims=_rejected(found),
+        failures=found.failures,
+        warnings=found.warnings,
+    )
+
+
+def recorded(done: api.Recorded) -> CallToolResult:
+    passages = {"conflicts": _rows(done.conflicts), "related": _rows(done.related)}
+    return _result({"action": done.action}, path=done.path, adr=done.adr, **passages)
+
+
+def sendable(text: str) -> str:
+    """A path need not be UTF-8, but the protocol is."""
+    return text.encode("utf-8", "replace").decode()
+
+
+def _rejected(result: api.Review | api.Explanation) -> int:
+    return len(json.loads(result.to_json())["rejected"])
+
+
+def _lines(quotes: Iterable[api.Quote]) -> list[Row]:
+    return [_filled({"line": each.line, "text": each.text}) for each in quotes]
+
+
+def _rows(items: Iterable[api.Finding | api.File | api.Claim | api.Quote]) -> list[Row]:
+    return [_filled(asdict(each)) for each in items]
+
+
+def _filled(row: Row) -> Row:
+    # An empty replacement deletes the lines.
+    return {key: value for key, value in row.items() if value or (key, value) == ("replacement", "")}
+
+
+def _result(always: Row, **if_any: object) -> CallToolResult:
+    text = sendable(json.dumps(always | _filled(if_any), ensure_ascii=False, separators=(",", ":")))
+    return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=json.loads(text))

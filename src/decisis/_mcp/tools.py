@@ -1,0 +1,158 @@
+"""The tools. Their docstrings are what an agent reads to decide when to call them."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult
+from pydantic import Field
+
+from decisis import api
+from decisis._core.errors import InputError
+from decisis._core.masking import Masker
+from decisis._mcp import replies
+from decisis._mcp.tether import Tether
+from decisis._repo.git import open_repository
+
+_Depth = Literal["quick", "standard", "deep"]
+
+
+@dataclass(frozen=True)
+class Tools:
+    """The fields are the user's word. No argument of a tool can change them."""
+
+    folder: Path
+    models: tuple[str, ...]
+    max_tokens: int | None = None
+    timeout: float | None = None
+
+    async def decisions(
+        self,
+        paths: Annotated[
+            list[str], Field(min_length=1, description="Files or folders, from the repository's root. May be new.")
+        ],
+        depth: Annotated[_Depth, Field(description="At most 5, 12 or 25 documents.")] = "standard",
+    ) -> Annotated[CallToolResult, replies.Decisions]:
+        """Call this BEFORE you write or change code, with the paths that you mean to touch.
+
+        Returns the team's ADRs, conventions and lessons that govern them, best first. `says` quotes up to three
+        binding sentences of each; open the document for the rest. A superseded document does not bind: follow its
+        `successors`. Fast, and uses no model.
+        """
+        return await self._answer(lambda root: replies.decisions(api.context(paths, folder=root, depth=depth)))
+
+    async def review(
+        self,
+        ctx: Context[Any, Any],
+        target: Annotated[
+            str,
+            Field(description="working (all that is uncommitted), staged, branch, or commits as A..B or A...B."),
+        ] = "working",
+        files: Annotated[tuple[str, ...], Field(description="Globs. Only the paths that match are reviewed.")] = (),
+        intent: Annotated[str, Field(description="What the change is meant to do, in words.")] = "",
+        against: Annotated[str, Field(description="The path of a spec whose requirements the change must meet.")] = "",
+        depth: _Depth | None = None,
+    ) -> Annotated[CallToolResult, replies.Review]:
+        """Call this after you change code, before you commit or say that you are done.
+
+        Reviews the change against the team's decisions and, if the user has named a model, hunts its defects, which
+        can take minutes. Read `status` first: with `checks_only` no model read the change, and with `incomplete`
+        part of the review failed; neither is an all-clear. Tell the user the headline, the findings and what is
+        `not_reviewed`.
+        """
+        tether = Tether(ctx)
+
+        def work(root: Path) -> CallToolResult:
+            _check_inside(root, against)
+            done = api.review(
+                folder=root,
+                target=target,
+                files=files,
+                intent=intent,
+                against=against or None,
+                depth=depth,
+                model=self.models,
+                max_tokens=self.max_tokens,
+                timeout=self.timeout,
+                progress=tether.tell,
+            )
+            return replies.review(done)
+
+        try:
+            return await self._answer(work)
+        except asyncio.CancelledError:
+            tether.cut()
+            raise
+
+    async def why(
+        self, question: Annotated[str, Field(description="A question in words, or PATH, PATH:LINE or PATH:FIRST-LAST.")]
+    ) -> Annotated[CallToolResult, replies.Why]:
+        """Call this before you remove or rewrite code that looks odd, or when asked why something is as it is.
+
+        Quotes the decisions, comments, commits and pull requests behind it. No sources means that no reason was
+        found, not that there is none.
+        """
+        model = next(iter(self.models), "none")
+        return await self._answer(
+            lambda root: replies.why(
+                api.why(question, folder=root, model=model, max_tokens=self.max_tokens, timeout=self.timeout)
+            )
+        )
+
+    async def record(
+        self,
+        text: Annotated[str, Field(description="What was decided, in a sentence or two that stand alone.")],
+        why: Annotated[str, Field(description="The reason.")] = "",
+        kind: Literal["decision", "convention", "lesson", "fact", "runbook"] = "decision",
+        title: str = "",
+        sources: Annotated[
+            tuple[str, ...],
+            Field(description="Each is pr:42, issue:7, commit:REV, incident:NAME, PATH[:LINE] or a URL."),
+        ] = (),
+        triggers: Annotated[tuple[str, ...], Field(description="Words in a change that should bring it up.")] = (),
+        supersedes: Annotated[str, Field(description="The path of the decision that this one replaces.")] = "",
+    ) -> Annotated[CallToolResult, replies.Recorded]:
+        """Call this when the user has settled something that later changes must keep to, or asks you to remember it.
+
+        Writes a file in the repository's store, which later reviews go by. Do not record your own guesses, and never
+        record to silence a finding. If `action` is `conflict`, nothing was saved: show the user the `conflicts`, and
+        pass `supersedes` only if they say that the old decision has changed.
+        """
+
+        def work(root: Path) -> CallToolResult:
+            _check_inside(root, supersedes, *(each.removeprefix("adr:").removeprefix("code:") for each in sources))
+            done = api.record(
+                text,
+                folder=root,
+                why=why,
+                kind=kind,
+                title=title,
+                sources=sources,
+                triggers=triggers,
+                supersedes=supersedes or None,
+            )
+            return replies.recorded(done)
+
+        return await self._answer(work)
+
+    async def _answer(self, work: Callable[[Path], CallToolResult]) -> CallToolResult:
+        """In a thread, so that a long review holds up no other call."""
+        try:
+            return await asyncio.to_thread(lambda: work(open_repository(self.folder).root))
+        except (api.InputError, InputError) as error:
+            problem = str(error)
+        except OSError as error:
+            problem = f"INCOMPLETE: {error}"
+        raise ToolError(replies.sendable(Masker()(problem)))
+
+
+def _check_inside(root: Path, *names: str) -> None:
+    """Before anything looks for the file, so that an error cannot tell what exists elsewhere."""
+    for name in names:
+        if "\0" in name or not Path(os.path.realpath(root / name)).is_relative_to(root.resolve()):
+            raise InputError(f"{name!r} is outside this repository")
