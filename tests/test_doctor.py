@@ -131,3 +131,10 @@ def test_completion_in_bash(words, offered):
         echo "${{COMPREPLY[@]}}"
     """
     assert subprocess.check_output(["bash", "--norc", "-c", script], text=True).strip() == offered
+
+
+def test_under_pipx_an_extra_is_installed_with_pipx(repo, tmp_path, monkeypatch):
+    (tmp_path / "pipx_metadata.json").touch()
+    monkeypatch.setattr("sys.prefix", str(tmp_path))
+    monkeypatch.setattr("decisis._core.extras.version", lambda _: "1.9.0")
+    assert 'pipx install --force ".[mcp]"' in repo.commit().run("doctor").out

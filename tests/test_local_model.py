@@ -194,7 +194,7 @@ def test_a_damaged_model_makes_the_review_incomplete(change, damaged):
 
 def test_without_the_extra(damaged, monkeypatch):
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
-    with pytest.raises(InputError, match=r"pip install 'PATH\[local\]'"):
+    with pytest.raises(InputError, match=r'pip install "\.\[local\]"'):
         LocalModel(str(damaged))
 
 

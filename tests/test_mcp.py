@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from decisis._doctor import extras
+from decisis._core import extras
 
 from support import outer
 from support.repo import DECISIS

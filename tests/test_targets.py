@@ -48,6 +48,7 @@ def test_with_no_flag_the_first_target_that_is_not_empty_is_taken_and_named(laye
     result = layered.review()
     assert (result.code, result.files) == (0, {})
     assert result.json["headline"].startswith("Nothing to review")
+    assert "`decisis review --range HEAD~1..HEAD`" in layered.run("review").out
 
 
 def test_staged_reviews_the_index_and_not_the_file_on_disk(repo):

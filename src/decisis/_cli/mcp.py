@@ -29,10 +29,10 @@ def mcp(folder: Path, model: tuple[str, ...], max_tokens: int | None, timeout: f
     An agent cannot name a model.
     """
     from decisis._core.config import load_user_config
-    from decisis._doctor.extras import INSTALL_MCP, has_mcp
+    from decisis._core.extras import has_mcp, install_line
 
     if not has_mcp():
-        raise InputError(f"`decisis mcp` needs the `mcp` extra; in your clone of Decisis, run: {INSTALL_MCP}")
+        raise InputError(f"`decisis mcp` needs the `mcp` extra; in your clone of Decisis, run: {install_line('mcp')}")
     user = load_user_config()
     models = named_models(model or user.models, None)
     if "host" in models:

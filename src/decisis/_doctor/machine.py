@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from decisis._core.errors import InputError
+from decisis._core.extras import has_mcp, install_line
 from decisis._core.files import cache_dir, state_dir
 from decisis._doctor.check import Check, State
-from decisis._doctor.extras import INSTALL_MCP, has_mcp
 from decisis._repo.git import Git
 from decisis._sandbox.jail import Jail, find_bubblewrap
 
@@ -52,7 +52,7 @@ def mcp() -> Iterator[Check]:
     if has_mcp():
         yield Check("mcp", State.OK, "the extra is installed", "claude mcp add decisis -- decisis mcp")
     else:
-        yield Check("mcp", State.ABSENT, "`decisis mcp` needs an extra; in your clone of Decisis:", INSTALL_MCP)
+        yield Check("mcp", State.ABSENT, "`decisis mcp` needs an extra; in your clone of Decisis:", install_line("mcp"))
 
 
 def edit(path: Path) -> str:

@@ -9,9 +9,9 @@ from contextlib import closing
 
 from decisis._core.config import load_user_config
 from decisis._core.errors import InputError
+from decisis._core.extras import has_local, install_line
 from decisis._core.files import config_dir
 from decisis._doctor.check import Check, State, is_set
-from decisis._doctor.extras import INSTALL_LOCAL, has_local
 from decisis._doctor.machine import edit
 from decisis._models.asker import Asker
 from decisis._models.backends import open_model
@@ -68,7 +68,7 @@ def nameable() -> Iterator[Check]:
     if has_local():
         yield Check("local", State.OK, "the extra is installed", "decisis review --model local:FILE.gguf")
     else:
-        yield Check("local", State.ABSENT, "it needs an extra; in your clone of Decisis:", INSTALL_LOCAL)
+        yield Check("local", State.ABSENT, "it needs an extra; in your clone of Decisis:", install_line("local"))
     yield Check("host", State.OK, "for a coding agent that answers the requests itself", "decisis review --model host")
 
 

@@ -14,11 +14,11 @@ import tempfile
 import weakref
 from contextlib import suppress
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
 from decisis._core.errors import InputError
+from decisis._core.extras import has_local, install_line
 from decisis._models.local_grammar import LONGEST_STRING, MOST_ITEMS, account_for_bounds, grammar_of
 from decisis._models.local_source import find
 from decisis._models.protocol import LastingError, NoAnswerError, Reply, Request, TooLongError
@@ -37,11 +37,8 @@ class LocalModel:
     name = "local"
 
     def __init__(self, spec_rest: str) -> None:
-        if not (find_spec("xllamacpp") and find_spec("huggingface_hub")):
-            raise InputError(
-                "--model local needs the `local` extra: pip install 'PATH[local]', "
-                "where PATH is your checkout of Decisis"
-            )
+        if not has_local():
+            raise InputError(f"--model local needs an extra; in your clone of Decisis, run: {install_line('local')}")
         self._source = find(spec_rest)
         self.identity = f"local:{self._source.version}:{version('xllamacpp')}:{MOST_ITEMS}:{LONGEST_STRING}"
         self._worker: _Worker | None = None

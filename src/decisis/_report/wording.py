@@ -252,6 +252,8 @@ def next_step(report: Report) -> str:
         return "Run it again: the answers that did arrive are cached."
     if report.record and report.record.origin.pull and report.planned is None:
         return f"Nothing was posted. `decisis send {report.run}` shows what would be, and asks."
+    if not report.files and report.target.startswith("this branch"):
+        return f"Make a change, or try the last commit: `decisis {report.command} --range HEAD~1..HEAD`."
     if report.files and not report.knowledge and not report.findings:
         return "No written decision bears on this. `decisis record` saves one, and `decisis learn` mines the history."
     if report.status is RunStatus.CHECKS_ONLY and report.command == "review" and report.files and not report.planned:

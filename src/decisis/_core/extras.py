@@ -1,10 +1,15 @@
 """The optional installs. Decisis is on no index, so each line names the clone."""
 
+import sys
 from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
+from pathlib import Path
 
-INSTALL_MCP = 'pip install ".[mcp]"'
-INSTALL_LOCAL = 'pip install ".[local]"'
+
+def install_line(extra: str) -> str:
+    """The user's `pip` does not reach an environment that pipx made."""
+    installer = "pipx install --force" if Path(sys.prefix, "pipx_metadata.json").exists() else "pip install"
+    return f'{installer} ".[{extra}]"'
 
 
 def has_mcp() -> bool:
