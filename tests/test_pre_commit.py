@@ -84,3 +84,12 @@ def test_the_real_pre_commit_installs_it_from_a_git_url_and_blocks_a_commit(rule
     code, out = run(*pre_commit, "run", "--from-ref", "HEAD~2", "--to-ref", "HEAD")
     assert (code, "old.py" in out, "scratch.py" in out) == (1, True, False), out
     assert not everything_under(home / "state")
+
+
+def test_a_commit_with_nothing_staged_is_not_judged_by_other_files(ruled):
+    (hook := ruled.root / ".git/hooks/pre-commit").parent.mkdir()
+    hook.write_text(f"#!/bin/sh\nexec {sys.executable} -m decisis hook\n")
+    hook.chmod(0o755)
+    ruled.write({"scratch.py": BREACH}).git("commit", "--amend", "-qm", "Reworded")
+    assert ruled.run("hook").code == 1
+    assert subprocess.run(["git", "commit", "-m", "x"], cwd=stage(ruled, {"pay.py": BREACH}).root).returncode == 1

@@ -92,3 +92,9 @@ def test_at_depth_deep_a_model_may_choose_among_the_indexed_documents(repo, serv
     result = repo.review("--depth", "deep")
     assert top(result) == (QUIET, "chosen by the model: it rounds")
     assert len(result.knowledge) == 25
+
+
+@pytest.mark.parametrize("decision", ["Use UTC.", "金額は整数で持つ"])
+def test_a_short_decision_is_quoted(repo, decision):
+    repo.commit({"docs/adr/0001-clock.md": f"# Clock\n\nStatus: accepted\n\n## Decision\n\n{decision}\n"})
+    assert decision in repo.write({"clock.py": "# See ADR-0001.\n"}).run("review").out

@@ -170,3 +170,16 @@ def test_a_change_past_a_limit_is_refused_until_it_is_narrowed(repo, monkeypatch
     assert result.code == 2
     assert "--files" in result.err
     assert repo.review(target, "--files", "a.py").states == {"a.py": "checked"}
+
+
+def test_a_filter_takes_absolute_paths_and_says_when_it_leaves_out_everything(repo):
+    repo.commit().write({"a.py": "x = 1\n", "b/a.py": "y = 1\n"})
+    assert repo.review("--files", repo.root / "a.py").states == {"a.py": "checked"}
+    assert repo.review("--files", f"!{repo.root}/b").states == {"a.py": "checked"}
+    headline = repo.review("--working", "--files", "typo.py").json["headline"]
+    assert headline == "Nothing to review: the filter leaves out all of uncommitted changes (2 changed files)."
+    assert "(2 changed files)" in repo.review("--files", "typo.py").json["headline"]
+
+
+def test_an_empty_model_name_is_bad_input(breaking):
+    assert breaking.review("--model", "").code == 2

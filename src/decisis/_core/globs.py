@@ -25,6 +25,10 @@ class Globs:
         _compile(globs.patterns)
         return globs
 
+    def relative_to(self, root: str) -> "Globs":
+        """Shells and agents give absolute paths, which would match nothing."""
+        return Globs(tuple(re.sub(f"^(!?){re.escape(root)}/", r"\1/", glob) for glob in self.patterns))
+
     def __bool__(self) -> bool:
         return bool(self.patterns)
 

@@ -66,9 +66,11 @@ def binding_sentences(document: Document) -> list[Block]:
         for block in blocks
         if not is_background(document, block.headings)
         for sentence in sentences(block)
-        if 12 <= len(sentence.text) <= 500
+        if len(sentence.text) <= 500
         and not sentence.text.rstrip("*_").endswith((":", "?"))
         and not _METADATA.match(sentence.text)
     ]
-    binding = [sentence for sentence in prose if stated_level(sentence.text) or _DECIDES.search(sentence.text)]
-    return binding or (prose[:2] if document.is_decision else [])
+    # Bytes, since Japanese says in a few characters what English says in a line.
+    whole = [sentence for sentence in prose if len(sentence.text.encode(errors="replace")) >= 12]
+    binding = [sentence for sentence in whole if stated_level(sentence.text) or _DECIDES.search(sentence.text)]
+    return binding or ((whole or prose)[:2] if document.is_decision else [])

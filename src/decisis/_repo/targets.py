@@ -39,6 +39,8 @@ class Target:
     files: Globs = field(default_factory=Globs)
     label: str = ""
     """Of a pull request, whose commits are its `range`."""
+    is_a_commit: bool = False
+    """Of staged changes: git is committing them, so nothing else stands in if there are none."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def resolve(workspace: Workspace, target: Target) -> Span:
         return _patch(workspace, target)
     finders: dict[Kind, list[Callable[[Workspace, Globs], Span]]] = {
         Kind.AUTO: [_staged, _working, _branch_if_any],
-        Kind.STAGED: [_staged, _working],
+        Kind.STAGED: [_staged] if target.is_a_commit else [_staged, _working],
         Kind.WORKING: [_working],
         Kind.BRANCH: [_branch],
     }

@@ -27,6 +27,8 @@ class Section(NamedTuple):
 
 def headline(report: Report) -> str:
     """What did not finish comes first, and what was not judged is never left out."""
+    if not report.files and (unseen := _left_out_by_filter(report)):
+        return f"Nothing to review: the filter leaves out all of {report.target} ({count(unseen, 'changed file')})."
     if not report.files:
         return f"Nothing to review in {report.target}."
     if report.command == "context":
@@ -44,7 +46,7 @@ def scope(report: Report) -> str:
     reviewed = sum(file.state is FileState.REVIEWED for file in report.files)
     by_model = f"A model reviewed {reviewed:,} of {count(len(report.files), 'file')}."
     parts = ["Checks only: no model read this change." if report.status is RunStatus.CHECKS_ONLY else by_model]
-    if report.record and (unseen := report.record.change.left_out_by_filter):
+    if unseen := _left_out_by_filter(report):
         parts.append(f"{count(unseen, 'further file')} left out by a filter.")
     if len(report.lenses) == 1:
         parts.append(f"Only the {report.lenses[0]} lens was used.")
@@ -245,6 +247,10 @@ def usage_line(usage: Usage) -> str:
     return f"{count(usage.calls, 'call')}, {usage.cached} from the cache{tokens}."
 
 
+def _left_out_by_filter(report: Report) -> int:
+    return report.record.change.left_out_by_filter if report.record else 0
+
+
 def next_step(report: Report) -> str:
     if report.status is RunStatus.WAITING:
         return HOW_TO_ANSWER.format(run=report.run)
@@ -252,6 +258,8 @@ def next_step(report: Report) -> str:
         return "Run it again: the answers that did arrive are cached."
     if report.record and report.record.origin.pull and report.planned is None:
         return f"Nothing was posted. `decisis send {report.run}` shows what would be, and asks."
+    if not report.files and _left_out_by_filter(report):
+        return "Nothing was checked. Globs count from the repository's root."
     if not report.files and report.target.startswith("this branch"):
         return f"Make a change, or try the last commit: `decisis {report.command} --range HEAD~1..HEAD`."
     if report.files and not report.knowledge and not report.findings:

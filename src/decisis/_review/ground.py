@@ -1,7 +1,7 @@
 """Gathering what a review stands on: the change, the knowledge that it may trust, and their ranking."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from decisis._core.masking import Masker
 from decisis._knowledge.document import Document
@@ -55,6 +55,7 @@ class Ground:
 
 
 def ground(workspace: Workspace, target: Target, mask: Masker, intent: str = "") -> Ground:
+    target = replace(target, files=target.files.relative_to(str(workspace.root)))
     span = resolve(workspace, target)
     change = load_change(workspace, span, target.files, mask, intent)
     # To branch from an old commit must not be a way around a newer rule.

@@ -37,7 +37,7 @@ class Panel:
             raise InputError(f"--model {repeated[0]} is given twice; a model cannot be its own second opinion")
         clients: dict[str, Client] = {}
         seen: Counter[str] = Counter()
-        for spec in dict.fromkeys(filter(None, [*options.models, options.verifier])):
+        for spec in dict.fromkeys([*options.models, *filter(None, [options.verifier])]):
             model = open_model(spec)
             seen[model.name] += 1
             clients[spec] = Client(model, shared, model.name + f"-{seen[model.name]}" * (seen[model.name] > 1))

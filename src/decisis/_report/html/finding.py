@@ -42,7 +42,7 @@ def _evidence(finding: Finding) -> Markup:
     votes = ", ".join(f"{model}: {remarks.label(severity)}" for model, severity in finding.votes)
     rows: list[tuple[str, Content]] = [
         ("Found by", votes or ", ".join(finding.found_by)),
-        ("Verifier", None if finding.axes == Axes() else axes),
+        ("Verifier", axes if finding.votes and finding.axes != Axes() else None),
         ("Checked", [_proof(each) for each in finding.proofs]),
         *(_trial(finding.trial) if finding.trial else ()),
     ]
