@@ -193,7 +193,7 @@ def test_it_stands_in_an_empty_folder_with_only_the_variables_that_it_needs(brea
     assert agents.review(breaking, "--model", cli).code == 0
     own_key = "ANTHROPIC_API_KEY" if cli == "claude" else "OPENAI_API_KEY"
     own_url = own_key.replace("API_KEY", "BASE_URL")
-    assert variables & set(agents.env) - {own_url} == {"PATH", "HOME", "NO_PROXY", own_key}
+    assert variables & set(agents.env) - {own_url} == {"PATH", "HOME", "NO_PROXY", "SSL_CERT_DIR", own_key}
     assert contents and not any(contents)
 
 

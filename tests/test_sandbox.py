@@ -27,6 +27,7 @@ from support.repo import everything_under
 @pytest.fixture
 def jail(repo):
     outer.only_in_a_full_run("needs bubblewrap")
+    os.environ["VIRTUAL_ENV"] = sys.prefix  # The code below is run by this interpreter, whichever is on PATH.
     repo.commit({"kept.txt": "mine"})
     with open_workspace(repo.root) as workspace:
         mounts = find_dependencies(repo.root, workspace.tree(workspace.head)).mounts

@@ -19,12 +19,7 @@ _PAUSE_SECONDS = 0.005
 def holding(folder: Path) -> Iterator[None]:
     """A folder that had to be made for this is removed again if nothing was put in it."""
     missing = list(takewhile(lambda each: not os.path.lexists(each), (folder, *folder.parents)))
-    try:
-        lock = _wait_for(folder)
-    except OSError as error:
-        reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror or error
-        raise InputError(f"cannot write in {folder}: {reason}") from None
-    with lock:
+    with _wait_for(folder):
         try:
             yield
         finally:

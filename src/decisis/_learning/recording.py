@@ -11,6 +11,7 @@ from decisis._core.config import STORES
 from decisis._core.errors import InputError
 from decisis._core.files import read_inside
 from decisis._core.masking import Masker
+from decisis._core.text import decode, lines_of
 from decisis._knowledge.document import Kind
 from decisis._knowledge.frontmatter import split_front_matter, texts
 from decisis._knowledge.library import Library, load_library
@@ -96,7 +97,7 @@ def _source(text: str, workspace: Workspace, folder: Path, library: Library) -> 
     if not name or not os.path.exists(folder / name):  # noqa: PTH110 - pathlib raises on a name that is too long
         raise InputError(f"--source: there is no file {name!r}; give {_FORMS}")
     path = in_repository(workspace, folder / name)
-    if line and not 1 <= int(line) <= len((read_inside(workspace.root, path, _LARGEST_SOURCE) or b"").splitlines()):
+    if line and not 1 <= int(line) <= len(lines_of(decode(read_inside(workspace.root, path, _LARGEST_SOURCE) or b""))):
         raise InputError(f"--source: {name!r} has no line {line}")
     is_decision = path in library.by_path and library.by_path[path].is_decision
     return Source("adr" if is_decision else "code", path=path, line=int(line or 0))

@@ -1,7 +1,7 @@
 """The store's folder, and the one way to write into it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,7 +70,12 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold this from reading to writing. It is not re-entrant."""
-        with holding(self.place(self.name)):
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(holding(self.place(self.name)))
+            except OSError as error:
+                reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror or error
+                raise InputError(f"cannot write in {self.root / self.name}: {reason}") from None
             yield
 
     def place(self, path: str) -> Path:
