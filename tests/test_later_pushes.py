@@ -38,6 +38,7 @@ def test_only_what_is_new_is_posted(pull):
     assert pull.places == [("pay.py", 2), ("pay.py", 6), ("pay.py", 13)]
 
 
+@pytest.mark.slow
 def test_the_block_is_lifted_once_all_is_fixed_or_dismissed_and_returns_with_the_fault(repo, forge):
     pull = Proposal.open(repo, forge)
     pull.on_a_fresh_runner("--request-changes")
@@ -52,6 +53,7 @@ def test_the_block_is_lifted_once_all_is_fixed_or_dismissed_and_returns_with_the
     assert (sent["blocks"], sent["inline"], states(sent)) == (True, 0, ["dismissed", "open"])
 
 
+@pytest.mark.slow
 def test_a_dismissal_holds_for_good(pull, github):
     github.reply(1, pull.ours[1], "maintainer", "decisis: dismiss rates are not money @all")
     pull.on_a_fresh_runner()
@@ -75,6 +77,7 @@ def test_a_dismissal_holds_for_good(pull, github):
         ("maintainer", "Write:\n```\ndecisis: dismiss REASON\n```", None),
     ],
 )
+@pytest.mark.slow
 def test_what_is_no_dismissal(pull, github, who, text, note):
     github.reply(1, pull.ours[0], who, text)
     sent = pull.send().json
@@ -82,6 +85,7 @@ def test_what_is_no_dismissal(pull, github, who, text, note):
     assert not note or note in pull.summary
 
 
+@pytest.mark.slow
 def test_in_the_conversation_a_dismissal_names_its_finding(pull, github):
     github.say(1, "maintainer", "decisis: dismiss whichever")
     assert "give its key" in pull.send().json["warnings"][0]
