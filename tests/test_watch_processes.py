@@ -1,5 +1,6 @@
 """Watchers as real processes: side by side, killed, interrupted, and on a terminal."""
 
+import io
 import json
 import os
 import queue
@@ -82,6 +83,9 @@ def held(method, ending):
 
     def slowly(handler):
         if handler.path.partition("?")[0].endswith(ending) and first.acquire(blocking=False):
+            # The body follows the headers, and a kill must not come between them.
+            with handler.rfile as wire:
+                handler.rfile = io.BytesIO(wire.read(int(handler.headers.get("Content-Length", 0))))
             arrived.put(None)
             released.wait(120)
         serve(handler)

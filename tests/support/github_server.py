@@ -45,7 +45,9 @@ class Handler(BaseHTTPRequestHandler):
         hub = self.server.hub
         path, _, query = self.path.partition("?")
         headers = {name.lower(): value for name, value in self.headers.items()}
-        raw = self.rfile.read(int(headers.get("content-length", 0)))
+        raw = self.rfile.read(size := int(headers.get("content-length", 0)))
+        if len(raw) < size:  # The client was killed between its headers and its body.
+            return
         is_git = re.fullmatch(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack)", path)
         body = json.loads(raw) if raw and not is_git else None
         request = Request(self.command, path.removeprefix("/api/v3"), dict(parse_qsl(query)), headers, body)

@@ -73,7 +73,10 @@ def _envelope(seen, raw):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        seen = _read(self.path, dict(self.headers), json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        raw = self.rfile.read(size := int(self.headers["Content-Length"]))
+        if len(raw) < size:  # The client was killed between its headers and its body.
+            return
+        seen = _read(self.path, dict(self.headers), json.loads(raw))
         self.server.seen.append(seen)
         script = self.server.scripts[seen.role]
         reply = script(seen) if callable(script) else script
