@@ -7,7 +7,6 @@ The model is this script. It gives every sentence with a binding word as a rule,
 
 import json
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -15,15 +14,14 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from peers_server import rules_in
+
 
 def answer(log):
     request = json.load(sys.stdin)
     with Path(log).open("a") as file:
         file.write(request["role"] + "\n")
-    document = request["input"].partition("<<<END")[0]
-    quotes = re.findall(r"[A-Z][^.\n]{0,150}\b(?i:must|never|should|only|always|not|use)\b[^.\n]{5,150}", document)
-    rules = [{"quote": quote, "summary": quote[:120], "level": "MUST"} for quote in quotes]
-    print(json.dumps({"rules": rules, "findings": []}))
+    print(json.dumps({"rules": rules_in(request["input"]), "findings": []}))
 
 
 def main(clone, commits):
