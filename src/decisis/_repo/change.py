@@ -1,6 +1,8 @@
 """A change as the review sees it: every file accounted for, and all text masked."""
 
 import difflib
+import posixpath
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +11,8 @@ from decisis._core.finding import Anchor
 from decisis._core.globs import Globs
 from decisis._core.masking import Leak, Masker
 from decisis._core.secrets import is_secret_file
-from decisis._core.text import decode, lines_of, wide_encoding
+from decisis._core.spans import Spans
+from decisis._core.text import decode, digest, lines_of, wide_encoding
 from decisis._repo import limits
 from decisis._repo.diff import FileDiff, Hunk, Line, count_lines, parse_diff
 from decisis._repo.git import GitError, TooMuchOutputError
@@ -60,6 +63,33 @@ class ChangedFile:
         return frozenset(line.old for line in self.lines if line.tag == "-")
 
     @cached_property
+    def head_ranges(self) -> list[range]:
+        """The lines of the head that each hunk shows, in order."""
+        return [lines for hunk in self.all_hunks if (lines := hunk.head_lines)]
+
+    @cached_property
+    def _hunks_by_line(self) -> Spans[range]:
+        return Spans(lambda lines: (lines[0], lines[-1]), self.head_ranges)
+
+    @cached_property
+    def _removed_lines(self) -> dict[int, Line]:
+        return {line.old: line for line in self.lines if line.tag == "-"}
+
+    @cached_property
+    def _gaps(self) -> frozenset[int]:
+        return frozenset(line.new for line in self._removed_lines.values())
+
+    def ranges_over(self, start: int, end: int) -> list[range]:
+        return self._hunks_by_line.over(start, end)
+
+    def removed_between(self, start: int, end: int) -> list[Line]:
+        """By their numbers in the base."""
+        return [self._removed_lines[number] for number in range(start, end + 1) if number in self.removed]
+
+    def removes_beside(self, start: int, end: int) -> bool:
+        return not self._gaps.isdisjoint(range(start, end + 2))
+
+    @cached_property
     def new_text(self) -> str:
         return "\n".join(self.new_lines) + "\n"
 
@@ -103,6 +133,18 @@ class Change:
     @cached_property
     def by_path(self) -> dict[str, ChangedFile]:
         return {file.path: file for file in self.files}
+
+    @cached_property
+    def readable_by_name(self) -> dict[str, list[ChangedFile]]:
+        """By the last part of the path."""
+        found = defaultdict(list)
+        for file in self.readable:
+            found[posixpath.basename(file.path)].append(file)
+        return dict(found)
+
+    @cached_property
+    def mark_of_paths(self) -> str:
+        return digest(*sorted(self.all_paths))
 
     @property
     def left_out_by_filter(self) -> int:

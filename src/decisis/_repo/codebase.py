@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from decisis._core.masking import Masker
 from decisis._core.secrets import is_secret_file
+from decisis._core.spans import Spans
 from decisis._core.text import decode, lines_of
 from decisis._repo.git import Git, GitError, TooMuchOutputError, as_name
 from decisis._repo.languages import is_code, is_prose, is_test
@@ -42,6 +43,8 @@ class Codebase:
     """Files for secrets that no longer have the name of one."""
     _lines: dict[str, list[str] | None] = field(default_factory=dict)
     _definitions: dict[str, list[Definition]] = field(default_factory=dict)
+    _by_line: dict[str, Spans[Definition]] = field(default_factory=dict)
+    _by_name: dict[str, dict[str, list[Definition]]] = field(default_factory=dict)
 
     def lines(self, path: str) -> list[str] | None:
         """None for a file that is missing, binary, huge or meant for secrets."""
@@ -109,6 +112,19 @@ class Codebase:
         if path not in self._definitions:
             self._definitions[path] = definitions_in(path, self.lines(path) or ())
         return self._definitions[path]
+
+    def defined_around(self, path: str, line: int) -> list[Definition]:
+        """The outermost first."""
+        if path not in self._by_line:
+            self._by_line[path] = Spans(lambda each: (each.start, each.end), self.defined_in(path))
+        return self._by_line[path].over(line, line)
+
+    def defined_as(self, path: str, name: str) -> list[Definition]:
+        if path not in self._by_name:
+            self._by_name[path] = defaultdict(list)
+            for each in self.defined_in(path):
+                self._by_name[path][each.name].append(each)
+        return self._by_name[path].get(name, [])
 
     def _read(self, paths: list[str]) -> Iterator[tuple[str, list[str]]]:
         self.tree.read_many(paths[:_MOST_FILES], _LARGEST_FILE)

@@ -51,9 +51,13 @@ class Source:
         self.text = text
 
     @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
     def _line_starts(self) -> list[int]:
         starts = [0]
-        for line in self.text.split("\n"):
+        for line in self.lines:
             starts.append(starts[-1] + len(line) + 1)
         return starts
 

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -33,13 +34,11 @@ class Placed(NamedTuple):
     def is_changed_code(self) -> bool:
         """On an added line, or right beside a removal."""
         start, end = self.anchor.start, self.anchor.end
-        beside = any(line.tag == "-" and start <= line.new <= end + 1 for line in self.file.lines)
-        return self.anchor.removed or self.file.adds_to(start, end) or beside
+        return self.anchor.removed or self.file.adds_to(start, end) or self.file.removes_beside(start, end)
 
     @property
     def is_in_hunk(self) -> bool:
-        lines = range(self.anchor.start, self.anchor.end + 1)
-        return self.anchor.removed or any(n in hunk.head_lines for hunk in self.file.hunks for n in lines)
+        return self.anchor.removed or bool(self.file.ranges_over(self.anchor.start, self.anchor.end))
 
 
 def claimed_file(claim: Claim, change: Change) -> ChangedFile | None:
@@ -65,7 +64,7 @@ def place(claim: Claim, change: Change, code: Codebase) -> Placed:
 
 def spellings(quote: str) -> tuple[str, ...]:
     """As it was given; without the numbers and signs that a model may have copied; and without the removed rows."""
-    return quote, _GUTTER.sub("", quote), _GUTTER.sub("", re.sub(r"(?m)^-.*", "", quote))
+    return tuple(dict.fromkeys([quote, _GUTTER.sub("", quote), _GUTTER.sub("", re.sub(r"(?m)^-.*", "", quote))]))
 
 
 def _misfit(placed: Placed, claim: Claim) -> tuple[bool, bool, int]:
@@ -78,10 +77,16 @@ def _bare(text: str) -> str:
     return "".join(text.split())
 
 
+@lru_cache(maxsize=8)
+def _bare_file(lines: tuple[str, ...]) -> tuple[str, list[int]]:
+    """With where each line ends in it. One file is searched for many quotes."""
+    bare = [_bare(line) for line in lines]
+    return "".join(bare), list(accumulate(map(len, bare)))
+
+
 def occurrences(quote: str, lines: Sequence[str]) -> Iterator[tuple[int, int]]:
     """The first and last line of each, whatever the white space."""
-    bare = [_bare(line) for line in lines]
-    text, wanted, ends = "".join(bare), _bare(quote), list(accumulate(map(len, bare)))
+    (text, ends), wanted = _bare_file(tuple(lines)), _bare(quote)
     position = -1
     for _ in range(_MOST_OCCURRENCES):
         if not wanted or (position := text.find(wanted, position + 1)) < 0:
@@ -103,5 +108,5 @@ def _in_head(claim: Claim, quote: str, file: ChangedFile, start: int, end: int) 
 
 def in_removed(quote: str, file: ChangedFile) -> Iterator[Placed]:
     for start, end in occurrences(quote, file.old_lines if file.removed else ()):
-        if lines := [line for line in file.lines if line.tag == "-" and start <= line.old <= end]:
+        if lines := file.removed_between(start, end):
             yield Placed(file, file.anchor_of_removed(lines), None)

@@ -2,9 +2,10 @@
 
 import re
 import time
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from decisis._core.finding import Rejected, Trial, Why
 from decisis._core.text import clip, count, digest, squeeze
@@ -32,6 +33,7 @@ class Challenge:
     verifiers: Sequence[Client]
     decisions: tuple[Rule, ...]
     rules: dict[str, Rule]
+    _pieces: dict[str, Piece] = field(default_factory=dict)
 
     async def run(self) -> None:
         """Only unsettled findings go on to another round. What the checks found needs no challenge."""
@@ -89,8 +91,7 @@ class Challenge:
         """The earlier one, while all that it rests on is unchanged. Raises NoAnswerError."""
         desk, findings = self.desk, [each.finding for each in batch]
         described = "\n\n".join(self._describe(number, each, done) for number, each in enumerate(batch, 1))
-        piece = Piece.of(desk.ground.change.by_path[findings[0].anchor.path])
-        key = desk.key(client, VERIFY, piece, _LINE_ELSEWHERE.sub("", described))
+        key = desk.key(client, VERIFY, self._piece(findings[0].anchor.path), _LINE_ELSEWHERE.sub("", described))
         footing, earlier = Footing(desk, findings, self.decisions), desk.memory.recall(key, Ruling)
         if earlier and footing.bears(earlier):
             desk.outcome.usage.cached += 1
@@ -104,6 +105,11 @@ class Challenge:
         if desk.memory.cache:
             desk.memory.learn(key, footing.ruling(heard, is_complete=_is_complete(heard.answer, batch)))
         return heard.answer
+
+    def _piece(self, path: str) -> Piece:
+        if path not in self._pieces:
+            self._pieces[path] = Piece.of(self.desk.ground.change.by_path[path])
+        return self._pieces[path]
 
     def _weigh(self, last: Weighed, verdicts: list[Verdict]) -> Weighed:
         if not verdicts:
@@ -159,9 +165,12 @@ def _is_complete(answer: VerifyAnswer, batch: list[Weighed]) -> bool:
 
 
 def _near(piece: Piece, batch: list[Weighed], reach: int) -> Piece:
+    def first_at(number: int) -> int:
+        return bisect_left(piece.lines, number, key=lambda line: line.new)
+
     anchors = [each.finding.anchor for each in batch]
-    lines = [line for line in piece.lines if any(a.start - reach <= line.new <= a.end + reach for a in anchors)]
-    return Piece(piece.file, tuple(lines[: 8 * reach * len(anchors)]))
+    rows = {row for each in anchors for row in range(first_at(each.start - reach), first_at(each.end + reach + 1))}
+    return Piece(piece.file, tuple(piece.lines[row] for row in sorted(rows)[: 8 * reach * len(anchors)]))
 
 
 def _record(results: list[Weighed], quoted_before: int) -> Round:

@@ -24,6 +24,12 @@ _LINE_NUMBERS = re.compile(r"^\d+ |(?<=:)\d+(?=: )|, lines \d+ to \d+ of \d+:$",
 _LONGEST_NEWS = 6_000
 
 
+class Paths(BaseModel):
+    """A hash of each path of a change. They are kept once, however many rulings were given on it."""
+
+    marks: set[str]
+
+
 class Ruling(BaseModel):
     answer: VerifyAnswer
     lookups: list[list[Lookup]]
@@ -31,6 +37,8 @@ class Ruling(BaseModel):
     """A hash of what the look-ups gave."""
     code: dict[str, str]
     """By path, a hash of the code there that it rests on."""
+    paths: str
+    """The key of the change's `Paths`. A file that joins them may be the very test or migration that was missed."""
     decisions: list[Stamp]
     knowledge: str
     only_for: str | None
@@ -46,15 +54,18 @@ class Footing:
     decisions: Sequence[Rule]
 
     def ruling(self, heard: Heard[VerifyAnswer], *, is_complete: bool) -> Ruling:
-        standing = self.desk.standing
+        standing, change, memory = self.desk.standing, self.desk.ground.change, self.desk.memory
+        if not memory.has_learnt(change.mark_of_paths):
+            memory.learn(change.mark_of_paths, Paths(marks=set(map(_mark, change.all_paths))))
         return Ruling(
             answer=heard.answer,
             lookups=heard.lookups,
             found=self._found(heard.lookups),
             code=self._code(heard.answer),
+            paths=change.mark_of_paths,
             decisions=[standing.stamp(rule) for rule in self._covering],
             knowledge=standing.of_everything,
-            only_for=None if is_complete else self.desk.ground.change.span.head.oid,
+            only_for=None if is_complete else change.span.head.oid,
         )
 
     def bears(self, ruling: Ruling) -> bool:
@@ -65,14 +76,18 @@ class Footing:
             not has_news
             and ruling.only_for in (None, self.desk.ground.change.span.head.oid)
             and all(map(standing.holds, ruling.decisions))
+            and ruling.paths == self.desk.ground.change.mark_of_paths
             and ruling.code == self._code(ruling.answer)
             and ruling.found == self._found(ruling.lookups)
         )
 
     def news(self, ruling: Ruling) -> str:
         """The diffs of the files that overturned it, since the fix need not be among the related code."""
-        now, files = self._code(ruling.answer), self.desk.ground.change.readable
-        moved = (file for file in files if file is not self._file and now.get(file.path) != ruling.code.get(file.path))
+        now, change = self._code(ruling.answer), self.desk.ground.change
+        paths = {path for path in {*now, *ruling.code} if now.get(path) != ruling.code.get(path)}
+        if ruling.paths != change.mark_of_paths and (earlier := self.desk.memory.recall(ruling.paths, Paths)):
+            paths |= {path for path in change.all_paths if _mark(path) not in earlier.marks}
+        moved = (file for file in change.readable if file.path in paths and file is not self._file)
         text = "\n\n".join(Piece.of(file).text for file in moved)
         return section("ALSO CHANGED", clip(text, _LONGEST_NEWS)) if text else ""
 
@@ -95,11 +110,9 @@ class Footing:
 
     @cached_property
     def _nearby(self) -> list[tuple[str, str]]:
-        around, change = self.desk.surroundings, self.desk.ground.change
+        around = self.desk.surroundings
         proofs = (proof for finding in self.findings for proof in finding.proofs if proof.by == "finder")
         return [
-            # A file that joins the change may be the very test or migration that was missed.
-            *((path, "") for path in change.all_paths),
             (self._file.path, self._file.new_text),
             *around.neighbours(self._file),
             *((path, mark) for path, _, mark in around.callees(self._file)),
@@ -117,6 +130,10 @@ class Footing:
         """What is missing from a file cannot be quoted, but the file can be named."""
         said = [f"{each.title} {each.problem} {each.reason} {each.suggestion}" for each in self.findings]
         words = re.findall(r"[\w./-]*\w", " ".join([*said, *(each.explanation for each in answer.verdicts)]))
+        files = self.desk.ground.change.readable_by_name
         names = set(map(posixpath.basename, words))
-        files = self.desk.ground.change.readable
-        return ((file.path, file.new_text) for file in files if posixpath.basename(file.path) in names)
+        return ((file.path, file.new_text) for name in names for file in files.get(name, ()))
+
+
+def _mark(path: str) -> str:
+    return digest(path)[:12]

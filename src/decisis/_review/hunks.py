@@ -1,5 +1,6 @@
 """Bringing a finding to where a forge can take a comment: both ends in one hunk."""
 
+from bisect import bisect_left
 from dataclasses import replace
 
 from decisis._core.finding import Finding
@@ -7,16 +8,18 @@ from decisis._repo.change import ChangedFile
 
 
 def into_hunk(finding: Finding, file: ChangedFile) -> Finding:
-    anchor = finding.anchor
-    ranges = [hunk.head_lines for hunk in file.all_hunks if hunk.head_lines]
+    anchor, ranges = finding.anchor, file.head_ranges
     if not ranges:
         return replace(finding, in_hunk=False)
-    shared = [range(max(each.start, anchor.start), min(each.stop, anchor.end + 1)) for each in ranges]
-    best = max(shared, key=lambda lines: (len(file.added.intersection(lines)), len(lines)))
+    touched = file.ranges_over(anchor.start, anchor.end)
+    shared = [range(max(each.start, anchor.start), min(each.stop, anchor.end + 1)) for each in touched]
+    best = max(shared, key=lambda lines: (len(file.added.intersection(lines)), len(lines)), default=range(0))
     if len(best) == anchor.end - anchor.start + 1:
         return finding
     if best:
         return replace(finding, anchor=file.anchor(best[0], best[-1]), replacement=None)
-    nearest = min((end for each in ranges for end in (each[0], each[-1])), key=lambda line: abs(line - anchor.start))
+    following = bisect_left(ranges, anchor.start, key=lambda each: each.start)
+    ends = (end for each in ranges[max(0, following - 1) : following + 1] for end in (each[0], each[-1]))
+    nearest = min(ends, key=lambda line: abs(line - anchor.start))
     problem = f"This is about `{anchor}`, which is outside the diff. {finding.problem}"
     return replace(finding, anchor=file.anchor(nearest, nearest), problem=problem, replacement=None)

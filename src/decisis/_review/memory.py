@@ -35,6 +35,9 @@ class Memory:
             name, body = _name(key), entry.model_dump_json()
             self._learnt[name] = json.dumps([digest(name, body), body])
 
+    def has_learnt(self, key: str) -> bool:
+        return _name(key) in self._learnt
+
     def keep(self) -> None:
         """Only at the end: until then, a run that is started again must pack the same requests. Raises OSError."""
         if self.cache:

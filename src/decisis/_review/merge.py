@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain
 
 from decisis._core.finding import Evidence, Finding, Lens, Rejected, Severity, Why
+from decisis._core.spans import Spans
 from decisis._knowledge.quotes import overlap
 from decisis._review.similarity import group_by_cause
 
@@ -35,16 +36,22 @@ def _precedence(finding: Finding) -> tuple[object, ...]:
 
 def _groups(findings: Sequence[Finding]) -> list[list[Finding]]:
     """First those that cite one rule at one place, then those whose words tell of one cause."""
+    if not any(finding.votes for finding in findings):
+        return [[finding] for finding in findings]
     by_rule: list[list[Finding]] = []
-    claims = any(finding.votes for finding in findings)
+    places = Spans[int](lambda index: (by_rule[index][0].anchor.start, by_rule[index][0].anchor.end))
     for finding in findings:
-        group = next((group for group in by_rule if _cite_one_rule(group[0], finding)), None) if claims else None
-        by_rule.append([finding]) if group is None else group.append(finding)
-    if not claims:
-        return by_rule
+        here = (by_rule[index] for index in places.over(finding.anchor.start, finding.anchor.end))
+        if group := next((group for group in here if _cite_one_rule(group[0], finding)), None):
+            group.append(finding)
+        else:
+            by_rule.append([finding])
+            places.add(len(by_rule) - 1)
     firsts = [group[0] for group in by_rule]
     texts = [f"{each.title}\n{each.problem}" if each.votes else f"{each.title}\n{each.reason}" for each in firsts]
-    joined = group_by_cause(texts, lambda a, b: _may_join(firsts[min(a, b)], firsts[max(a, b)]))
+    near = (places.over(each.anchor.start - _NEARBY, each.anchor.end + _NEARBY) for each in firsts)
+    pairs = ((a, b) for a, others in enumerate(near) for b in others if a < b)
+    joined = group_by_cause(texts, lambda a, b: _may_join(firsts[a], firsts[b]), pairs=pairs)
     return [list(chain.from_iterable(by_rule[index] for index in indices)) for indices in sorted(joined)]
 
 

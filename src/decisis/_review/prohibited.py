@@ -18,7 +18,7 @@ from decisis._knowledge.terms import terms_of
 from decisis._repo.change import Change, ChangedFile
 from decisis._repo.languages import is_code, is_test, is_written_in, language_of
 from decisis._repo.syntax import Source
-from decisis._review.uses import added_uses, name_in
+from decisis._review.uses import added_uses, first_token, name_in
 
 _LANGUAGE_WORDS = {
     "python": r"(?i:python)",
@@ -59,8 +59,9 @@ def check_prohibitions(change: Change, library: Library, doubts_from: Collection
     sources = {file.path: Source(file.path, file.new_text) for file in files}
     seen = set()
     for ban in _bans(library, words):
+        token = first_token(ban.code)
         for file in files:
-            if not (ban.rule.covers(file.path) and _fits_language(ban, file)):
+            if not (token in added[file.path] and ban.rule.covers(file.path) and _fits_language(ban, file)):
                 continue
             for line in added_uses(file, sources[file.path], ban.code, ban.verb):
                 applies = _applies(ban, file, line)

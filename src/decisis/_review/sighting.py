@@ -56,7 +56,7 @@ class Sighting:
         anchor, span, file = finding.anchor, ground.change.span, ground.change.by_path[finding.anchor.path]
         is_secret = checker_of(finding) == SECRETS
         raw = _raw_lines(span.head, anchor.path)[anchor.start - 1 : anchor.end] if is_secret else []
-        around = [each for each in ground.code.defined_in(anchor.path) if each.start <= anchor.start <= each.end]
+        around = ground.code.defined_around(anchor.path, anchor.start)
         checks = (rule.check for rule in ground.library.rules if rule.id == finding.rule_id)
         return cls(
             code=_hint_of(raw) if is_secret else fingerprint(anchor.code),

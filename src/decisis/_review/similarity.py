@@ -8,8 +8,9 @@ import heapq
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
 from decisis._knowledge.terms import is_identifier, terms_of
@@ -76,17 +77,21 @@ class _Link:
 
 
 def group_by_cause(
-    texts: Sequence[str], may_join: Callable[[int, int], bool] = lambda a, b: True, threshold: float = THRESHOLD
+    texts: Sequence[str],
+    may_join: Callable[[int, int], bool] = lambda a, b: True,
+    threshold: float = THRESHOLD,
+    pairs: Iterable[tuple[int, int]] | None = None,
 ) -> list[list[int]]:
     """The indices of `texts` in sorted groups, one for each defect.
 
-    `may_join` is asked once for each pair, the lower index first. No group holds a pair that it refused.
+    `may_join` is asked once for each pair, the lower index first. No group holds a pair that it refused,
+    nor one that is missing from `pairs`, if those are given.
     """
-    remarks = [_read(text) for text in texts]
+    remark = cache(lambda index: _read(texts[index]))
     links: dict[int, dict[int, _Link]] = {index: {} for index in range(len(texts))}
-    for a, b in combinations(links, 2):
-        if may_join(a, b) and not _have_different_triggers(remarks[a], remarks[b]):
-            score = _similarity(remarks[a], remarks[b])
+    for a, b in combinations(links, 2) if pairs is None else pairs:
+        if may_join(a, b) and not _have_different_triggers(remark(a), remark(b)):
+            score = _similarity(remark(a), remark(b))
             links[a][b] = links[b][a] = _Link(score, score)
     return _cluster(links, threshold)
 
@@ -103,7 +108,7 @@ def _cluster(links: dict[int, dict[int, _Link]], threshold: float) -> list[list[
         joined, members = len(links), groups.pop(a) + groups.pop(b)
         links[joined] = {}
         # A pair that may not join has no link, and a group keeps only the links that both of its halves had.
-        for c in links[a].keys() & links[b].keys() & groups.keys():
+        for c in filter(groups.__contains__, links[a].keys() & links[b].keys()):
             link = links[joined][c] = links[c][joined] = links[a][c].plus(links[b][c])
             if link.holds(threshold):
                 heapq.heappush(queue, (-link.mean, c, joined))

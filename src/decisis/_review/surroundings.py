@@ -5,8 +5,8 @@ import keyword
 import posixpath
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
@@ -18,6 +18,7 @@ from decisis._repo.codebase import Codebase, Mention
 from decisis._repo.diff import Line
 from decisis._repo.languages import family_of, is_code, is_prose, is_test
 from decisis._repo.symbols import Definition, definitions_in
+from decisis._review.nearness import nearest_first
 from decisis._review.parts import Part, Piece, size_of
 from decisis._review.risks import is_sensitive
 
@@ -53,18 +54,34 @@ class _Names(NamedTuple):
     settings: list[str]
 
 
+class _Mentions(NamedTuple):
+    """Of one name in code of one family, sorted."""
+
+    all: list[Mention]
+    homes: list[Mention]
+    """One for each file that seems to define it."""
+    in_change: list[Mention]
+
+
 @dataclass(frozen=True)
 class Surroundings:
     change: Change
     code: Codebase
     depth: Depth
+    _widened: dict[str, Piece] = field(default_factory=dict)
+    _sorted: dict[tuple[str, str | None], _Mentions] = field(default_factory=dict)
 
     def widened(self, file: ChangedFile) -> Piece:
         """The file's hunks, with the rest of each function that they touch."""
+        if file.path not in self._widened:
+            self._widened[file.path] = self._widen(file)
+        return self._widened[file.path]
+
+    def _widen(self, file: ChangedFile) -> Piece:
         shown = {line.new for line in file.lines if line.tag != "-"}
         wanted: set[int] = set()
         for number in _changed_lines(file):
-            if around := _enclosing(self.code.defined_in(file.path), number):
+            if around := self._enclosing(file.path, number):
                 fits = around.end - around.start < _LONGEST_ENCLOSING
                 wanted.update(
                     range(around.start, around.end + 1) if fits else [around.start, *range(number - 20, number + 21)]
@@ -90,7 +107,7 @@ class Surroundings:
         return ((each.path, self._text(each)) for source in self._sources(file) for each in source)
 
     def text_around(self, path: str, line: int) -> str:
-        around = _enclosing(self.code.defined_in(path), line)
+        around = self._enclosing(path, line)
         return self._text(around or Snippet("", path, max(1, line - _AROUND), line + _AROUND))
 
     def callees(self, file: ChangedFile) -> list[tuple[str, str, str]]:
@@ -102,10 +119,10 @@ class Surroundings:
     def shows_callers_of(self, path: str, name: str) -> bool:
         """Whether the change edits this definition, so that its file is sent with the code that uses it."""
         is_edited = self.depth is not Depth.QUICK and path in self._names and name in self._names[path].changed
-        return is_edited and any(each.name == name for each in self.code.defined_in(path))
+        return is_edited and bool(self.code.defined_as(path, name))
 
     def mark_of(self, path: str, name: str) -> str:
-        return digest(*(self._text(each) for each in self.code.defined_in(path) if each.name == name))[:16]
+        return digest(*map(self._text, self.code.defined_as(path, name)))[:16]
 
     def _text(self, span: Snippet | Definition) -> str:
         return "\n".join((self.code.lines(span.path) or [])[span.start - 1 : span.end])
@@ -126,8 +143,7 @@ class Surroundings:
             )
             return list(dict.fromkeys(usable))[:_MOST_NAMES_IN_A_FILE]
 
-        now = self.code.defined_in(file.path)
-        edited = (_enclosing(now, number) for number in _changed_lines(file))
+        edited = (self._enclosing(file.path, number) for number in _changed_lines(file))
         before = definitions_in(file.old_path, file.old_lines) if file.removed else []
         changed = few(
             [*(each.name for each in before if each.start in file.removed), *(each.name for each in edited if each)]
@@ -151,20 +167,27 @@ class Surroundings:
         ]
         return sources + [self._boundaries(names, file)] * is_deep
 
-    def _near(self, name: str, file: ChangedFile) -> list[Mention]:
-        """The name's mentions in code of the same family, the nearest first."""
-        found = (each for each in self._mentions.get(name, ()) if family_of(each.path) == family_of(file.path))
-        return sorted(found, key=lambda each: (-len(posixpath.commonpath([each.path, file.path])), each))
+    def _mentions_for(self, name: str, file: ChangedFile) -> _Mentions:
+        key = name, family_of(file.path)
+        if key not in self._sorted:
+            found = sorted(each for each in self._mentions.get(name, ()) if family_of(each.path) == key[1])
+            homes = {each.path: each for each in found if each.may_define}
+            self._sorted[key] = _Mentions(found, [*homes.values()], [e for e in found if e.path in self._names])
+        return self._sorted[key]
+
+    def _near(self, name: str, file: ChangedFile) -> Iterator[Mention]:
+        return nearest_first(self._mentions_for(name, file).all, file.path)
+
+    def _enclosing(self, path: str, line: int) -> Definition | None:
+        """The outermost function around the line that is short enough to show whole; else the innermost definition."""
+        around = self.code.defined_around(path, line)
+        fitting = (each for each in around if each.end - each.start < _LONGEST_ENCLOSING and each.is_function)
+        return next(fitting, around[-1] if around else None)
 
     def _definitions(self, name: str, file: ChangedFile, why: str) -> Iterator[Snippet]:
-        paths = dict.fromkeys(each.path for each in self._near(name, file) if each.may_define)
-        paths = {path: None for path in paths if is_test(file.path) or not is_test(path)}
-        found = [
-            each
-            for path in list(paths)[: 2 * _MOST_DEFINITIONS]
-            for each in self.code.defined_in(path)
-            if each.name == name
-        ]
+        homes = nearest_first(self._mentions_for(name, file).homes, file.path)
+        paths = (each.path for each in homes if is_test(file.path) or not is_test(each.path))
+        found = [each for path in islice(paths, 2 * _MOST_DEFINITIONS) for each in self.code.defined_as(path, name)]
         own = [each for each in found if each.path == file.path] if why == "the definition of" else []
         for each in own or found:
             if len(own or found) <= _MOST_DEFINITIONS + (why == "a sibling of"):
@@ -172,30 +195,30 @@ class Surroundings:
 
     def _uses(self, name: str, file: ChangedFile, *, in_tests: bool, most: int) -> Iterator[Snippet]:
         seen: set[tuple[str, Definition | None]] = set()
-        for mention in self._near(name, file)[:100]:
+        for mention in islice(self._near(name, file), 100):
             if is_test(mention.path) == in_tests and len(seen) < most:
-                around = _enclosing(self.code.defined_in(mention.path), mention.line)
+                around = self._enclosing(mention.path, mention.line)
                 if self._is_call(name, mention) and (mention.path, around) not in seen:
                     seen.add((mention.path, around))
                     yield _around(f"{'a test' if in_tests else 'a use'} of `{name}`", mention, around)
 
     def _calls_in_change(self, name: str, file: ChangedFile) -> Iterator[Snippet]:
         """However many they are: after a push to this file, the others are not read again."""
-        for each in self._near(name, file):
-            if each.path != file.path and each.path in self._names and self._is_call(name, each):
+        for each in nearest_first(self._mentions_for(name, file).in_change, file.path):
+            if each.path != file.path and self._is_call(name, each):
                 start, end = max(1, each.line - _AROUND_A_CALL), each.line + _AROUND_A_CALL
                 yield Snippet(f"a use of `{name}`", each.path, start, end)
 
     def _is_call(self, name: str, mention: Mention) -> bool:
         """Not its own definition, an import, or its name in a list of exports."""
-        around = _enclosing(self.code.defined_in(mention.path), mention.line)
+        around = self._enclosing(mention.path, mention.line)
         line = "".join((self.code.lines(mention.path) or [])[mention.line - 1 : mention.line])
         is_constant = name.isupper() and not re.match(r"\s*(?:import|from|use|export)\b", line)
         is_used = is_constant or re.search(rf"{name}[(.!]|[(<=] *{name}\b", line)
         return (not around or around.name != name) and bool(is_used)
 
     def _imports(self, name: str, file: ChangedFile) -> Iterator[Snippet]:
-        for mention in [each for each in self._near(name, file) if each.path != file.path][:_MOST_DEFINITIONS]:
+        for mention in islice((each for each in self._near(name, file) if each.path != file.path), _MOST_DEFINITIONS):
             yield Snippet(f"names `{name}`, the file's old name", mention.path, mention.line, mention.line)
 
     def _boundaries(self, names: _Names, file: ChangedFile) -> Iterator[Snippet]:
@@ -218,13 +241,6 @@ class Surroundings:
 
 def _changed_lines(file: ChangedFile) -> list[int]:
     return sorted({line.new for line in file.lines if line.tag != " "}) if file.status != "deleted" else []
-
-
-def _enclosing(definitions: Sequence[Definition], line: int) -> Definition | None:
-    """The outermost function around the line that is short enough to show whole; else the innermost definition."""
-    around = [each for each in definitions if each.start <= line <= each.end]
-    fitting = (each for each in around if each.end - each.start < _LONGEST_ENCLOSING and each.is_function)
-    return next(fitting, around[-1] if around else None)
 
 
 def _around(why: str, mention: Mention, enclosing: Definition | None) -> Snippet:

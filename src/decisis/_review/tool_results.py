@@ -2,7 +2,8 @@
 
 import json
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -44,10 +45,17 @@ def _of_run(run: dict[str, Any]) -> Iterator[ToolResult]:
                 yield ToolResult(str(driver["name"]), path, start, int(place["region"].get("endLine", start)), message)
 
 
-def corroborations(finding: Finding, results: Iterable[ToolResult]) -> Iterator[Proof]:
+def by_file_name(results: Iterable[ToolResult]) -> Mapping[str, list[ToolResult]]:
+    found = defaultdict(list)
+    for result in results:
+        found[posixpath.basename(result.path)].append(result)
+    return found
+
+
+def corroborations(finding: Finding, results: Mapping[str, list[ToolResult]]) -> Iterator[Proof]:
     """A result on the same lines that speaks of the same thing: "line too long" backs no bug."""
     anchor = finding.anchor
-    for result in results:
+    for result in results.get(posixpath.basename(anchor.path), ()):
         is_here = result.path == anchor.path or (
             result.path.startswith("/") and result.path.endswith(f"/{anchor.path}")
         )

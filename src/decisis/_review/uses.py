@@ -32,12 +32,18 @@ _IMPORT = re.compile(
 _DECLARES = re.compile(r"\b(?:def|function|fn|func|class|interface|type|struct|const|let|var)\s+$")
 _DECLARING = ("var", "let", "const", "type", "interface", "enum")
 _MOST_IN_A_LINE = 10
+_TOKEN = re.compile(r"\w+|\S")
 _PLACEHOLDER = re.compile(r"\((?:\s*|\.\.\.|…)\)$")
 
 
 def name_in(code: str) -> str:
     """`eval()` and `eval(...)` name `eval`."""
     return _PLACEHOLDER.sub("", code)
+
+
+def first_token(code: str) -> str:
+    """No line uses `code` without it."""
+    return str(_TOKEN.findall(name_in(code))[0])
 
 
 def added_uses(file: ChangedFile, source: Source, code: str, verb: str) -> Iterator[int]:
@@ -48,7 +54,8 @@ def added_uses(file: ChangedFile, source: Source, code: str, verb: str) -> Itera
         is_call = True  # Without an import, a bare `requests` is some variable of that name.
     pattern = _pattern(name, is_call=is_call and "(" not in name)
     module, _, member = name.rpartition(".")
-    for number in sorted(file.added):
+    token = first_token(code)
+    for number in sorted(number for number in file.added if token in file.new_lines[number - 1]):
         line = file.new_lines[number - 1]
         is_import = bool(_IMPORT.search(line[:300]))
         if module and re.match(rf"\s*from {re.escape(module)} import .*\b{re.escape(member)}\b", line[:300]):
@@ -60,11 +67,12 @@ def added_uses(file: ChangedFile, source: Source, code: str, verb: str) -> Itera
 
 
 def _is_imported(name: str, file: ChangedFile) -> bool:
-    return bool(re.search(rf"^[ \t]*(?:(?:import|from) .*\b{name}\b|{name},$)", file.new_text, re.MULTILINE))
+    pattern = re.compile(rf"[ \t]*(?:(?:import|from) .*\b{name}\b|{name},$)")
+    return any(pattern.match(line) for line in file.new_lines if name in line)
 
 
 def _pattern(name: str, *, is_call: bool) -> re.Pattern[str]:
-    pieces = re.findall(r"\w+|\S", name)
+    pieces = _TOKEN.findall(name)
     body = re.escape(pieces[0])
     for before, piece in pairwise(pieces):
         body += (r"\s+" if before[-1].isalnum() and piece[0].isalnum() else r"\s*") + re.escape(piece)

@@ -32,9 +32,13 @@ def apply_waivers(findings: Iterable[Finding], change: Change, unwaivable: Colle
         if each.is_new and (not each.reason or each.rule_id in unwaivable)
     ]
     valid = [each for each in found if each.reason and each.rule_id not in unwaivable]
+    by_place = {(each.path, each.line): each for each in valid}
     kept, rejected, used = [], [], set()
     for finding in findings:
-        if waiver := next((each for each in valid if _waives(each, finding, change.by_path[each.path])), None):
+        anchor = finding.anchor
+        reach = _reach(change.by_path[anchor.path].new_lines, anchor.start, anchor.end) if valid else ()
+        near = filter(None, (by_place.get((anchor.path, line)) for line in reach))
+        if waiver := next((each for each in near if _waives(each, finding)), None):
             used.add(waiver)
             rejected.append(Rejected.of(finding, Why.WAIVED, f"waived on line {waiver.line}: {waiver.reason}"))
         else:
@@ -57,29 +61,26 @@ def _is_comment(source: Source, number: int, before: str) -> bool:
     return source.region_at(number, len(before)) == "comment"
 
 
-def _waives(waiver: Waiver, finding: Finding, file: ChangedFile) -> bool:
-    anchor = finding.anchor
-    if (waiver.path, waiver.rule_id) != (anchor.path, finding.rule_id) or waiver.line > anchor.end:
-        return False
+def _waives(waiver: Waiver, finding: Finding) -> bool:
     # Waiving a rule does not waive a bug that a hunter happened to relate to it.
-    if finding.votes and finding.lens is Lens.DEFECTS and finding.category is not Category.CONSISTENCY:
-        return False
-    return _reaches(file.new_lines, waiver.line, anchor.start)
+    is_bug = finding.votes and finding.lens is Lens.DEFECTS and finding.category is not Category.CONSISTENCY
+    return waiver.rule_id == finding.rule_id and not is_bug
 
 
-def _reaches(lines: Sequence[str], waiver: int, start: int) -> bool:
-    """A waiver above the code stands on a line of its own, perhaps with other waivers below it."""
-    return all(re.match(r"\W*decisis:", line) for line in lines[waiver - 1 : start - 1])
+def _reach(lines: Sequence[str], start: int, end: int) -> range:
+    """Where a waiver of this code may be. Above it, one stands on a line of its own, perhaps with others below."""
+    while 1 < start <= len(lines) + 1 and re.match(r"\W*decisis:", lines[start - 2]):
+        start -= 1
+    return range(start, min(end, len(lines)) + 1)
 
 
 def is_waived(source: Source, rule_id: str, start: int, end: int) -> bool:
     """For code that is no part of a change."""
-    lines = source.text.split("\n")[:end] if "decisis:" in source.text else []
+    lines = source.lines
     return any(
         match[1] == rule_id
         and _COMMENT_END.sub("", (match[2] or "")[:400]).strip()
-        and _reaches(lines, number, start)
-        and _is_comment(source, number, line[: match.start()])
-        for number, line in enumerate(lines, 1)
-        if (match := _WAIVER.search(line))
+        and _is_comment(source, number, match.string[: match.start()])
+        for number in _reach(lines, start, end)
+        if (match := _WAIVER.search(lines[number - 1]))
     )

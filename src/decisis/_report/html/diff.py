@@ -1,5 +1,6 @@
 """The masked diff, with each finding under the last of its lines."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
@@ -82,11 +83,16 @@ def _body(file: ChangedFile, lines: Sequence[Line], raised: Sequence[Raised]) ->
 
 def _rows_of(anchor: Anchor, file: ChangedFile, lines: Sequence[Line]) -> list[int]:
     """Empty unless the diff shows all of the anchor's code."""
+
+    def first_at(number: int) -> int:
+        return bisect_left(lines, number, key=lambda line: line.new)
+
     if not anchor.removed:
-        rows = [n for n, line in enumerate(lines) if anchor.start <= line.new <= anchor.end and line.tag != "-"]
+        rows = [n for n in range(first_at(anchor.start), first_at(anchor.end + 1)) if lines[n].tag != "-"]
         return rows if len(rows) > anchor.end - anchor.start else []
     last = max(1, len(file.new_lines))
-    gone = [n for n, line in enumerate(lines) if line.tag == "-" and min(line.new, last) == anchor.start]
+    here = range(first_at(anchor.start), first_at(anchor.start + 2))
+    gone = [n for n in here if lines[n].tag == "-" and min(lines[n].new, last) == anchor.start]
     texts, size = tuple(file.text_of(lines[n]) for n in gone), len(anchor.code)
     return next((gone[n : n + size] for n in range(len(gone)) if texts[n : n + size] == anchor.code), [])
 
