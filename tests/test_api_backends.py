@@ -1,15 +1,23 @@
 """The provider APIs, over HTTP, failures included."""
 
+import asyncio
 import json
 import os
 import re
 import socket
+import subprocess
+import sys
 import threading
 
 import jsonschema
 import pytest
 
+from decisis._core.depth import Effort
+from decisis._models import prices
+from decisis._models.backends import open_model
 from decisis._models.catalog import ROLES
+from decisis._models.other_providers import OtherProviderModel
+from decisis._models.protocol import Request
 
 from support.samples import claim, rule
 from support.server import HANG_UP, Raw, in_turn
@@ -56,6 +64,8 @@ FAILURES = {
     "429 for an hour": (Raw("Slow down", 429, {"Retry-After": "3600"}), 1),
     "401": (Raw("Who?", 401), 1),
     "400": (Raw("No", 400), 1),
+    "an empty account": (Raw("insufficient_quota", 429), 1),
+    "a gateway's error": (Raw(body=b'{"error": {"code": 503, "message": "Down"}}'), 3),
     "nothing": (HANG_UP, 3),
     "a web page": (Raw(body=b"<html>Log in</html>", headers={"Content-Type": "text/html"}), 3),
     "empty object": (Raw(body=b"{}"), 3),
@@ -142,3 +152,103 @@ def test_a_log_gets_progress_and_nothing_from_the_libraries(breaking, server, mo
     out, err = breaking.spawn("review", "--model", model).communicate()
     assert out.startswith("**No defect held up, and no breach of the 1 rule judged")
     assert re.fullmatch(r"(?:[A-Z][a-z ]+: \d of \d(?: · |\n))+", err), err
+
+
+def as_the_vendor(monkeypatch, server):
+    """With no base URL, the vendors' addresses are the stand-in's."""
+    monkeypatch.setitem(prices.VENDOR_URLS, "openai", os.environ.pop("OPENAI_BASE_URL"))
+    monkeypatch.setitem(prices.VENDOR_URLS, "anthropic", os.environ.pop("ANTHROPIC_BASE_URL"))
+
+
+def hunt_request(effort=Effort.LOW):
+    return Request("id", "hunt", ROLES["hunt"].instructions, "The diff.", ROLES["hunt"].schema, effort)
+
+
+def settings_of(seen):
+    """Without the texts, and what only asks for more in the reply."""
+    body = {key: value for key, value in seen.body.items() if key not in ("messages", "system", "stream")}
+    body.get("thinking", {}).pop("display", None)
+    headers = {name.lower(): value for name, value in seen.headers.items()}
+    sent = ("authorization", "anthropic-version", "openai-organization", "x-team")
+    return seen.path, body, [headers.get(name) for name in sent]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.* is deprecated")
+def test_we_send_what_the_vendors_sdks_send(server):
+    os.environ.update(OPENAI_ORG_ID="org-1", OPENAI_CUSTOM_HEADERS="X-Team: a", ANTHROPIC_CUSTOM_HEADERS="X-Team: b")
+    names = {
+        ("anthropic", "anthropic"): ["claude-sonnet-5-6", "claude-opus-4-5", "claude-haiku-4-5", "my-own"],
+        ("openai", "openai-chat"): ["gpt-5.5", "gpt-4.1", "gpt-5-pro", "my-own"],
+    }
+    for (ours, theirs), models in names.items():
+        for name, effort in ((name, effort) for name in models for effort in Effort):
+            for model in (open_model(f"{ours}:{name}", None), OtherProviderModel(theirs, name)):
+                if ours == "anthropic" and isinstance(model, OtherProviderModel):
+                    model._model.client.timeout = 60  # With its default, the SDK insists on streaming.
+                assert asyncio.run(model.complete(hunt_request(effort))).text == '{"findings": []}'
+            assert settings_of(server.seen[-2]) == settings_of(server.seen[-1])
+
+
+@pytest.mark.slow
+def test_only_the_first_use_of_a_model_loads_a_library_of_providers(breaking, server):
+    def loaded():
+        command = [sys.executable, "-X", "importtime", "-m", "decisis", "review", "--no-cache"]
+        said = subprocess.run(command, cwd=breaking.root, capture_output=True, text=True, check=True).stderr
+        return set(re.findall(r"\| +(pydantic_ai|openai|anthropic|genai_prices)$", said, re.MULTILINE))
+
+    assert "pydantic_ai" in loaded()
+    assert loaded() == set()
+
+
+def test_reasoning_in_front_of_the_answer_is_passed_over(breaking, server):
+    server.on(compare=lambda request: "<think>{Hm}</think>\n" + json.dumps({"findings": [claim(request)]}))
+    assert len(breaking.review().findings) == 1
+
+
+@pytest.mark.parametrize("url", ["localhost:1", "http://127.0.0.1:port", "ftp://127.0.0.1"])
+def test_a_base_url_that_is_none_is_named(breaking, server, url):
+    os.environ["OPENAI_BASE_URL"] = url
+    assert "base URL" in breaking.review().json["failures"][0]
+
+
+EMPTY = Raw('{"rules": [], "findings": []}', input_tokens=10_000, cached_tokens=8_000)
+
+
+@pytest.mark.parametrize(
+    ("model", "dollars"),
+    # For a million tokens: new input, cached input, output.
+    [("openai:gpt-4.1", (2, 0.5, 8)), ("anthropic:claude-haiku-4-5", (1, 0.1, 5))],
+)
+def test_tokens_and_the_list_price_are_reported(breaking, server, monkeypatch, tmp_path, model, dollars):
+    as_the_vendor(monkeypatch, server)
+    server.on(investigate=EMPTY, hunt=EMPTY)
+    cost = 2 * (2_000 * dollars[0] + 8_000 * dollars[1] + 10 * dollars[2]) / 1e6
+    usage = breaking.review("--model", model, "--no-cache", "--out", tmp_path / "run").json["usage"]
+    tokens = {"input_tokens": 20_000, "cached_input_tokens": 16_000, "output_tokens": 20}
+    assert usage == {"calls": 2, "cached": 0, **tokens, "cost_usd": pytest.approx(cost)}
+    assert json.loads((tmp_path / "run/usage.json").read_text()) == usage
+    for form in ("text", "markdown", "html"):
+        shown = " ".join(breaking.run("review", "--model", model, "--no-cache", "--format", form).out.split())
+        assert re.search(rf"20,000 tokens in \S*16,000 from the provider.*{cost:.4f} at list prices", shown)
+
+
+def test_no_price_is_given_for_another_server_an_unknown_model_or_a_part_of_the_calls(breaking, server, monkeypatch):
+    def usage(model):
+        return breaking.review("--model", model, "--no-cache").json["usage"]
+
+    assert "cost_usd" not in usage("openai:gpt-4.1")
+    as_the_vendor(monkeypatch, server)
+    assert "cost_usd" not in usage("openai:unheard-of")
+    server.on(hunt=in_turn(Raw("Busy", 529), {"findings": []}))
+    assert "cost_usd" in usage("openai:gpt-4.1")
+    server.on(hunt=in_turn(HANG_UP, {"findings": []}))
+    partial = usage("openai:gpt-4.1")
+    assert ("cost_usd" in partial, partial["calls_without_tokens"]) == (False, 1)
+
+
+def test_a_reply_that_was_cut_off_is_paid_for(breaking, server, monkeypatch):
+    as_the_vendor(monkeypatch, server)
+    server.on(investigate=EMPTY, hunt=Raw("{", input_tokens=5_000, is_cut_off=True))
+    result = breaking.review("--model", "openai:gpt-6.1-sol")
+    assert (result.code, result.json["usage"]["input_tokens"]) == (3, 15_000)

@@ -47,7 +47,7 @@ def test_a_rerun_makes_no_call_and_a_new_diff_does_not_read_documents_again(brea
 
 def test_the_cache_is_per_model_and_can_be_left_out(breaking, server, home):
     assert breaking.review("--no-cache").json["usage"]["calls"] == 2
-    assert everything_under(home / "cache") == {}
+    assert everything_under(home / "cache/decisis/answers") == {}
     calls = [
         breaking.review(*flags).json["usage"]["calls"] for flags in ([], ["--no-cache"], ["--model", "openai:other"])
     ]
@@ -163,8 +163,14 @@ def test_a_context_that_fits_nothing_is_incomplete(breaking, server):
     assert "read only 300 tokens" in result.json["failures"][0]
 
 
-def test_calls_run_side_by_side_within_a_bound(repo, server):
-    together, running, peaks = threading.Barrier(4, timeout=20), [], []
+@pytest.mark.parametrize(
+    ("config", "flags", "most"),
+    [("", [], 12), ("jobs: 3", [], 3), ("", ["--model", "ollama:qwen3"], 4), ("", ["--max-tokens", "40000"], 4)],
+)
+def test_calls_run_side_by_side_within_a_bound(repo, server, home, config, flags, most):
+    (home / "config/decisis").mkdir(parents=True)
+    (home / "config/decisis/config.yaml").write_text(config)
+    together, running, peaks = threading.Barrier(most, timeout=20), [], []
 
     def slow(request):
         running.append(request)
@@ -175,13 +181,46 @@ def test_calls_run_side_by_side_within_a_bound(repo, server):
         return {"rules": []}
 
     server.on(investigate=slow)
-    assert repo.commit(many_rules(12, 1)).write({"pay.py": BREACH}).review().code == 0
-    assert max(peaks) == 4
+    assert repo.commit(many_rules(12, 1)).write({"pay.py": BREACH}).review(*flags).code == 0
+    assert max(peaks) == most
+
+
+def test_a_rate_limit_thins_the_crowd_until_every_request_is_answered(repo, server):
+    together, room, refused = threading.Barrier(12, timeout=20), threading.Semaphore(2), []
+
+    def two_at_a_time(request):
+        if len(server.seen) <= 12:
+            together.wait()
+        if not room.acquire(blocking=False):
+            refused.append(request)
+            return Raw("Slow down", 429, {"Retry-After": "0"})
+        time.sleep(0.01)
+        room.release()
+        return {"rules": []}
+
+    server.on(investigate=two_at_a_time)
+    assert repo.commit(many_rules(12, 1)).write({"pay.py": BREACH}).review().json["status"] == "complete"
+    assert refused
+
+
+def test_a_rate_limit_holds_back_the_other_requests_too(repo, server, home):
+    (home / "config/decisis").mkdir(parents=True)
+    (home / "config/decisis/config.yaml").write_text("jobs: 1")
+    times = []
+
+    def limited_once(_):
+        times.append(time.monotonic())
+        return {"rules": []} if times[1:] else Raw("Slow down", 429, {"Retry-After-Ms": "100"})
+
+    server.on(investigate=limited_once)
+    assert repo.commit(many_rules(2, 1)).write({"pay.py": BREACH}).review().code == 0
+    assert server.seen[1].input != server.seen[0].input == server.seen[2].input
+    assert times[1] - times[0] >= 0.1
 
 
 def test_a_dead_server_is_not_asked_about_every_document(repo, server):
     server.on(investigate=Raw("Who?", 401))
-    report = repo.commit(many_rules(12, 1)).write({"pay.py": BREACH}).review().json
+    report = repo.commit(many_rules(12, 1)).write({"pay.py": BREACH}).review("--max-tokens", "40000").json
     assert len(server.seen) <= 4
     assert report["failures"] == ["reading docs/adr/0000-a.md, and 11 other requests: openai answered 401: Who?"]
 

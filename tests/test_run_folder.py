@@ -18,7 +18,7 @@ from support.repo import everything_under
 from support.samples import BREACH, TOKEN, WITH_CHECK, confirm
 from support.server import HANG_UP, Raw
 
-NAMES = {*shapes.SHAPES, "pr.diff", "pr.diff.ranges.txt", "review.md", "findings.sarif"}
+NAMES = {*shapes.SHAPES, "pr.diff", "pr.diff.ranges.txt", "review.md", "findings.sarif", "usage.json"}
 SCHEMAS = files("decisis") / "schemas"
 
 

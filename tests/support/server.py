@@ -32,6 +32,7 @@ class Raw:
     status: int = 200
     headers: dict = field(default_factory=dict)
     input_tokens: int | None = None
+    cached_tokens: int = 0
     is_cut_off: bool = False
     body: bytes | None = None
 
@@ -46,7 +47,8 @@ def _text(content):
 def _read(path, headers, body):
     if path.startswith("/v1/messages"):
         return Seen(path, headers, body, _text(body["system"]), _text(body["messages"][0]["content"]))
-    return Seen(path, headers, body, *(_text(message["content"]) for message in body["messages"]))
+    messages = body["input" if path.endswith("/responses") else "messages"]
+    return Seen(path, headers, body, *(_text(message["content"]) for message in messages))
 
 
 def _envelope(seen, raw):
@@ -60,14 +62,31 @@ def _envelope(seen, raw):
             "role": "assistant",
             "content": [{"type": "text", "text": raw.text}],
             "stop_reason": "max_tokens" if raw.is_cut_off else "end_turn",
-            "usage": {"input_tokens": tokens, "output_tokens": 10},
+            "usage": {
+                "input_tokens": tokens - raw.cached_tokens,
+                "cache_read_input_tokens": raw.cached_tokens,
+                "output_tokens": 10,
+            },
+        }
+    details = {"cached_tokens": raw.cached_tokens}
+    if seen.path.endswith("/responses"):
+        said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": raw.text}]}
+        return common | {
+            "output": [{"type": "reasoning", "summary": []}, said],
+            "incomplete_details": {"reason": "max_output_tokens"} if raw.is_cut_off else None,
+            "usage": {"input_tokens": tokens, "input_tokens_details": details, "output_tokens": 10},
         }
     message = {"role": "assistant", "content": raw.text}
     return common | {
         "object": "chat.completion",
         "created": 1,
         "choices": [{"index": 0, "message": message, "finish_reason": "length" if raw.is_cut_off else "stop"}],
-        "usage": {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10},
+        "usage": {
+            "prompt_tokens": tokens,
+            "completion_tokens": 10,
+            "total_tokens": tokens + 10,
+            "prompt_tokens_details": details,
+        },
     }
 
 
@@ -96,6 +115,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class StandIn(ThreadingHTTPServer):
+    request_queue_size = 64
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from decisis._compiler.drafts import Draft
@@ -44,7 +44,7 @@ def render_json(compilation: Compilation) -> str:
             "status": statuses.get(compilation.exit, "complete" if compilation.run else "dry_run"),
             "documents": [_document_json(each) for each in compilation.outcomes],
             "pending": [each._asdict() for each in compilation.pending],
-            "usage": asdict(compilation.usage),
+            "usage": compilation.usage.to_json(),
         }
     )
 

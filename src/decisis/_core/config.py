@@ -104,7 +104,8 @@ def _life_cycle(top: Fields) -> tuple[dict[str, Any], list[str]]:
 class UserConfig:
     models: tuple[str, ...] = ()
     verifier: str = ""
-    jobs: int = 4
+    jobs: int = 0
+    """Calls at once, for each model. 0 leaves it to the kind of back end."""
 
 
 def load_user_config() -> UserConfig:

@@ -1,7 +1,6 @@
 """The report of `learn`."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 from decisis._core import inert
@@ -32,7 +31,7 @@ def as_json(outcome: Outcome, mask: Masker) -> str:
         "notes": list(map(mask, outcome.notes)),
         "failures": list(map(mask, outcome.failures)),
         "pending": [each._asdict() for each in outcome.pending],
-        "usage": asdict(outcome.usage),
+        "usage": outcome.usage.to_json(),
     }
     return inert.json_text(json.dumps(data, ensure_ascii=False, indent=2)) + "\n"
 

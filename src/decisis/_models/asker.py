@@ -20,7 +20,7 @@ class Asker:
     use_cache: bool = True
     max_tokens: int | None = None
     timeout: float = 1200
-    jobs: int = 4
+    jobs: int = 0
     usage: Usage = field(default_factory=Usage)
     client: Client = field(init=False)
     """Use it within one `asyncio.run`."""

@@ -9,7 +9,6 @@ from decisis._models.command import CommandModel
 from decisis._models.host import HostModel
 from decisis._models.local import LocalModel
 from decisis._models.protocol import Model
-from decisis._models.providers import ProviderModel
 
 
 class UnknownModelError(InputError):
@@ -28,8 +27,14 @@ def open_model(spec: str, run_folder: Path) -> Model:
         return CodexModel(rest)
     if backend == "local":
         return LocalModel(rest)
-    if colon and rest:
+    if rest and backend in ("anthropic", "openai", "ollama"):
+        from decisis._models.providers import ProviderModel
+
         return ProviderModel(backend, rest)
+    if colon and rest:
+        from decisis._models.other_providers import OtherProviderModel
+
+        return OtherProviderModel(backend, rest)
     raise UnknownModelError(
         f"unknown model {spec!r}; "
         "use claude[:NAME], codex[:NAME], anthropic:NAME, openai:NAME, ollama:NAME, local[:GGUF], cmd:COMMAND or host"

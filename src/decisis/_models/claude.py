@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from decisis._models.agent import Agent, json_lines, scratch
+from decisis._models.prices import is_vendors
 from decisis._models.protocol import LastingError, NoAnswerError, Reply, Request, TooLongError
 
 _LOGIN = (
@@ -55,6 +56,7 @@ class ClaudeModel:
         self._choice = [f"--model={model_name}"] if model_name else []
         server = "+".join(clouds) or os.environ.get("ANTHROPIC_BASE_URL")
         self.identity = f"claude:{model_name or os.environ.get('ANTHROPIC_MODEL', '')}@{server}"
+        self._is_vendors = is_vendors("anthropic", server)
 
     async def complete(self, request: Request) -> Reply:
         with scratch({"instructions.md": request.instructions}) as folder:
@@ -70,8 +72,17 @@ class ClaudeModel:
         if result is None:
             raise self._agent.crash(finished)
         if result.get("is_error"):  # `subtype` says "success" on failures too.
-            raise self._failure(result)
-        return _reply(result)
+            raise self._failure(result).having_spent(self._reply(result))
+        return self._reply(result)
+
+    def _reply(self, result: dict[str, Any]) -> Reply:
+        answer, usage = result.get("structured_output"), result.get("usage") or {}
+        text = (result.get("result") or "") if answer is None else json.dumps(answer, ensure_ascii=False)
+        # `input_tokens` leaves out what was cached, and alone would look like a request that was cut.
+        tokens = sum(usage.get(name) or 0 for name in _INPUT_COUNTS) or None, usage.get("output_tokens") or None
+        # The CLI reckons with Anthropic's prices, whoever serves the model.
+        cost = (self._is_vendors and result.get("total_cost_usd")) or None
+        return Reply(text, *tokens, usage.get("cache_read_input_tokens"), cost)
 
     def _failure(self, result: dict[str, Any]) -> NoAnswerError:
         said = result.get("result") or "; ".join(result.get("errors") or ["it failed without a reason"])
@@ -81,10 +92,3 @@ class ClaudeModel:
 
 def _variables_of(cloud: str) -> str:
     return rf"CLAUDE_CODE_(?:USE_{cloud}|SKIP_{cloud}_AUTH)|ANTHROPIC_{cloud}_\w+|{_CLOUDS[cloud]}"
-
-
-def _reply(result: dict[str, Any]) -> Reply:
-    answer, usage = result.get("structured_output"), result.get("usage") or {}
-    text = (result.get("result") or "") if answer is None else json.dumps(answer, ensure_ascii=False)
-    # `input_tokens` leaves out what was cached, and alone would look like a request that was cut.
-    return Reply(text, sum(usage.get(name) or 0 for name in _INPUT_COUNTS) or None, usage.get("output_tokens") or None)

@@ -19,6 +19,7 @@ from decisis._models.protocol import (
     Model,
     NoAnswerError,
     PassingError,
+    RateLimitError,
     Reply,
     Request,
     TooLongError,
@@ -26,11 +27,13 @@ from decisis._models.protocol import (
 )
 from decisis._models.roles import A, LookingAnswer, Lookup, MalformedError, Role
 from decisis._models.sections import estimate_tokens, section
+from decisis._models.throttle import Throttle, usual_jobs
 from decisis._models.usage import Budget, Usage
 
 _PAUSES = (0.5, 2.0)
 _LONGEST_PAUSE = 120
 _FAILURES_TO_GIVE_UP = 3
+_LONG_REPLY = 8_000
 _SMALLEST_CONTEXT = 256
 _LONGEST_RAW_REPLY = 20_000
 NO_MORE_LOOKUPS = "No look-ups are left. Give your final answer from what you have, with `lookups` empty.\n"
@@ -53,6 +56,7 @@ class Shared:
     budget: Budget
     timeout: float | None
     jobs: int
+    """Calls at once, for each model. 0 leaves it to the kind of back end."""
     effort: Effort
     usage: Usage = field(default_factory=Usage)
     warnings: dict[str, None] = field(default_factory=dict)
@@ -72,7 +76,7 @@ class Client:
         self.model = model
         self.label = label
         self._shared = shared
-        self._slots = asyncio.Semaphore(shared.jobs)
+        self._throttle = Throttle(shared.jobs or usual_jobs(model.name))
         self._answers = self._misses = self._failures = 0
         self._given_up: str | None = None
 
@@ -148,19 +152,16 @@ class Client:
                 self._shared.cache.put(request.id, answer.model_dump_json())
 
     async def _call(self, request: Request) -> Reply:
-        async with self._slots:
-            if self._given_up:
-                raise NoAnswerError(self._given_up)
-            try:
-                reply = await self._with_retries(request)
-            except (WaitingError, TooLongError):
-                raise
-            except NoAnswerError as error:
-                reason = clip(squeeze(self._shared.mask(str(error))), 300)
-                self._failures += isinstance(error, PassingError)
-                if isinstance(error, LastingError) or self._failures >= _FAILURES_TO_GIVE_UP:
-                    self._given_up = reason
-                raise NoAnswerError(reason) from None
+        try:
+            reply = await self._with_retries(request)
+        except (WaitingError, TooLongError):
+            raise
+        except NoAnswerError as error:
+            reason = clip(squeeze(self._shared.mask(str(error))), 300)
+            self._failures += isinstance(error, PassingError)
+            if isinstance(error, LastingError) or self._failures >= _FAILURES_TO_GIVE_UP:
+                self._given_up = self._given_up or reason
+            raise NoAnswerError(reason) from None
         self._failures = 0
         if _was_cut(request, reply):
             raise TooLongError(
@@ -169,14 +170,27 @@ class Client:
         return reply
 
     async def _with_retries(self, request: Request) -> Reply:
-        for pause in _PAUSES:
-            try:
-                return await self._once(request)
-            except PassingError as error:
-                if (error.retry_after or 0) > _LONGEST_PAUSE:
-                    raise
-                await asyncio.sleep(pause if error.retry_after is None else error.retry_after)
-        return await self._once(request)
+        throttle, pauses = self._throttle, list(_PAUSES)
+        async with throttle.slot(self._may_crowd) as turn:
+            while not self._given_up:
+                try:
+                    reply = await self._once(request)
+                except PassingError as error:
+                    if not pauses or (error.retry_after or 0) > _LONGEST_PAUSE:
+                        raise
+                    is_limited = isinstance(error, RateLimitError)
+                    # A limit that our own crowd of calls ran into does not use up a try.
+                    pause = pauses[0] if is_limited and turn.was_crowded else pauses.pop(0)
+                    pause = pause if error.retry_after is None else error.retry_after
+                    await (throttle.back_off(turn, pause) if is_limited else asyncio.sleep(pause))
+                else:
+                    throttle.recover()
+                    return reply
+        raise NoAnswerError(self._given_up)
+
+    def _may_crowd(self) -> bool:
+        """Replies are charged only when they are back, so near the end of a budget a crowd would overshoot it."""
+        return self._shared.budget.has_room((self._throttle.out + 1) * _LONG_REPLY)
 
     async def _once(self, request: Request) -> Reply:
         shared, estimate = self._shared, tokens_of(request)
@@ -186,12 +200,18 @@ class Client:
                 reply = await asyncio.wait_for(self.model.complete(request), shared.timeout)
             except TimeoutError:
                 self._failures += 1
+                shared.usage.add(Reply(""))
                 raise NoAnswerError(f"no reply within {shared.timeout:g} s (see --timeout)") from None
             except WaitingError:
                 shared.usage.calls -= 1
                 shared.budget.charge(estimate, Reply(""))
                 raise
-        shared.usage.add_tokens(reply)
+            except NoAnswerError as error:
+                shared.usage.add(error.spent)
+                if error.spent.input_tokens:
+                    shared.budget.charge(estimate, error.spent)
+                raise
+        shared.usage.add(reply)
         shared.budget.charge(estimate, reply)
         return reply
 

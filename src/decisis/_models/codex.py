@@ -124,7 +124,8 @@ class CodexModel:
                 case {"type": "item.completed", "item": {"type": "agent_message", "text": str(said)}}:
                     text = said
                 case {"type": "turn.completed", "usage": dict(usage)}:  # `input_tokens` includes the cached ones.
-                    return Reply(text, usage.get("input_tokens") or None, usage.get("output_tokens") or None)
+                    tokens = usage.get("input_tokens") or None, usage.get("output_tokens") or None
+                    return Reply(text, *tokens, usage.get("cached_input_tokens"))
                 case {"type": "turn.failed", "error": {"message": str(said)}}:
                     status = _STATUS.search(said)
                     raise self._agent.failure(said, int(status[1]) if status else None, _kind_of(said))

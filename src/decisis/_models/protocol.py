@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from decisis._core.depth import Effort
 
@@ -28,6 +28,13 @@ class Reply:
     text: str
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cached_input_tokens: int | None = None
+    """Those of the input that the provider's prompt cache served."""
+    cost_usd: float | None = None
+
+
+FREE = Reply("", 0, 0, cost_usd=0)
+"""What a call has spent if it never reached a model."""
 
 
 class Model(Protocol):
@@ -46,6 +53,13 @@ class Model(Protocol):
 class NoAnswerError(Exception):
     """This request has failed. The message says why, for the report."""
 
+    spent = Reply("")
+    """What the call cost all the same. Unknown, unless its back end says."""
+
+    def having_spent(self, spent: Reply) -> Self:
+        self.spent = spent
+        return self
+
 
 class PassingError(NoAnswerError):
     """The same request may succeed later."""
@@ -53,6 +67,10 @@ class PassingError(NoAnswerError):
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class RateLimitError(PassingError):
+    """It may succeed later, if the other requests wait too."""
 
 
 class LastingError(NoAnswerError):
@@ -79,6 +97,8 @@ def error_for_status(status: int | None) -> type[NoAnswerError]:
     """No status at all means that the connection failed."""
     if status == 413:
         return TooLongError
+    if status == 429:
+        return RateLimitError
     if status in (401, 402, 403, 404):
         return LastingError
-    return PassingError if status is None or status in (408, 409, 429) or status >= 500 else NoAnswerError
+    return PassingError if status is None or status in (408, 409) or status >= 500 else NoAnswerError

@@ -1,144 +1,98 @@
-"""Provider APIs, through Pydantic AI. Importing it takes seconds, so a run from the cache never does."""
+"""`anthropic:`, `openai:` and `ollama:`, over plain HTTP: their SDKs take longer to import than a review takes."""
 
 import json
 import os
-from typing import TYPE_CHECKING, Any, Literal
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 
 from decisis._core.errors import InputError
-from decisis._models.protocol import (
-    LastingError,
-    NoAnswerError,
-    PassingError,
-    Reply,
-    Request,
-    TooLongError,
-    error_for_status,
-)
+from decisis._models.dialects import Call, ChatCompletions, Dialect, Messages, Responses
+from decisis._models.http import Response, post
+from decisis._models.prices import VENDOR_URLS, is_vendors, price
+from decisis._models.protocol import NoAnswerError, PassingError, Reply, Request
+from decisis._models.refusals import cut_off, is_about_schemas, refusal, without_key
+from decisis._models.traits import Traits, traits_of
 
-if TYPE_CHECKING:
-    from pydantic_ai.exceptions import ModelAPIError
-    from pydantic_ai.messages import ModelResponse
-    from pydantic_ai.models import Model
-    from pydantic_ai.settings import ModelSettings
-
-_MOST_OUTPUT_TOKENS = 8_000
-_MOST_TOKENS_WITH_THINKING = 32_000
 _OLLAMA_URL = "http://localhost:11434/v1"
-_CLIENT_TIMEOUT = 86_400
-"""The run's own timeout decides, and so do its retries: the SDKs' are out of the way."""
+_ANTHROPIC_VERSION = "2026-10-21"
+_OPENAI_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
 class ProviderModel:
     def __init__(self, provider: str, model_name: str) -> None:
         self.name = provider
         self._model_name = model_name
-        prefix = provider.upper().replace("-", "_")
-        self._key = os.environ.get(f"{prefix}_API_KEY", "")
-        self._url = os.environ.get(f"{prefix}_BASE_URL") or (_OLLAMA_URL if provider == "ollama" else None)
-        self.identity = f"{provider}:{model_name}@{self._url}"
-        self._model: Model | None = None
-        self._takes_schemas = True
-        if provider in ("anthropic", "openai") and not (self._key or self._url):
+        prefix = provider.upper()
+        self._key = os.environ.get(f"{prefix}_API_KEY", "").strip()
+        url = os.environ.get(f"{prefix}_BASE_URL") or (_OLLAMA_URL if provider == "ollama" else None)
+        if not (self._key or url):
             raise InputError(f"--model {provider}:{model_name} needs {prefix}_API_KEY")
-        if provider not in ("anthropic", "openai", "ollama"):
-            self._model = self._other_provider()
+        self.identity = f"{provider}:{model_name}@{url}"
+        self._url = url or VENDOR_URLS[provider]
+        self._dialect = _dialect_of(provider, has_own_url=bool(url))
+        self._headers = _headers_of(provider, self._key)
+
+    @cached_property
+    def traits(self) -> Traits:
+        return traits_of(self.name, self._model_name)
 
     async def complete(self, request: Request) -> Reply:
-        from pydantic_ai import exceptions
-
         try:
-            try:
-                response = await self._send(request)
-            except exceptions.ModelHTTPError as error:
-                if error.status_code not in (400, 422, 501) or not _is_about_schemas(error):
-                    raise
-                self._takes_schemas = False
-                response = await self._send(request)
-        except exceptions.ModelAPIError as error:
-            raise self._translate(error) from None
-        except Exception as error:  # noqa: BLE001 - The SDKs raise anything at a body that is not their API's.
-            raise PassingError(self._scrub(f"the server's answer cannot be read: {error}")) from None
-        if response.finish_reason in ("length", "content_filter"):
-            raise NoAnswerError(f"the reply was cut off by the server ({response.finish_reason})")
-        text = response.text or "".join(call.args_as_json_str() for call in response.tool_calls[:1])
-        return Reply(text, response.usage.input_tokens or None, response.usage.output_tokens or None)
+            return await self._complete(request)
+        except NoAnswerError as error:
+            error.args = (without_key(str(error), self._key),)
+            raise
 
-    async def _send(self, request: Request) -> "ModelResponse":
-        from pydantic_ai.direct import model_request
-        from pydantic_ai.messages import ModelRequest
-        from pydantic_ai.models import ModelRequestParameters
-        from pydantic_ai.output import OutputObjectDefinition
+    async def _complete(self, request: Request) -> Reply:
+        had_schema = self.traits.takes_schemas
+        response = await self._send(request)
+        if had_schema and is_about_schemas(response.status, response.body.decode(errors="replace")):
+            self.traits = self.traits.model_copy(update={"takes_schemas": False})
+            response = await self._send(request)
+        body: object = response.body.decode(errors="replace")
+        with suppress(ValueError, RecursionError):
+            body = json.loads(str(body).removeprefix("\ufeff"))
+        if response.status >= 300:
+            raise refusal(self.name, response.status, body, response.retry_after)
+        return self._reply_in(body)
 
-        model = self._model = self._model or self._connect()
-        is_native = self._takes_schemas and model.profile.get("supports_json_schema_output", False)
-        mode: Literal["native", "text"] = "native" if is_native else "text"
-        output = OutputObjectDefinition(dict(request.schema), name=request.role, strict=True) if is_native else None
-        instructions = request.instructions + ("" if is_native else f"\nThe schema: {json.dumps(request.schema)}\n")
-        settings: ModelSettings = {"max_tokens": _MOST_OUTPUT_TOKENS}
-        if model.profile.get("supports_thinking", False):
-            settings = {"max_tokens": _MOST_TOKENS_WITH_THINKING, "thinking": request.effort.value}
-        return await model_request(
-            model,
-            [ModelRequest.user_text_prompt(request.input, instructions=instructions)],
-            model_settings=settings,
-            model_request_parameters=ModelRequestParameters(output_mode=mode, output_object=output),
-            instrument=False,
-        )
+    async def _send(self, request: Request) -> Response:
+        base, mark, query = self._url.partition("?")
+        body = self._dialect.body(Call(request, self._model_name, self.traits))
+        return await post(base.rstrip("/") + self._dialect.path + mark + query, self._headers, body)
 
-    def _connect(self) -> "Model":
-        options: dict[str, Any] = {"api_key": self._key or "unset", "base_url": self._url}
-        options |= {"max_retries": 0, "timeout": _CLIENT_TIMEOUT}
-        if self.name == "anthropic":
-            from anthropic import AsyncAnthropic
-            from pydantic_ai.models.anthropic import AnthropicModel
-            from pydantic_ai.providers.anthropic import AnthropicProvider
-
-            return AnthropicModel(
-                self._model_name, provider=AnthropicProvider(anthropic_client=AsyncAnthropic(**options))
-            )
-
-        from openai import AsyncOpenAI
-        from pydantic_ai.models.ollama import OllamaModel
-        from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
-        from pydantic_ai.providers.ollama import OllamaProvider
-        from pydantic_ai.providers.openai import OpenAIProvider
-
-        if self.name == "ollama":
-            return OllamaModel(self._model_name, provider=OllamaProvider(openai_client=AsyncOpenAI(**options)))
-        # Every compatible server speaks Chat Completions; few speak Responses.
-        kind = OpenAIChatModel if self._url else OpenAIResponsesModel
-        return kind(self._model_name, provider=OpenAIProvider(openai_client=AsyncOpenAI(**options)))
-
-    def _other_provider(self) -> "Model":
-        from pydantic_ai.exceptions import UserError
-        from pydantic_ai.models import infer_model
-
+    def _reply_in(self, body: object) -> Reply:
+        if not isinstance(body, dict):
+            raise PassingError("the server's answer cannot be read: it is no JSON object")
+        if error := body.get("error"):  # Gateways report what failed behind them under a status of 200.
+            code = error.get("code") if isinstance(error, dict) else None
+            raise refusal(self.name, code if isinstance(code, int) else None, body)
         try:
-            return infer_model(f"{self.name}:{self._model_name}")
-        except (UserError, ImportError, ValueError) as error:
-            raise InputError(f"cannot use --model {self.name}:{self._model_name}: {error}") from None
-
-    def _translate(self, error: "ModelAPIError") -> NoAnswerError:
-        from pydantic_ai import exceptions
-
-        status = getattr(error, "status_code", None)
-        said = _message_in(error.body) or error.message
-        message = self._scrub(f"{self.name} answered {status}: {said}" if status else f"{self.name}: {said}")
-        kind = LastingError if isinstance(error, exceptions.ModelQuotaExceededError) else error_for_status(status)
-        if kind is TooLongError or isinstance(error, exceptions.ModelContextWindowExceededError):
-            return TooLongError("the request is too long for the model's context")
-        return PassingError(message, error.retry_after) if kind is PassingError else kind(message)
-
-    def _scrub(self, message: str) -> str:
-        """Servers echo the key that they refuse, and it need not have a shape that masking knows."""
-        return message.replace(self._key, "[REDACTED:api-key]") if len(self._key) >= 8 else message
+            reply, cut_off_by, written = self._dialect.read(body)
+        except (LookupError, TypeError, AttributeError) as fault:
+            raise PassingError(f"the server's answer cannot be read: {fault!r}") from None
+        if is_vendors(self.name, self._url):
+            reply = replace(reply, cost_usd=price(reply, written, self._model_name, provider=self.name))
+        if cut_off_by:
+            raise cut_off(cut_off_by, reply)
+        return reply
 
 
-def _message_in(body: object) -> str:
-    while isinstance(body, dict):
-        body = body.get("message") or body.get("error")
-    return str(body or "")
+def _dialect_of(provider: str, *, has_own_url: bool) -> Dialect:
+    if provider == "anthropic":
+        return Messages()
+    # Every compatible server speaks Chat Completions; few speak Responses.
+    return ChatCompletions(is_ollama=provider == "ollama") if has_own_url else Responses()
 
 
-def _is_about_schemas(error: "ModelAPIError") -> bool:
-    return any(word in str(error.body) for word in ("response_format", "json_schema", "output_config"))
+def _headers_of(provider: str, key: str) -> dict[str, str]:
+    """From the variables that the vendors' SDKs read."""
+    headers = {"authorization": f"Bearer {key or 'unset'}"}
+    if provider == "anthropic":
+        headers["anthropic-version"] = _ANTHROPIC_VERSION
+    elif provider == "openai":
+        headers |= {name.lower(): value for name, each in _OPENAI_HEADERS.items() if (value := os.environ.get(each))}
+    variable = "ANTHROPIC_CUSTOM_HEADERS" if provider == "anthropic" else "OPENAI_CUSTOM_HEADERS"
+    lines = (line.partition(":") for line in os.environ.get(variable, "").split("\n"))
+    return headers | {name.strip().lower(): value.strip() for name, colon, value in lines if colon}

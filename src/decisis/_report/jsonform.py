@@ -44,7 +44,7 @@ def render_json(report: Report) -> str:
             "against": report.against,
             "matrix": [row._asdict() for row in report.matrix],
             "carried_over": [each._asdict() for each in report.carried_over],
-            "usage": asdict(report.usage),
+            "usage": report.usage.to_json(),
         }
     )
 

@@ -243,8 +243,15 @@ def _coverage(report: Report) -> Iterator[str]:
 
 
 def usage_line(usage: Usage) -> str:
-    tokens = f"; {usage.input_tokens:,} tokens in, {usage.output_tokens or 0:,} out" if usage.input_tokens else ""
-    return f"{count(usage.calls, 'call')}, {usage.cached} from the cache{tokens}."
+    parts = [f"{count(usage.calls, 'call')}, {usage.cached} from the cache"]
+    if usage.input_tokens:
+        cached = f" ({usage.cached_input_tokens:,} from the provider's cache)" if usage.cached_input_tokens else ""
+        missing = f", without {count(usage.calls_without_tokens, 'call')} that gave no count"
+        tokens = f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens or 0:,} out"
+        parts.append(tokens + missing * bool(usage.calls_without_tokens))
+    if (cost := usage.cost_usd) is not None:
+        parts.append(f"${cost:,.{2 if cost >= 0.1 else 4}f} at list prices")
+    return "; ".join(parts) + "."
 
 
 def _left_out_by_filter(report: Report) -> int:

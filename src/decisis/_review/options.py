@@ -38,7 +38,7 @@ class Options:
     use_cache: bool = True
     max_tokens: int | None = None
     timeout: float = 1200
-    jobs: int = 4
+    jobs: int = 0
     against: str | None = None
     """A spec, or its plan. Like `ledger`, an absolute path."""
     ledger: str | None = None

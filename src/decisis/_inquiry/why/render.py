@@ -73,6 +73,6 @@ def render_json(why: Why) -> str:
             "notes": why.notes,
             "failure": why.failure,
             "pending": [each._asdict() for each in why.pending],
-            "usage": asdict(why.usage or Usage()),
+            "usage": (why.usage or Usage()).to_json(),
         }
     )

@@ -7,10 +7,6 @@ from decisis._core.masking import Masker
 from decisis._review.options import Options
 from decisis._review.runs import runs_dir
 
-_OPENAI = ("pydantic_ai.direct", "pydantic_ai.models.openai", "pydantic_ai.models.ollama", "openai.resources")
-_ANTHROPIC = ("pydantic_ai.direct", "pydantic_ai.models.anthropic", "anthropic.resources")
-_LIBRARIES = {"openai": _OPENAI, "ollama": _OPENAI, "anthropic": _ANTHROPIC}
-
 
 def warm_up(options: Options) -> None:
     """A model that is not set up is found here, and not on every pull request."""
@@ -20,7 +16,7 @@ def warm_up(options: Options) -> None:
 
         modules.append("decisis._review.consult")
         for spec in filter(None, (*options.models, options.verifier)):
-            modules += _LIBRARIES.get(open_model(spec, runs_dir()).name, ())
+            open_model(spec, runs_dir())
         Masker(thorough=True)("Loads the rules.")
     for module in modules:
         with suppress(ImportError):  # If a job needs it, the job says so.

@@ -34,6 +34,7 @@ def contents(report: Report, record: Record, duration_ms: int) -> dict[str, str]
         "pr.diff.ranges.txt": diffs.ranges(record.change),
         "review.md": review_md(report, record),
         "findings.sarif": render_sarif(report),
+        "usage.json": dumps(report.usage.to_json()),
     }
     if len(set((counts := _must_fix_counts(files, report.language)).values())) > 1:
         raise InconsistentError(f"the counts of must_fix differ: {counts}")

@@ -16,7 +16,7 @@ from decisis._review.result import Report, RunStatus, Stage
 _STATUS = "status.json"
 _ARTIFACTS = (
     *("metadata.json", "run-plan.json", "findings.candidates.json", "findings.verified.json", "review-rounds.json"),
-    *("pr.diff", "pr.diff.ranges.txt", "review.md", "findings.sarif"),
+    *("pr.diff", "pr.diff.ranges.txt", "review.md", "findings.sarif", "usage.json"),
 )
 
 

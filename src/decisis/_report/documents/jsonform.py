@@ -52,7 +52,7 @@ def render_json(review: Review) -> str:
             "pending": [each._asdict() for each in review.pending],
             "ledger": review.ledger,
             "log": review.log,
-            "usage": asdict(review.usage),
+            "usage": review.usage.to_json(),
         }
     )
 
