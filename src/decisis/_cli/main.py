@@ -4,60 +4,32 @@ import gc
 import os
 import signal
 import sys
-from typing import NoReturn
+from collections import UserDict
+from importlib import import_module
+from typing import Any, NoReturn
 
 import click
 
 from decisis import __version__
-from decisis._cli.answer import answer
 from decisis._cli.asking import Invocation
-from decisis._cli.audit import audit
-from decisis._cli.completion import completion
-from decisis._cli.context import context
-from decisis._cli.doc import doc
-from decisis._cli.doctor import doctor
-from decisis._cli.eval import evaluate
-from decisis._cli.hook import hook
-from decisis._cli.learn import learn
-from decisis._cli.ledger import ledger
-from decisis._cli.mcp import mcp
 from decisis._cli.output import say
-from decisis._cli.record import init, record
-from decisis._cli.resume import resume
-from decisis._cli.review import review
-from decisis._cli.rules import rules
-from decisis._cli.send import send
-from decisis._cli.stats import stats
-from decisis._cli.watch import watch
-from decisis._cli.why import why
 from decisis._core.errors import Exit, InputError, OutsideError
 
 
-@click.group(
-    commands=[
-        review,
-        send,
-        watch,
-        init,
-        record,
-        learn,
-        why,
-        audit,
-        stats,
-        doc,
-        ledger,
-        context,
-        rules,
-        hook,
-        evaluate,
-        answer,
-        resume,
-        doctor,
-        mcp,
-        completion,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+class _Commands(UserDict[str, Any]):
+    """Each name leads to a module and its function, which is loaded only when it is asked for."""
+
+    def __getitem__(self, name: str) -> Any:
+        module, function = self.data[name]
+        return getattr(import_module(f"decisis._cli.{module}"), function)
+
+
+_NAMES = """review send watch record learn why audit stats doc ledger context rules hook answer resume doctor mcp
+completion"""
+_PLACES = {name: (name, name) for name in _NAMES.split()} | {"init": ("record", "init"), "eval": ("eval", "evaluate")}
+
+
+@click.group(commands=_Commands(_PLACES), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="decisis")
 def cli() -> None:
     """Review a change against what the team has already decided."""

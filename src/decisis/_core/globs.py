@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
-
-from pathspec import PathSpec
+from typing import TYPE_CHECKING, Any
 
 from decisis._core.errors import InputError
 from decisis._core.text import encodable
+
+if TYPE_CHECKING:
+    from pathspec import PathSpec
 
 _MOST_ALTERNATIVES = 1000
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
@@ -22,7 +23,8 @@ class Globs:
     @classmethod
     def of(cls, patterns: Iterable[str]) -> "Globs":
         globs = cls(tuple(glob for text in patterns for glob in split(text)))
-        _compile(globs.patterns)
+        if globs:
+            _compile(globs.patterns)
         return globs
 
     def relative_to(self, root: str) -> "Globs":
@@ -67,7 +69,9 @@ def _expand(pattern: str) -> list[str]:
 
 
 @cache
-def _compile(patterns: tuple[str, ...]) -> PathSpec[Any]:
+def _compile(patterns: tuple[str, ...]) -> "PathSpec[Any]":
+    from pathspec import PathSpec  # Slow to import, and many runs have no glob.
+
     lines = [re.sub(r"^(!?)\./", r"\1/", glob) for pattern in patterns for glob in _expand(pattern)]
     if all(line.startswith("!") for line in lines):
         lines.insert(0, "*")

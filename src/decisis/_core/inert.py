@@ -2,17 +2,17 @@
 
 import re
 
-_INVISIBLE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]"
-)
+from decisis._core.patterns import lazy
+
+_INVISIBLE = lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
 _COMMANDS = (
     "error|warning|notice|debug|group|endgroup|echo|add-[a-z]+|set-[a-z]+|save-state|stop-commands|remove-matcher"
 )
-_WORKFLOW_COMMAND = re.compile(rf"(?<![\w>])::(?=(?:{_COMMANDS})(?:::|\s))|#(?=#(?:vso|teamcity)?\[)", re.I)
-_SPAN = re.compile(r"(?<!`)`([^`\n]{1,300})`(?!`)")
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
+_WORKFLOW_COMMAND = lazy(rf"(?<![\w>])::(?=(?:{_COMMANDS})(?:::|\s))|#(?=#(?:vso|teamcity)?\[)", re.I)
+_SPAN = lazy(r"(?<!`)`([^`\n]{1,300})`(?!`)")
+_MARKUP = lazy(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 # What a forge would turn into a link, a mention or a cross-reference.
-_LIVE = re.compile(r"://|w(?=\.)(?<=www)|@(?=\w)|#(?=\d)|(?<=GH)-(?=\d)", re.I)
+_LIVE = lazy(r"://|w(?=\.)(?<=www)|@(?=\w)|#(?=\d)|(?<=GH)-(?=\d)", re.I)
 
 
 def plain(text: str) -> str:

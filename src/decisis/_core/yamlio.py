@@ -1,16 +1,12 @@
 """Reading YAML that came from a repository, and checking its fields."""
 
-import difflib
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import BaseConstructor
-from ruamel.yaml.error import YAMLError
-
 from decisis._core.errors import InputError
 from decisis._core.globs import Globs
+from decisis._core.memo import Memo, Notes
 
 _MOST_NODES = 200_000
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -21,16 +17,22 @@ class YamlError(InputError):
         super().__init__(f"{path}:{line}: {problem}")
 
 
-class _LastKeyWins(BaseConstructor):
-    def check_mapping_key(self, *_: Any) -> bool:
-        return True
-
-
 def load_mapping(text: str, path: str, first_line: int = 1, *, last_key_wins: bool = False) -> dict[str, Any]:
     """Every scalar stays a string, so that `0028` and `no` mean what they say."""
+    if not text:
+        return {}
+    # Slow to import, and a run that finds its YAML in the memo needs none of it.
+    from ruamel.yaml import YAML
+    from ruamel.yaml.constructor import BaseConstructor
+    from ruamel.yaml.error import YAMLError
+
+    class LastKeyWins(BaseConstructor):
+        def check_mapping_key(self, *_: Any) -> bool:
+            return True
+
     yaml = YAML(typ="base", pure=True)
     if last_key_wins:
-        yaml.Constructor = _LastKeyWins
+        yaml.Constructor = LastKeyWins
     try:
         data = yaml.load(text)
     except YAMLError as error:
@@ -46,6 +48,10 @@ def load_mapping(text: str, path: str, first_line: int = 1, *, last_key_wins: bo
     if _too_large(data):
         raise YamlError(path, first_line, "the YAML's aliases expand too far")
     return data
+
+
+def recall_mapping(text: str, path: str, memo: Memo) -> dict[str, Any]:
+    return Notes.on(text, path, memo).words("yaml", lambda: load_mapping(text, path))
 
 
 def _too_large(data: object) -> bool:
@@ -134,7 +140,9 @@ class Fields:
         messages = []
         for key in self.data:
             if key not in known:
-                close = difflib.get_close_matches(str(key), list(known), n=1)
+                from difflib import get_close_matches
+
+                close = get_close_matches(str(key), list(known), n=1)
                 hint = f"; did you mean {close[0]}?" if close else ""
                 messages.append(f"{self.where}{key} is not a known key{hint}")
         return messages

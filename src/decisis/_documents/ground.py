@@ -131,7 +131,9 @@ def _knowledge(
     own = {dossier.subject.path, *(each.paper.path for each in dossier.companions)}
     text = "\n".join(dossier.subject.lines)
     paths = list(dict.fromkeys([dossier.subject.path, *(name.text for name in names if _is_inner_path(name))]))
-    ranked = rank(library, Query(tuple(paths[:_MOST_PATHS]), changed=text, added=text), workspace.git, workspace.head)
+    ranked = rank(
+        library, Query(tuple(paths[:_MOST_PATHS]), changed=text, added=text), workspace.objects, workspace.head
+    )
     others = (each for each in ranked if each.document.path not in own)
     return select(others, options.depth.documents, fill=bool(options.model))
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
+from decisis._core.patterns import lazy
 from decisis._core.text import decode_prose
 from decisis._knowledge.document import LARGEST_DOCUMENT, Page
 from decisis._knowledge.sources import is_document, is_numbered, is_template_or_index
@@ -13,9 +14,9 @@ from decisis._knowledge.status import has_decision, status_named
 from decisis._repo.languages import is_code
 from decisis._repo.tree import Tree
 
-_DECISION_LINE = re.compile(r"\n[#*_ \d.]*(?:the |architecture )?(?:decisions?(?: outcome)?[*_ ]*(?::|\n)|決定)")
+_DECISION_LINE = lazy(r"\n[#*_ \d.]*(?:the |architecture )?(?:decisions?(?: outcome)?[*_ ]*(?::|\n)|決定)")
 _STATUS_WORDS = ("status", "state", "ステータス", "状態")
-_ABOUT_DOCUMENTS = re.compile(
+_ABOUT_DOCUMENTS = lazy(
     r"\..*|.*(?:docs?|documentation|handbook|wiki|site|www)|adrs?|decisions?|architecture|records|design|rfcs?", re.I
 )
 
@@ -65,6 +66,6 @@ def governed_folder(tree: Tree, adr_folder: str) -> str:
     parts = adr_folder.split("/")
     first = next((n for n, part in enumerate(parts) if _ABOUT_DOCUMENTS.fullmatch(part)), len(parts) - 1)
     for folder in ("/".join(parts[:length]) for length in range(first, 0, -1)):
-        if any(path.startswith(f"{folder}/") and is_code(path) for path in tree.entries):
+        if any(map(is_code, tree.under(folder))):
             return folder
     return ""

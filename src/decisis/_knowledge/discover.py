@@ -11,6 +11,7 @@ from decisis._core.config import Config
 from decisis._core.errors import InputError
 from decisis._core.globs import Globs
 from decisis._core.masking import Masker
+from decisis._core.memo import Memo
 from decisis._core.secrets import is_secret_file
 from decisis._core.text import clip, digest, squeeze
 from decisis._knowledge.adr_folders import find_unnamed_adrs, governed_folder
@@ -28,9 +29,10 @@ from decisis._knowledge.frontmatter import texts
 from decisis._knowledge.sources import Source, is_document, is_template_or_index, may_be_knowledge, source_of
 from decisis._knowledge.status import status_named
 from decisis._repo.languages import is_prose
-from decisis._repo.tree import SYMLINK, Tree
+from decisis._repo.tree import SYMLINK, Entry, Tree
 
 _INCLUDE = re.compile(r"`+[^`]*`+|(?<![\w`])@([\w./-]*\w)")
+_PLAUSIBLE_LINK = re.compile(r"(?:^|/)\.\w+$|rules|steering|instructions|adr|decisions")
 _MOST_INCLUDE_HOPS = 5
 _GLOB_KEYS = ("applyto", "globs", "paths", "filematchpattern")
 
@@ -57,23 +59,31 @@ class Reader:
     def pages(self, tree: Tree, paths: list[str]) -> dict[str, Page]:
         keys = {path: (path, tree.entries[path].oid) for path in paths if not is_secret_file(path)}
         unread = [path for path, key in keys.items() if key not in self._pages]
-        contents = tree.read_many(unread, LARGEST_DOCUMENT)
+        contents, memo = tree.read_many(unread, LARGEST_DOCUMENT), tree.objects.memo
         for path in unread:
             if path not in contents:
                 self.warn(f"{path} was skipped: it is larger than {LARGEST_DOCUMENT >> 20} MB, or not in this clone")
                 continue
-            page = self._pages[keys[path]] = Page.parse(path, contents[path], self.mask)
+            page = self._pages[keys[path]] = Page.parse(path, contents[path], partial(self._masked, memo), memo)
             if page.warning:
                 self.warn(page.warning)
         return {path: self._pages[key] for path, key in keys.items() if key in self._pages}
 
+    def _masked(self, memo: Memo, text: str) -> str:
+        """Few documents hold a secret, and one search is enough to know of the others."""
+        unprimed = replace(self.mask, known={})
+        is_clean = memo.recall(lambda: unprimed(text) == text, "clean", str(self.mask.thorough), digest(text))
+        return text if is_clean and not any(value in text for value in self.mask.known) else self.mask(text)
+
 
 def discover(tree: Tree, config: Config, reader: Reader) -> list[Document]:
     """Each document with the status that it states; supersession is worked out later."""
-    places = list(_named_places(tree, config))
+    question = repr(("sources", config.adr_dirs, config.include.patterns, config.exclude.patterns))
+    paths = tree.sift(question, partial(_sources_among, tree, config))
+    places = list(_named_places(tree, config, paths))
     named = {place.path for place in places}
-    others = [path for path in tree.entries if path not in named and not config.exclude.matches(path)]
-    places += [_Place(path, path, Source(Kind.ADR)) for path in find_unnamed_adrs(tree, others)]
+    others = [path for path in paths if path not in named and tree.entries[path].mode != SYMLINK]
+    places += [_Place(path, path, Source(Kind.ADR)) for path in others if not source_of(path, config)]
 
     pages = reader.pages(tree, [place.path for place in places])
     governed = cache(partial(governed_folder, tree))
@@ -86,24 +96,29 @@ def discover(tree: Tree, config: Config, reader: Reader) -> list[Document]:
     return [_with_configured_status(document, config) for document in documents]
 
 
-def _named_places(tree: Tree, config: Config) -> Iterator[_Place]:
-    for name, path in _names(tree):
-        if (config.include or may_be_knowledge(name)) and (source := source_of(name, config)):
+def _sources_among(tree: Tree, config: Config, files: dict[str, Entry]) -> list[str]:
+    """The files that are knowledge by their names or by their content, and the symlinks that may lead to some."""
+    possible = [path for path in files if config.include or may_be_knowledge(path)]
+    named = {path for path in possible if source_of(path, config)}
+    others = [path for path in possible if path not in named and not config.exclude.matches(path)]
+    links = [path for path, entry in files.items() if entry.mode == SYMLINK and _PLAUSIBLE_LINK.search(path)]
+    return [*named, *links, *find_unnamed_adrs(tree, others)]
+
+
+def _named_places(tree: Tree, config: Config, paths: list[str]) -> Iterator[_Place]:
+    for name, path in _names(tree, paths):
+        if source := source_of(name, config):
             real = tree.follow(path)
             if real and real in tree and not config.exclude.matches(real):
                 yield _Place(real, name, source)
 
 
-def _names(tree: Tree) -> Iterator[tuple[str, str]]:
-    """Every file, also under the name that it has through a symlinked folder."""
-    for path, entry in tree.entries.items():
+def _names(tree: Tree, paths: list[str]) -> Iterator[tuple[str, str]]:
+    """Each file, and those of a symlinked folder under the names that they have through it."""
+    for path in paths:
         yield path, path
-        is_plausible = entry.mode == SYMLINK and re.search(
-            r"(?:^|/)\.\w+$|rules|steering|instructions|adr|decisions", path
-        )
-        if is_plausible and (folder := tree.follow(path)) in tree.folders:
-            inner = (each for each in tree.entries if each.startswith(f"{folder}/"))
-            yield from ((path + each.removeprefix(folder), each) for each in inner)
+        if _PLAUSIBLE_LINK.search(path) and (folder := tree.follow(path)):
+            yield from ((path + each.removeprefix(folder), each) for each in tree.under(folder))
 
 
 def _describe(page: Page, place: _Place, folder: str, reader: Reader) -> Document | None:
@@ -120,7 +135,7 @@ def _describe(page: Page, place: _Place, folder: str, reader: Reader) -> Documen
     on_request = texts(fields.get("inclusion")) == ["manual"] or place.known_as.endswith((".mdc", ".instructions.md"))
     if kind is Kind.INSTRUCTIONS and on_request and fields and not (always or globs):
         kind = Kind.GUIDE
-    if kind is Kind.ADR and page.stated_status.strip() and not own_status(page, kind):
+    if kind is Kind.ADR and not own_status(page, kind) and page.stated_status.strip():
         stated = clip(squeeze(page.stated_status), 60)
         reader.warn(
             f"{page.path}: the status {stated!r} is taken as accepted; sources.status in the config can set another"
@@ -156,11 +171,13 @@ def _is_scaffolding(path: str) -> bool:
 
 
 def _includes(page: Page, tree: Tree) -> Iterator[str]:
-    for block in page.blocks if "@" in page.body else ():
-        for name in _INCLUDE.findall(block.text) if block.kind != "code" else ():
-            beside = resolve_path(page.path, name)
-            if is_prose(name):
-                yield beside if beside in tree else posixpath.normpath(name)
+    def names() -> list[str]:
+        blocks = (block for block in page.blocks if block.kind != "code")
+        return [name for block in blocks for name in _INCLUDE.findall(block.text) if is_prose(name)]
+
+    for name in page.notes.words("includes", names) if "@" in page.body else ():
+        beside = resolve_path(page.path, name)
+        yield beside if beside in tree else posixpath.normpath(name)
 
 
 def _join_mirrors(documents: list[Document]) -> list[Document]:
@@ -169,7 +186,7 @@ def _join_mirrors(documents: list[Document]) -> list[Document]:
     keys: dict[str, str] = {}
     for document in sorted(documents, key=lambda each: (each.kind is Kind.GUIDE, each.kind is Kind.INSTRUCTIONS)):
         can_mirror = document.kind in (Kind.INSTRUCTIONS, Kind.GUIDE) and document.status.in_force
-        key = keys.setdefault(document.path, digest(squeeze(document.page.body)) if can_mirror else document.path)
+        key = keys.setdefault(document.path, _wording(document.page) if can_mirror else document.path)
         if first := joined.get(key):
             mirrors = dict.fromkeys(path for path in (*first.mirrors, document.path) if path != first.path)
             joined[key] = replace(
@@ -178,6 +195,10 @@ def _join_mirrors(documents: list[Document]) -> list[Document]:
         elif _says_something(document.page):
             joined[key] = document
     return sorted(joined.values(), key=lambda document: document.path)
+
+
+def _wording(page: Page) -> str:
+    return page.notes.numbers("wording", lambda: digest(squeeze(page.body)))
 
 
 def _says_something(page: Page) -> bool:

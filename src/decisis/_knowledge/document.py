@@ -10,12 +10,14 @@ from typing import Any
 from urllib.parse import unquote
 
 from decisis._core.globs import Globs
+from decisis._core.memo import Memo, Notes
 from decisis._core.text import clip, decode_prose, digest, squeeze
 from decisis._knowledge.frontmatter import split_front_matter, texts
 from decisis._knowledge.outline import Block, outline, sentences
 from decisis._knowledge.status import Link, Status, links_of, status_named, status_text
 
 LARGEST_DOCUMENT = 2 * 2**20
+_STATUSES = tuple(Status)
 _NUMBER = re.compile(r"(?:adr|decision|rfc)?[ _-]?(\d{1,5})(?!\d|-\d\d-\d\d)", re.I)
 _LINK = re.compile(r"\]\(<?([^)\s>#]{1,300})[^)\n]{0,300}\)|^\[[^\]\n]{1,200}\]:[ \t]+([^\s#]+)", re.MULTILINE)
 
@@ -67,13 +69,23 @@ class Page:
     hash: str
     """Of the body: what a rule file's `source_hash` holds."""
     warning: str | None
+    notes: Notes = field(compare=False, repr=False)
 
     @classmethod
-    def parse(cls, path: str, data: bytes, mask: Callable[[str], str]) -> "Page":
+    def parse(cls, path: str, data: bytes, mask: Callable[[str], str], memo: Memo | None = None) -> "Page":
         text = decode_prose(data)
-        front = split_front_matter(mask(text), path)
-        body = "\n".join(line.rstrip() for line in text.split("\n")[front.body_line - 1 :]).strip()
-        return cls(path, front.fields, front.body, front.body_line, digest(body), front.warning)
+        notes = Notes.on(masked := mask(text), path, memo or Memo())
+
+        def front_matter() -> list[Any]:
+            front = split_front_matter(masked, path)
+            return [front.fields, len(masked) - len(front.body), front.body_line, front.warning]
+
+        def hash_of_body() -> str:
+            return digest("\n".join(line.rstrip() for line in text.split("\n")[body_line - 1 :]).strip())
+
+        fields, start, body_line, warning = notes.words("front matter", front_matter)
+        hashed = notes.numbers("hash", hash_of_body) if masked == text else hash_of_body()
+        return cls(path, fields, masked[start:], body_line, hashed, warning, notes)
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -85,17 +97,22 @@ class Page:
 
     @cached_property
     def title(self) -> str:
-        heading = next((block.text for block in self.blocks if block.kind == "heading"), "")
-        title = next(iter(texts(self.fields.get("title"))), heading)
-        return clip(squeeze(title), 200) or posixpath.basename(self.path)
+        def stated() -> str:
+            heading = next((block.text for block in self.blocks if block.kind == "heading"), "")
+            return clip(squeeze(next(iter(texts(self.fields.get("title"))), heading)), 200)
+
+        return self.notes.words("title", stated) or posixpath.basename(self.path)
 
     @cached_property
     def stated_status(self) -> str:
-        return status_text(self.fields, self.blocks)
+        return self.notes.words("status", lambda: status_text(self.fields, self.blocks))
 
     @cached_property
     def links(self) -> tuple[Link, ...]:
-        return links_of(self.fields, self.blocks, self.stated_status)
+        def rows() -> list[list[Any]]:
+            return [list(link) for link in links_of(self.fields, self.blocks, self.stated_status)]
+
+        return tuple(map(Link._make, self.notes.words("links", rows)))
 
     def linked_paths(self) -> Iterable[str]:
         for match in _LINK.finditer(self.body):
@@ -140,8 +157,15 @@ class Document:
 
 def own_status(page: Page, kind: Kind) -> Status | None:
     """None if it states none that is known. In a guide, "Status:" in the text is not about the guide."""
-    in_front = status_named(" ".join(texts(page.fields.get("status"))))
-    return in_front or (status_named(page.stated_status) if kind in (Kind.ADR, Kind.DECISION) else None)
+    is_decision = kind in (Kind.ADR, Kind.DECISION)
+
+    def number() -> int | None:
+        in_front = status_named(" ".join(texts(page.fields.get("status"))))
+        status = in_front or (status_named(page.stated_status) if is_decision else None)
+        return _STATUSES.index(status) if status else None
+
+    known = page.notes.numbers(f"status of a decision: {is_decision}", number)
+    return None if known is None else _STATUSES[known]
 
 
 def status_of(page: Page, kind: Kind) -> Status:

@@ -1,21 +1,23 @@
-"""What the history up to the base can tell the ranker."""
+"""What the history up to the base can tell the ranker. Only the latest commits count, whatever the repository's age."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
+from decisis._core.memo import hashed, packed, unpacked
 from decisis._repo.git import Git
+from decisis._repo.objects import Objects
 
 _WINDOW = 3000
 _MOST_PATHS = 200
 _RECENT = 500
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(NamedTuple):
     age: int
     """How many commits lie between it and the base."""
     message: str
-    paths: frozenset[str]
+    paths: frozenset[int]
+    """Hashed."""
 
 
 def recent_messages(git: Git, base: str) -> list[str]:
@@ -23,20 +25,34 @@ def recent_messages(git: Git, base: str) -> list[str]:
     return git.names("log", "-z", "--format=%B", "--no-merges", f"--max-count={_RECENT}", base, "--")
 
 
-def commits_touching(git: Git, base: str, paths: Sequence[str]) -> list[Commit]:
-    """Only the latest commits are looked at, so the cost does not grow with the repository's age."""
+def commits_touching(objects: Objects, base: str, paths: Sequence[str]) -> list[Commit]:
     if not paths:
         return []
-    window = git.run("rev-list", "--no-merges", f"--max-count={_WINDOW}", base, "--")
-    ages = {oid: age for age, oid in enumerate(window.decode().split())}
-    options = ("--stdin", "-r", "--root", "--no-renames", "--name-only", "-z")
-    hits = [name for name in git.names("diff-tree", *options, "--", *paths[:_MOST_PATHS], stdin=window) if name in ages]
+    # With its parent, since a shallow clone shows its oldest commit as adding every file.
+    window = objects.git.text("rev-list", "--no-merges", "--parents", f"--max-count={_WINDOW}", base, "--").split("\n")
+    wanted = set(map(hashed, paths[:_MOST_PATHS]))
+    hits = {
+        row.partition(" ")[0]: (age, frozenset(changed))
+        for age, (row, changed) in enumerate(zip(window, _changed_by(objects, window), strict=True))
+        if not wanted.isdisjoint(changed)
+    }
     if not hits:
         return []
-    output = git.text("diff-tree", *options, "--format=%x00%x00%H%x00%B", stdin="\n".join(hits).encode() + b"\n")
-    commits = []
-    for record in output.split("\0\0"):
-        oid, *rest = record.strip("\0").split("\0")
-        if oid in ages and rest:
-            commits.append(Commit(ages[oid], rest[0], frozenset(path.removeprefix("\n") for path in rest[1:])))
-    return commits
+    messages = objects.git.names("log", "-z", "--format=%B", "--no-walk=unsorted", "--stdin", stdin=_lines(list(hits)))
+    return [Commit(age, message, changed) for (age, changed), message in zip(hits.values(), messages, strict=True)]
+
+
+def _changed_by(objects: Objects, rows: list[str]) -> list[Sequence[int]]:
+    known = {row: objects.memo.get("paths of", row) for row in rows}
+    if unread := [row for row, paths in known.items() if paths is None]:
+        options = ("--stdin", "-r", "--root", "--always", "--no-renames", "--name-only", "-z", "--format=%x00/")
+        output = objects.git.text("diff-tree", *options, stdin=_lines(unread))
+        # No path starts with a slash, and a line feed stands before a commit's first.
+        for row, record in zip(unread, output.split("\0/\0")[1:], strict=True):
+            known[row] = packed(map(hashed, filter(None, record.removeprefix("\n").split("\0"))))
+            objects.memo.put(known[row], "paths of", row)
+    return [unpacked(known[row]) for row in rows]
+
+
+def _lines(rows: list[str]) -> bytes:
+    return "".join(f"{row}\n" for row in rows).encode()

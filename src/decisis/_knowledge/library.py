@@ -129,12 +129,12 @@ def _config(base: Tree, head: Tree, reader: Reader) -> Config:
 
 
 def _rule_files(base: Tree, head: Tree, reader: Reader) -> list[RuleFile]:
-    paths = [path for path in base.entries if path.startswith(STORES) and is_rule_file(path)]
+    paths = [path for store in STORES for path in base.under(f"{store}/rules") if is_rule_file(path)]
     base.read_many(paths, LARGEST_DOCUMENT)
     files = []
     for path in paths:
         try:
-            files.append(parse_rule_file(_read(base, path), path, reader.mask))
+            files.append(parse_rule_file(_read(base, path), path, reader.mask, base.objects.memo))
         except InputError as error:
             if not _is_mended(path, error, base, head, reader):
                 raise
@@ -155,9 +155,7 @@ def _added_rules(trusted: list[RuleFile], working: Iterable[RuleFile]) -> list[R
 
 
 def _documents_differ(base: Tree, other: Tree, config: Config) -> bool:
-    if base.oid == other.oid:
-        return False
-    changed = (path for path, entry in other.entries.items() if base.entries.get(path) != entry)
+    changed = (path for path in base.changed_in(other) if path in other)
     return any(may_be_knowledge(path) or config.include.matches(path) for path in changed)
 
 

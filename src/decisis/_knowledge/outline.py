@@ -10,14 +10,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from decisis._core.patterns import lazy
+
 BlockKind = Literal["heading", "paragraph", "item", "row", "code"]
 
-_HEADING = re.compile(r"(#{1,6})[ \t]+(.*)")
-_UNDERLINE = re.compile(r"""([=\-*~^"'#+`])\1{2,}""")
-_FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
-_ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)]|#\.)[ \t]+(?:\[[xX]\][ \t]+)?")
-_RST_CODE = re.compile(r"\.\. (?:code|code-block|sourcecode|toctree|literalinclude)::")
-_SENTENCE_END = re.compile(r"`+[^`]*`+|\b(?:e\.g|i\.e|etc|vs|cf)\.|(?P<end>[.!?][*_\"')]*\s+(?=[^a-z\s])|[。！？])")
+_HEADING = lazy(r"(#{1,6})[ \t]+(.*)")
+_UNDERLINE = lazy(r"""([=\-*~^"'#+`])\1{2,}""")
+_FENCE = lazy(r"`{3,}+(?!.*`)|~{3,}")
+_ITEM = lazy(r"(?:[-*+•]|\d{1,3}[.)]|#\.)[ \t]+(?:\[[xX]\][ \t]+)?")
+_RST_CODE = lazy(r"\.\. (?:code|code-block|sourcecode|toctree|literalinclude)::")
+_SENTENCE_END = lazy(r"`+[^`]*`+|\b(?:e\.g|i\.e|etc|vs|cf)\.|(?P<end>[.!?][*_\"')]*\s+(?=[^a-z\s])|[。！？])")
 
 
 class Block(NamedTuple):

@@ -4,16 +4,15 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from decisis._core.patterns import lazy
 from decisis._core.text import clip
 from decisis._knowledge.binding import is_background, stated_level
 from decisis._knowledge.document import Document
 from decisis._knowledge.outline import Block, sentences
 from decisis._knowledge.rules import Level, Rule, derive_id
 
-_SPAN = re.compile(r"(`{1,3})([^`]{1,200})\1")
-_NEGATIVE = re.compile(
-    r"n[o'’]t|no\b|never|avoid|instead|rather|over\b|forbid|banned|prohibit|disallow|禁止|ない", re.I
-)
+_SPAN = lazy(r"(`{1,3})([^`]{1,200})\1")
+_NEGATIVE = lazy(r"n[o'’]t|no\b|never|avoid|instead|rather|over\b|forbid|banned|prohibit|disallow|禁止|ない", re.I)
 _LONGEST_SENTENCE = 600
 _CODE = r"⟦\d+⟧"
 _LIST = rf"(?P<banned>{_CODE}(?:(?:,? (?:or|and|nor)|,| ?/) ?{_CODE})*)"
@@ -22,7 +21,7 @@ _THE = rf"(?:(?:the|a|an|any|{_ADJECTIVES}|(?P<bare>bare|plain)) ){{0,3}}"
 _NOUN = r"(?: (?:function|method|type|module|package|library|statement|keyword|call|import|class|macro|builtin)s?)?"
 _NOT = r"(?:never|do not|don't|(?:must|shall|should|will|may) (?:not|never)|mustn't|shouldn't|won't)"
 _FORMS = [
-    re.compile(pattern, re.I)
+    lazy(pattern, re.I)
     for pattern in (
         rf"\b{_NOT}(?: ever| directly)? (?P<verb>use|call|import|invoke|introduce|depend on|pass|leave|commit) "
         rf"{_THE}{_LIST}{_NOUN}",
@@ -38,34 +37,30 @@ _FORMS = [
         r"(?:禁止|使わない|使用しない|使ってはならない|使ってはいけない|呼び出さない)\w*",
     )
 ]
-_LEAD = re.compile(
+_LEAD = lazy(
     rf"\W*(?:(?:forbidden|banned|prohibited)(?: \w+)?"
     rf"|(?:{_NOT} (?:use|call|import)|avoid)(?: these| the following)?)\W*",
     re.I,
 )
-_ONLY_CODE = re.compile(rf"^{_LIST}{_NOUN}(?=$|[.:]| [-—(])")
-_ADVICE = re.compile(r"\b(?:use|prefer|call) (?P<instead>[^.;`]{0,30}`[^`]+`)", re.I)
+_ONLY_CODE = lazy(rf"^{_LIST}{_NOUN}(?=$|[.:]| [-—(])")
+_ADVICE = lazy(r"\b(?:use|prefer|call) (?P<instead>[^.;`]{0,30}`[^`]+`)", re.I)
 # From here on a sentence gives its reason or its advice, and no longer limits the rule.
-_REST = re.compile(
+_REST = lazy(
     r"[;:.。]|,? (?:because|since|etc\b|for \w+ reasons|(?<=, )(?:it|they)\b"
     r"|as it|as they|so that|so |which|use |prefer )| [-—–] |—|\((?!except|unless|only)",
     re.I,
 )
-_GENERAL = re.compile(
+_GENERAL = lazy(
     r"\b(?:we|you|our|all|any|the|this|that|new|code|codebase|code base|project|repo|repository|source|developers?|team"
     r"|contributors?|always|please|must|should|shall|will|have|decided|anywhere|everywhere|at|ever|here|directly|in|to|and"
     r"|under|circumstances|when adding|when writing|files?|strictly)\b|\W",
     re.I,
 )
-_NOT_A_RULE = re.compile(r"\b(?:e\.g|examples?|such as|for instance|bad|wrong|incorrect)\b", re.I)
-_NEGATING_LEAD = re.compile(rf"\W*(?:you |we )?(?:{_NOT}|don'ts|anti-?patterns?)\W*", re.I)
-_PLACE_IN_HEADING = re.compile(
-    r"[\w.-]+/(?=[\s)`*]|$)|\b(?:tests?|testing|frontend|backend|migrations?|scripts)\b", re.I
-)
-_PREPOSITION = re.compile(
-    r"(?:in|inside|within|under|for|when|if|outside|except|unless)\b|.*\b(?:must|should|shall)$", re.I
-)
-_EXCEPTION = re.compile(
+_NOT_A_RULE = lazy(r"\b(?:e\.g|examples?|such as|for instance|bad|wrong|incorrect)\b", re.I)
+_NEGATING_LEAD = lazy(rf"\W*(?:you |we )?(?:{_NOT}|don'ts|anti-?patterns?)\W*", re.I)
+_PLACE_IN_HEADING = lazy(r"[\w.-]+/(?=[\s)`*]|$)|\b(?:tests?|testing|frontend|backend|migrations?|scripts)\b", re.I)
+_PREPOSITION = lazy(r"(?:in|inside|within|under|for|when|if|outside|except|unless)\b|.*\b(?:must|should|shall)$", re.I)
+_EXCEPTION = lazy(
     r"\b(?:except|exceptions?(?=\W*:| (?:is|are|to|for)\b)|unless"
     r"|exempt\w*|(?:is|are) (?:fine|allowed|permitted|acceptable|ok(?:ay)?))\b",
     re.I,
@@ -84,14 +79,21 @@ class Prohibition:
 
 
 def prohibitions_in(document: Document, could_occur: Callable[[str], bool]) -> Iterator[Prohibition]:
-    """Only blocks that name code which `could_occur` are read closely; most documents have none."""
+    """Those of code that `could_occur`. A document that is known to forbid none of that is not read."""
+
+    def banned() -> list[str]:
+        return [each.code for each in _all_in(document)]
+
+    if any(map(could_occur, document.page.notes.words(f"banned by a decision: {document.is_decision}", banned))):
+        yield from (each for each in _all_in(document) if could_occur(each.code))
+
+
+def _all_in(document: Document) -> Iterator[Prohibition]:
     blocks = document.page.blocks
     for index, block in enumerate(blocks):
         if block.kind in ("code", "row") or "`" not in block.text or not _NEGATIVE.search(f"{block.lead} {block.text}"):
             continue
-        if any(could_occur(span.strip()) for _, span in _SPAN.findall(block.text)) and not is_background(
-            document, block.headings
-        ):
+        if not is_background(document, block.headings):
             own = list(sentences(block))
             later = [
                 each
@@ -100,9 +102,8 @@ def prohibitions_in(document: Document, could_occur: Callable[[str], bool]) -> I
                 for each in sentences(after)
             ]
             for place, sentence in enumerate(own):
-                if len(sentence.text) < _LONGEST_SENTENCE:
-                    found = _in_sentence(document, sentence, (own + later)[place + 1 : place + 3])
-                    yield from (each for each in found if could_occur(each.code))
+                if len(sentence.text) < _LONGEST_SENTENCE and "`" in sentence.text:
+                    yield from _in_sentence(document, sentence, (own + later)[place + 1 : place + 3])
 
 
 def _in_sentence(document: Document, sentence: Block, following: list[Block]) -> Iterator[Prohibition]:

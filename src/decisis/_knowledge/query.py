@@ -58,7 +58,7 @@ def texts_under(tree: Tree, paths: Sequence[str], only: Globs, mask: Masker) -> 
     """A folder stands for its files. One that does not exist yet, or is not among the first, counts by its name."""
     texts: dict[str, str] = {}
     for path in paths:
-        inside = [each for each in tree.entries if path == "." or each.startswith(f"{path}/")]
+        inside = list(tree.entries if path == "." else tree.under(path))
         texts |= dict.fromkeys(filter(only.admits, inside or [path]), "")
     readable = [path for path in texts if path in tree and not is_secret_file(path)]
     contents = tree.read_many(readable[:_MOST_FILES_READ], _LARGEST_FILE)

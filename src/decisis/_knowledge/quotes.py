@@ -6,12 +6,11 @@ from bisect import bisect_left, bisect_right
 from itertools import accumulate
 from typing import NamedTuple
 
+from decisis._core.patterns import lazy
 from decisis._knowledge.document import Page
 
-_MARKUP = re.compile(
-    r"^[ \t>]*(?:(?:[-*+•]|\d{1,3}[.)]|#{1,6})[ \t]+(?:\[[ xX]\] )?)?|(?<=\])\([^)\s]*\)", re.MULTILINE
-)
-_IGNORED = re.compile(r"[\s*_`\[\]|\\]+")
+_MARKUP = lazy(r"^[ \t>]*(?:(?:[-*+•]|\d{1,3}[.)]|#{1,6})[ \t]+(?:\[[ xX]\] )?)?|(?<=\])\([^)\s]*\)", re.MULTILINE)
+_IGNORED = lazy(r"[\s*_`\[\]|\\]+")
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
 _SHORTEST = 6
 

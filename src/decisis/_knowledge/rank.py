@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from decisis._core.background import in_background
 from decisis._knowledge import signals
 from decisis._knowledge.document import Document, Kind
 from decisis._knowledge.history import commits_touching, recent_messages
 from decisis._knowledge.library import Library
 from decisis._knowledge.query import Query
 from decisis._knowledge.signals import Signal
-from decisis._repo.git import Git
+from decisis._knowledge.wording import Wording
+from decisis._repo.objects import Objects
 
 _Weighted = list[tuple[float, Signal]]
 _HIGH, _MED = 6.0, 3.0
@@ -43,43 +44,40 @@ class Ranked:
         return Relevance.HIGH if self.score >= _HIGH else Relevance.MED if self.score >= _MED else Relevance.LOW
 
 
-def rank(library: Library, query: Query, git: Git, base_commit: str | None) -> list[Ranked]:
+def rank(library: Library, query: Query, objects: Objects, base_commit: str | None) -> list[Ranked]:
     """Every document that covers a touched path, best first. Those with no sign of bearing score 0."""
     covering = [document for document in library.documents if any(map(document.covers, query.paths))]
     if not covering:
         return []
-    direct, priors = _signals(library, query, git, base_commit if library.config.use_history else None)
+    direct, priors = _signals(library, query, objects, base_commit if library.config.use_history else None)
     ranked = {document.path: _score(document, direct, priors) for document in covering}
     for hit in list(ranked.values()):
         _bring_in_successors(hit, ranked, library)
     return sorted(ranked.values(), key=lambda each: (-round(each.score, 9), each.document.path))
 
 
-def _signals(library: Library, query: Query, git: Git, base: str | None) -> tuple[_Weighted, _Weighted]:
+def _signals(library: Library, query: Query, objects: Objects, base: str | None) -> tuple[_Weighted, _Weighted]:
     """The signals about this change, and those that only order its hits. docs/figures.md scores the weights."""
     documents = [library.versions_of(document)[-1] for document in library.documents]
     references = library.references
-    with ThreadPoolExecutor(2) as pool:  # Git works while the words are counted.
-        commits = pool.submit(lambda: commits_touching(git, base, query.paths) if base else [])
-        messages = pool.submit(lambda: recent_messages(git, base) if base else [])
-        wording = signals.Wording(documents, query)
-        direct = [
-            (6.0, signals.citations(references, query.description, "the change's description")),
-            (6.0, signals.citations(references, query.added, "the added code")),
-            (6.0, signals.triggers(documents, wording.asked)),
-            (4.2, wording.body()),
-            (1.6, wording.title()),
-            (1.0, wording.identifiers()),
-            (1.0, signals.named_paths(documents, query.paths)),
-            (1.0, signals.scope(documents, query.paths)),
-            (0.9, signals.citations(references, query.files, "the touched code", counted=True)),
-            (0.5, signals.citations(references, query.nearby, "the touched code")),
-            (0.9, signals.shared_history(documents, references, commits.result(), query.paths)),
-        ]
-    priors = [
-        (1.8, signals.standing(documents, references)),
-        (1.8, signals.recent_citations(references, messages.result())),
+    # Git works while the words are counted.
+    commits = in_background(lambda: commits_touching(objects, base, query.paths) if base else [])
+    messages = in_background(lambda: recent_messages(objects.git, base) if base else [])
+    wording = Wording(documents, query)
+    direct = [
+        (6.0, signals.citations(references, query.description, "the change's description")),
+        (6.0, signals.citations(references, query.added, "the added code")),
+        (6.0, signals.triggers(documents, wording.asked)),
+        (4.2, wording.body()),
+        (1.6, wording.title()),
+        (1.0, wording.identifiers()),
+        (1.0, signals.named_paths(documents, query.paths)),
+        (1.0, signals.scope(documents, query.paths)),
+        (0.9, signals.citations(references, query.files, "the touched code", counted=True)),
+        (0.5, signals.citations(references, query.nearby, "the touched code")),
     ]
+    priors = [(1.8, signals.standing(documents, references)), (1.8, signals.recent_citations(references, messages()))]
+    direct.append((0.9, signals.shared_history(documents, references, commits(), query.paths)))
     return direct, priors
 
 

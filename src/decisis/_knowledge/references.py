@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from decisis._knowledge.document import Document, name_of, resolve_path
 
@@ -17,6 +18,7 @@ class References:
         self._by_path: dict[str, Document] = {}
         self._by_name: dict[str, list[Document]] = defaultdict(list)
         self._by_number: dict[int, list[Document]] = defaultdict(list)
+        self._meant_by = cache(self._look_up)
         for document in documents:
             self._by_path |= dict.fromkeys((document.path, *document.mirrors), document)
             self._by_name[name_of(document.path).lower()].append(document)
@@ -45,7 +47,9 @@ class References:
         for suffix in _SUFFIX.finditer(text):
             before = _BACKWARDS_PATH.match(text[max(0, suffix.start() - 200) : suffix.start()][::-1])
             path = (before[0][::-1] if before else "") + suffix[0]
-            if "/" in path and (document := self._by_path.get(path)):
-                yield document
-            else:
-                yield from (each for each in self._by_name.get(name_of(path).lower(), []) if each.is_decision)
+            yield from self._meant_by(path)
+
+    def _look_up(self, path: str) -> list[Document]:
+        if "/" in path and (document := self._by_path.get(path)):
+            return [document]
+        return [each for each in self._by_name.get(name_of(path).lower(), []) if each.is_decision]

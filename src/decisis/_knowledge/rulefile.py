@@ -7,8 +7,9 @@ from typing import Any
 
 from decisis._core.errors import InputError
 from decisis._core.masking import Masker
+from decisis._core.memo import Memo
 from decisis._core.text import decode_prose, squeeze
-from decisis._core.yamlio import Fields, load_mapping
+from decisis._core.yamlio import Fields, recall_mapping
 from decisis._knowledge.checks import companion_of, matches
 from decisis._knowledge.rules import RULE_ID, Check, Companion, Level, Regex, Rule, Structural
 from decisis._repo.languages import language_named
@@ -27,9 +28,9 @@ class RuleFile:
     warnings: tuple[str, ...]
 
 
-def parse_rule_file(data: bytes, path: str, mask: Masker) -> RuleFile:
+def parse_rule_file(data: bytes, path: str, mask: Masker, memo: Memo | None = None) -> RuleFile:
     text = decode_prose(data)
-    top = Fields(load_mapping(text, path), f"{path}: ")
+    top = Fields(recall_mapping(text, path, memo or Memo()), f"{path}: ")
     source = top.text("source") and posixpath.normpath(top.text("source").replace("\\", "/")).lstrip("/")
     entries = top.data.get("rules")
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):

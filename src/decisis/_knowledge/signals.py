@@ -6,13 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from decisis._core.memo import hashed
 from decisis._core.text import count
 from decisis._knowledge.document import Document, Kind
 from decisis._knowledge.frontmatter import texts
 from decisis._knowledge.history import Commit
-from decisis._knowledge.query import Query
 from decisis._knowledge.references import References
-from decisis._knowledge.terms import is_identifier, terms_of, words_for
+from decisis._knowledge.terms import terms_of
 
 _MOST_PATHS = 200
 
@@ -23,65 +23,10 @@ class Signal(NamedTuple):
     explain: Callable[[Document], str]
 
 
-def _scaled(values: Mapping[str, float], floor: float = 0) -> dict[str, float]:
+def scaled(values: Mapping[str, float], floor: float = 0) -> dict[str, float]:
     """Relative to the best, or to `floor` where even the best is weak."""
     best = max([floor, *values.values()])
     return {path: value / best for path, value in values.items() if value > 0}
-
-
-class Wording:
-    """TF-IDF over the documents, against one query."""
-
-    def __init__(self, documents: Sequence[Document], query: Query) -> None:
-        self._documents = documents
-        self._terms = {each.path: terms_of(f"{_labels(each)}\n{each.page.body}") for each in documents}
-        spread = Counter(term for terms in self._terms.values() for term in terms)
-        # A few imaginary documents keep a word that all of a small library's documents share from weighing nothing.
-        total = len(documents) + 3
-        self._idf = {term: math.log(1 + (total - n + 0.5) / (n + 0.5)) for term, n in spread.items()}
-        self.asked = query.terms()
-        self._query = self._weights(self.asked)
-
-    def _weights(self, terms: Mapping[str, int]) -> dict[str, float]:
-        idf = self._idf
-        return {term: idf[term] * (1 + math.log(n)) if n > 1 else idf[term] for term, n in terms.items() if term in idf}
-
-    def _shared(self, weights: Mapping[str, float]) -> dict[str, float]:
-        return {term: weights[term] * self._query[term] for term in weights.keys() & self._query.keys()}
-
-    def _cosine(self, terms: Mapping[str, int], enough: int) -> float:
-        """Fewer than `enough` shared terms may well be chance, and count for less."""
-        weights = self._weights(terms)
-        shared = self._shared(weights)
-        return math.fsum(shared.values()) / (math.hypot(*weights.values()) or 1) * min(1, len(shared) / enough)
-
-    def _explain(self, document: Document) -> str:
-        shared = self._shared(self._weights(self._terms[document.path]))
-        best = sorted(shared, key=lambda term: (-shared[term], term))[:4]
-        return "shares the words " + ", ".join(words_for(best, f"{_labels(document)}\n{document.page.body}")[:3])
-
-    def body(self) -> Signal:
-        return Signal(
-            _scaled({path: self._cosine(terms, 4) for path, terms in self._terms.items()}, 0.8), self._explain
-        )
-
-    def title(self) -> Signal:
-        cosines = {each.path: self._cosine(terms_of(_labels(each)), 1) for each in self._documents}
-        return Signal(_scaled(cosines, 1.5), self._explain)
-
-    def identifiers(self) -> Signal:
-        wanted = {term for term in self._query if is_identifier(term)}
-        sums = {
-            path: math.fsum(self._query[term] for term in wanted & terms.keys()) / math.log(100 + len(terms))
-            for path, terms in self._terms.items()
-        }
-        return Signal(_scaled(sums, 1), self._explain)
-
-
-def _labels(document: Document) -> str:
-    fields = document.page.fields
-    extra = [text for key in ("trigger", "tags", "summary", "description") for text in texts(fields.get(key))]
-    return "\n".join([document.page.title, *extra])
 
 
 def triggers(documents: Iterable[Document], asked: Mapping[str, int]) -> Signal:
@@ -99,7 +44,7 @@ def triggers(documents: Iterable[Document], asked: Mapping[str, int]) -> Signal:
 def citations(references: References, text: str, by: str, *, counted: bool = False) -> Signal:
     cited = Counter(document.path for document in references.mentioned_in(text))
     return Signal(
-        _scaled({path: math.log1p(n) if counted else 1 for path, n in cited.items()}), lambda _: f"cited by {by}"
+        scaled({path: math.log1p(n) if counted else 1 for path, n in cited.items()}), lambda _: f"cited by {by}"
     )
 
 
@@ -132,17 +77,18 @@ def shared_history(
     documents: Iterable[Document], references: References, commits: Sequence[Commit], paths: Sequence[str]
 ) -> Signal:
     """Documents that were changed or cited with these files. Small and recent commits say the most."""
-    known, touched = {document.path for document in documents}, set(paths)
+    known, touched = {hashed(document.path): document.path for document in documents}, set(map(hashed, paths))
     sums: dict[str, float] = defaultdict(float)
     times: Counter[str] = Counter()
     for commit in commits:
         closeness = len(touched & commit.paths) / math.sqrt(len(touched) * max(1, len(commit.paths)))
-        edited, cited = known & commit.paths, {each.path for each in references.mentioned_in(commit.message)}
+        edited = {known[each] for each in known.keys() & commit.paths}
+        cited = {each.path for each in references.mentioned_in(commit.message)}
         times.update(edited | cited)
         for group in (edited, cited):
             for path in group:
                 sums[path] += closeness * (0.3 + 1 / (1 + commit.age / 50)) / math.sqrt(len(group))
-    strengths = _scaled({path: math.sqrt(value) for path, value in sums.items()}, 0.5)
+    strengths = scaled({path: math.sqrt(value) for path, value in sums.items()}, 0.5)
     return Signal(strengths, lambda each: f"changed or cited with these files in {count(times[each.path], 'commit')}")
 
 
@@ -154,7 +100,7 @@ def recent_citations(references: References, messages: Sequence[str]) -> Signal:
         for path in cited:
             sums[path] += 1 / len(cited) / (1 + age / 20)
     return Signal(
-        _scaled({path: math.sqrt(value) for path, value in sums.items()}, 1), lambda _: "cited by recent commits"
+        scaled({path: math.sqrt(value) for path, value in sums.items()}, 1), lambda _: "cited by recent commits"
     )
 
 
@@ -167,5 +113,5 @@ def standing(documents: Iterable[Document], references: References) -> Signal:
         for path in {each.path for each in references.mentioned_in(document.page.body) if each.is_decision}
     )
     return Signal(
-        _scaled({path: math.log1p(n) for path, n in cited.items()}, 1.5), lambda _: "cited by instruction files"
+        scaled({path: math.log1p(n) for path, n in cited.items()}, 1.5), lambda _: "cited by instruction files"
     )

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
+from decisis._core.patterns import lazy
 from decisis._knowledge.frontmatter import texts
 from decisis._knowledge.outline import Block
 
@@ -29,8 +29,7 @@ class Status(StrEnum):
         return self.in_force or self is Status.PROPOSED
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(NamedTuple):
     """A statement that one decision replaces another, made on either side."""
 
     reference: str
@@ -53,41 +52,41 @@ _WORDS = {
     Status.ACCEPTED: r"\b(?:accepted|approved|adopted|active|decided|implemented|final|agreed|provisional|in effect)\b"
     r"|承認|採用|採択",
 }
-_STATUS_WORD = re.compile("|".join(f"(?P<{status.name}>{words})" for status, words in _WORDS.items()), re.I)
+_STATUS_WORD = lazy("|".join(f"(?P<{status.name}>{words})" for status, words in _WORDS.items()), re.I)
 _DATE = r"\d{4}[-/.]\d\d(?:[-/.]\d\d)?"
-_LATER = re.compile(r"^[^.;\n]{0,60}?\b(?:later|now|then|since) (?=deprecated|superseded|rejected|withdrawn)", re.I)
-_NOT_SAID = re.compile(r"~~[^~]*~~|<!--.*?-->|^\[ \].*", re.MULTILINE)
+_LATER = lazy(r"^[^.;\n]{0,60}?\b(?:later|now|then|since) (?=deprecated|superseded|rejected|withdrawn)", re.I)
+_NOT_SAID = lazy(r"~~[^~]*~~|<!--.*?-->|^\[ \].*", re.MULTILINE)
 _LABEL = r"(?:(?:adr |decision |current )?status|state|ステータス|状態)"
-_STATUS_HEADING = re.compile(rf"[\W\d]*{_LABEL}[*_\s]*(?:[:：](.*))?", re.I)
-_STATUS_LINE = re.compile(
+_STATUS_HEADING = lazy(rf"[\W\d]*{_LABEL}[*_\s]*(?:[:：](.*))?", re.I)
+_STATUS_LINE = lazy(
     rf"(?:^|[|·] *| (?=\*\*))[*_:]*{_LABEL}(?:[*_ \t]*[:：]|\*\*| [-–—] )[*_ \t]*(.*)", re.I | re.MULTILINE
 )
-_STATUS_CELL = re.compile(rf"[*_ ]*{_LABEL}[*_: ]*", re.I)
-_DECISION_HEADING = re.compile(
+_STATUS_CELL = lazy(rf"[*_ ]*{_LABEL}[*_: ]*", re.I)
+_DECISION_HEADING = lazy(
     r"[\W\d]*(?:(?:the |architecture )?decisions?(?: outcome)?[*_ ]*(?::.*)?|決定(?:事項|内容)?)", re.I
 )
 
-REFERENCE = re.compile(
+REFERENCE = lazy(
     r"\[[^\]\n]{0,200}\]\([^)\s]{1,300}\)|:(?:doc|ref):`[^`\n]{1,200}`|\bADRs?[ #_-]{0,3}\d{1,8}\b"
     r"|(?<![\w/.-])(?:[\w./-]{1,200}\.(?:md|rst)\b|0\d{2,4}(?:-[a-z][\w-]*)?\b)",
     re.I,
 )
 _SUBJECT = r"(?:^|[(;,.]\s*|\band\s+|\b(?:this(?: adr| decision| record| document)?|it)\s+)"
-_OLDER = re.compile(
+_OLDER = lazy(
     rf"{_SUBJECT}[*_]*(?P<partly>{_PARTLY}\s+)?(?:fully\s+)?(?P<verb>super[sc]edes|replaces|obsoletes|amends)\b",
     re.I | re.M,
 )
-_NEWER = re.compile(rf"(?P<partly>{_PARTLY}\s+)?\b(?P<verb>{_REPLACED}|amended)[ -]+(?P<late>in part\s+)?by\b", re.I)
-_STATEMENT = re.compile(
+_NEWER = lazy(rf"(?P<partly>{_PARTLY}\s+)?\b(?P<verb>{_REPLACED}|amended)[ -]+(?P<late>in part\s+)?by\b", re.I)
+_STATEMENT = lazy(
     rf"^[^\w\n]{{0,8}}_{{0,2}}(?:this(?: adr| decision| record| document)?\s+(?:is\s+|was\s+|has been\s+)?)?"
     rf"(?:{_PARTLY}\s+|fully\s+)?"
     rf"(?:super[sc]edes|replaces|obsoletes|amends|(?:{_REPLACED}|amended)[ -]+(?:in part\s+)?by)\b",
     re.I | re.MULTILINE,
 )
-_LIMITED = re.compile(
+_LIMITED = lazy(
     rf"['’]s\b|[\s,(*]*(?:{_PARTLY}|partial|only|sections?|§|for\b|as to|regarding|where\b|on\b(?! \d))", re.I
 )
-_ABOUT_RECORD = re.compile(r"status|links|related|references|meta|more information", re.I)
+_ABOUT_RECORD = lazy(r"status|links|related|references|meta|more information", re.I)
 _FRONT_LINKS = {"supersedes": (True, True), "amends": (True, False), "replaces": (True, True)}
 _FRONT_LINKS |= {"superseded-by": (False, True), "amended-by": (False, False), "replaced-by": (False, True)}
 
@@ -172,7 +171,7 @@ def links_of(fields: Mapping[str, Any], blocks: Sequence[Block], stated: str) ->
             is_of_all = len(block.headings) <= 1 or bool(_ABOUT_RECORD.search(block.headings[-1]))
             found = _links_in(block.text[statement:].lstrip("| "), is_replaced)
             links += (
-                link if link.to_older or is_of_all or is_replaced else replace(link, whole=False) for link in found
+                link if link.to_older or is_of_all or is_replaced else link._replace(whole=False) for link in found
             )
     return tuple(dict.fromkeys(links))
 

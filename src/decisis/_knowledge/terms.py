@@ -5,10 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
+from decisis._core.patterns import lazy
 from decisis._core.text import clip
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_TOKEN = re.compile(rf"[^\W{_CJK}]+(?:-[^\W{_CJK}]+)*|[{_CJK}]+")
+_TOKEN = lazy(rf"[^\W{_CJK}]+(?:-[^\W{_CJK}]+)*|[{_CJK}]+")
+_TOKEN_WITHOUT_CJK = re.compile(r"\w+(?:-\w+)*")
+"""The same where it serves, and many times quicker to compile."""
+_BELOW_CJK = bytes([*range(0xE3), *range(0xEE, 0x100)])
+"""The bytes with which no CJK character starts in UTF-8."""
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ating|at(?:e[sd]?|ors?)|ions?|ments?|ing|ie[sd]|e[sd]?|ers?|y|(?<!s)s)$")
 _COMMON = """a an and any are as at be been but by can could did do does each for from had has have how if in into is
@@ -22,7 +27,7 @@ _STOP_WORDS = frozenset(_COMMON.split())
 
 def terms_of(text: str) -> Counter[str]:
     terms: dict[str, int] = {}
-    for token, times in Counter(_TOKEN.findall(text)).items():
+    for token, times in Counter(_tokens(text)).items():
         for term in _terms_of_token(token):
             terms[term] = terms.get(term, 0) + times
     return Counter(terms)
@@ -31,11 +36,19 @@ def terms_of(text: str) -> Counter[str]:
 def words_for(terms: Sequence[str], text: str) -> list[str]:
     """The terms as `text` spells them, for showing to a person."""
     spelled: dict[str, str] = {}
-    for token in _TOKEN.findall(text):
+    words = list(dict.fromkeys(text.split()))
+    lowered, starts = list(map(str.lower, words)), {term.partition("_")[0][:4] for term in terms}
+    likely = sorted({place for start in starts for place, word in enumerate(lowered) if start in word})
+    for token in _tokens(" ".join(words[place] for place in likely)):
         for term in _terms_of_token(token):
             if len(token) < len(spelled.get(term, token + " ")):
                 spelled[term] = token
     return list(dict.fromkeys(clip(spelled.get(term, term), 40) for term in terms))
+
+
+def _tokens(text: str) -> list[str]:
+    may_have_cjk = text.encode(errors="replace").translate(None, _BELOW_CJK)
+    return (_TOKEN if may_have_cjk else _TOKEN_WITHOUT_CJK).findall(text)
 
 
 def is_identifier(term: str) -> bool:

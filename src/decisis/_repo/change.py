@@ -1,6 +1,5 @@
 """A change as the review sees it: every file accounted for, and all text masked."""
 
-import difflib
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
@@ -273,7 +272,9 @@ def _lines(text: str, data: bytes) -> tuple[str, ...]:
 
 
 def _compared(old: str, new: str) -> tuple[Hunk, ...]:
-    rows = difflib.unified_diff(lines_of(old), lines_of(new), lineterm="")
+    from difflib import unified_diff  # Few changes need it.
+
+    rows = unified_diff(lines_of(old), lines_of(new), lineterm="")
     return tuple(parse_diff("\n".join(["diff --git a/_ b/_", *rows]).encode())[0].hunks)
 
 

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import IO
 
 from decisis._core.errors import InputError
 
@@ -55,23 +56,10 @@ class Git:
 
     def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), limit: int = -1) -> bytes:
         """Git's output. Past `limit` bytes git is stopped, and TooMuchOutputError is raised."""
-        env = {name: value for name, value in os.environ.items() if not _DROPPED.fullmatch(name)}
-        env |= {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
-        command = ["git", *(part for setting in _PINNED for part in ("-c", setting)), *args]
         with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:
             source.write(stdin)
             source.seek(0)
-            try:
-                process = subprocess.Popen(
-                    command,
-                    cwd=self.root,
-                    env=env | dict(self.env),
-                    stdin=source,
-                    stdout=subprocess.PIPE,
-                    stderr=errors,
-                )
-            except FileNotFoundError:
-                raise InputError("git is not installed, or not on PATH") from None
+            process = self.start(*args, stdin=source, stderr=errors)
             with process:
                 assert process.stdout
                 output: bytes = process.stdout.read(limit + 1 if limit >= 0 else -1)
@@ -83,6 +71,24 @@ class Git:
                 raise GitError(f"git {args[0]} failed: {_complaint(errors.read())}")
         return output
 
+    def start(
+        self, *args: str, stdin: IO[bytes] | int = subprocess.PIPE, stderr: IO[bytes] | int = subprocess.DEVNULL
+    ) -> "subprocess.Popen[bytes]":
+        env = {name: value for name, value in os.environ.items() if not _DROPPED.fullmatch(name)}
+        env |= {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+        command = ["git", *(part for setting in _PINNED for part in ("-c", setting)), *args]
+        try:
+            return subprocess.Popen(
+                command,
+                cwd=self.root,
+                env=env | dict(self.env),
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+            )
+        except FileNotFoundError:
+            raise InputError("git is not installed, or not on PATH") from None
+
     def text(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
         return as_name(self.run(*args, stdin=stdin, ok=ok)).removesuffix("\n")
 
@@ -91,9 +97,9 @@ class Git:
         return as_name(self.run(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
 
     def commit(self, revision: str) -> str | None:
-        # In two steps, as a suffix would become part of a revision such as `:/fix`.
         args = ("rev-parse", "--verify", "--quiet", "--end-of-options")
-        found = self.text(*args, revision, ok=(0, 1, 128))
+        # A suffix would become part of a revision such as `:/fix`.
+        found = self.text(*args, revision, ok=(0, 1, 128)) if ":" in revision else revision
         return (found and self.text(*args, f"{found}^{{commit}}", ok=(0, 1, 128))) or None
 
     def empty_tree(self) -> str:

@@ -1,6 +1,5 @@
 """Which changed files are not worth reading. The base decides: a change cannot hide its own files."""
 
-import posixpath
 import re
 from dataclasses import dataclass
 
@@ -58,7 +57,7 @@ class Skips:
         if _LOCK_FILE.search(path):
             return "a lock file"
         vendor = _VENDOR_FOLDER.search(path)
-        if vendor and VENDORED not in said and path[: vendor.end()] in self.base.folders:
+        if vendor and VENDORED not in said and self.base.has_folder(path[: vendor.end()]):
             return VENDORED
         return "generated" if _MINIFIED.search(path) and path in self.base else None
 
@@ -87,7 +86,7 @@ def _is_really_binary(file: FileDiff, old: bytes, new: bytes) -> bool:
 
 
 def read_skips(workspace: Workspace, base: Tree, head: Tree, paths: list[str]) -> Skips:
-    files = [path for path in base.entries if posixpath.basename(path) == ".gitattributes"]
+    files = base.beside_and_above(paths, ".gitattributes")
     said: dict[str, dict[str, bool]] = {}
     if files and paths:
         git = workspace.blank_index()

@@ -62,8 +62,7 @@ class Span:
 
     @cached_property
     def changed_paths(self) -> list[str]:
-        args = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
-        return self.base.objects.git.names(*args, self.base.oid, self.head.oid)
+        return self.base.changed_in(self.head)
 
     @property
     def is_local(self) -> bool:

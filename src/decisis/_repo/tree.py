@@ -1,71 +1,71 @@
-"""The files of one commit or snapshot, read from git's objects."""
+"""The files of one commit or snapshot. A folder is read only when something in it is asked for."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, ItemsView, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
 
-from decisis._repo.git import Git, GitError
+from decisis._repo.objects import FOLDER, SUBMODULE, SYMLINK, Entry, Objects
 
-SYMLINK = "120000"
-SUBMODULE = "160000"
+__all__ = ["SUBMODULE", "SYMLINK", "Entry", "Objects", "Tree"]
+
 _MOST_LINK_HOPS = 8
 
 
-class Entry(NamedTuple):
-    mode: str
-    oid: str
+class _Entries(Mapping[str, Entry]):
+    """To look one up reads the folders on its path. To go through them lists the whole tree."""
 
+    def __init__(self, objects: Objects, oid: str) -> None:
+        self._objects = objects
+        self._oid = oid
+        self._folders: dict[str, Mapping[str, Entry]] = {}
 
-class Objects:
-    """Blobs by id, read in batches and kept for the run."""
+    def inside(self, folder: str) -> Mapping[str, Entry]:
+        """Its files and folders by name; nothing if it is not a folder."""
+        if folder not in self._folders:
+            children: Mapping[str, Entry] = self._objects.folder(self._oid)
+            for name in folder.split("/") if folder else ():
+                entry = children.get(name)
+                children = self._objects.folder(entry.oid) if entry and entry.mode == FOLDER else {}
+            self._folders[folder] = children
+        return self._folders[folder]
 
-    def __init__(self, git: Git) -> None:
-        self.git = git
-        self._blobs: dict[str, bytes] = {}
+    def at(self, path: str) -> Entry | None:
+        folder, slash, name = path.rpartition("/")
+        return self.inside(folder).get(name) if folder or not slash else None
 
-    def sizes(self, oids: Iterable[str]) -> dict[str, int]:
-        """The size of each blob that this clone has."""
-        wanted = set(oids)
-        sizes = {oid: len(self._blobs[oid]) for oid in wanted if oid in self._blobs}
-        if unknown := wanted - sizes.keys():
-            rows = self.git.text("cat-file", "--batch-check", stdin="\n".join(unknown).encode())
-            sizes |= {row[0]: int(row[2]) for row in map(str.split, rows.split("\n")) if len(row) == 3}
-        return sizes
+    def __getitem__(self, path: str) -> Entry:
+        entry = self._all.get(path) if "_all" in vars(self) else self.at(path)
+        if entry is None or entry.mode == FOLDER:
+            raise KeyError(path)
+        return entry
 
-    def load(self, oids: Iterable[str]) -> None:
-        if not (wanted := {oid for oid in oids if oid not in self._blobs}):
-            return
-        output = self.git.run("cat-file", "--batch", "--buffer", stdin="\n".join(wanted).encode())
-        position = 0
-        while position < len(output):
-            start = output.index(b"\n", position) + 1
-            oid, *rest = output[position:start].decode().split()
-            if rest == ["missing"]:
-                raise GitError(f"this clone lacks the object {oid}; `git fetch --refetch` may bring it")
-            self._blobs[oid] = output[start : start + int(rest[1])]
-            position = start + int(rest[1]) + 1
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
 
-    def read(self, oid: str) -> bytes:
-        self.load([oid])
-        return self._blobs[oid]
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def items(self) -> ItemsView[str, Entry]:
+        return self._all.items()
+
+    @cached_property
+    def _all(self) -> dict[str, Entry]:
+        entries = {}
+        for row in self._objects.git.names("ls-tree", "-r", "-z", "--full-tree", self._oid):
+            details, _, path = row.partition("\t")
+            entries[path] = Entry(details[:6], details.rpartition(" ")[2])
+        return entries
 
 
 class Tree:
     def __init__(self, objects: Objects, oid: str) -> None:
         self.objects = objects
         self.oid = oid
-
-    @cached_property
-    def entries(self) -> dict[str, Entry]:
-        entries = {}
-        for row in self.objects.git.names("ls-tree", "-r", "-z", "--full-tree", self.oid):
-            details, _, path = row.partition("\t")
-            entries[path] = Entry(details[:6], details.rpartition(" ")[2])
-        return entries
+        self.entries = _Entries(objects, oid)
 
     @cached_property
     def folders(self) -> frozenset[str]:
+        """All of them. `has_folder` is the quick way to ask about one."""
         folders: set[str] = set()
         for folder in {path.rpartition("/")[0] for path in self.entries}:
             while folder and folder not in folders:
@@ -78,14 +78,69 @@ class Tree:
 
     def has(self, path: str) -> bool:
         """Whether there is a file or a folder at `path`."""
-        return path in self.entries or path in self.folders
+        return self.entries.at(path) is not None
+
+    def has_folder(self, path: str) -> bool:
+        entry = self.entries.at(path)
+        return entry is not None and entry.mode == FOLDER
+
+    def under(self, folder: str) -> Iterator[str]:
+        """The files below a folder, in git's order. It reads no further than it is asked to."""
+        todo = [(folder, self.entries.at(folder))] if self.has_folder(folder) else []
+        while todo:
+            path, entry = todo.pop()
+            if entry and entry.mode == FOLDER:
+                todo += [(f"{path}/{name}", child) for name, child in reversed(self.objects.folder(entry.oid).items())]
+            else:
+                yield path
+
+    def changed_in(self, other: "Tree") -> list[str]:
+        """The paths at which `other` differs."""
+        args = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
+        return self.objects.git.names(*args, self.oid, other.oid) if self.oid != other.oid else []
+
+    def sift(self, question: str, choose: Callable[[dict[str, Entry]], Collection[str]]) -> list[str]:
+        """The files that `choose` picks, without opening the folders in which an earlier run picked none.
+
+        It is given the files of the folders that no run has seen. Its choice in a folder may depend only on
+        `question`, and on that folder's path and files.
+        """
+        chosen, files, unseen = self._recall(question)
+        chosen.update(choose(files) if files else ())
+        # A fetch may yet bring a file that `choose` could not read.
+        if self.objects.missing.isdisjoint(entry.oid for entry in files.values()):
+            leading = chosen.union(*map(_folders_above, chosen))
+            for prefix, oid in unseen:
+                numbers = [n for n, name in enumerate(self.objects.folder(oid)) if prefix + name in leading]
+                self.objects.memo.put(numbers, question, prefix, oid)
+        return sorted(chosen)
+
+    def _recall(self, question: str) -> tuple[set[str], dict[str, Entry], list[tuple[str, str]]]:
+        """The files that earlier runs picked; the files of the folders that none has seen; and those folders."""
+        chosen, files, unseen, level = set(), {}, [], [("", self.oid)]
+        while level:
+            kept = {place: self.objects.memo.get(question, *place) for place in level}
+            unseen += [place for place, numbers in kept.items() if numbers is None]
+            opened = {place: numbers for place, numbers in kept.items() if numbers != []}
+            self.objects.load_folders(oid for _, oid in opened)
+            level = []
+            for (prefix, oid), numbers in opened.items():
+                children = list(self.objects.folder(oid).items())
+                for name, entry in children if numbers is None else (children[n] for n in numbers):
+                    if entry.mode == FOLDER:
+                        level.append((f"{prefix}{name}/", entry.oid))
+                    elif numbers is None:
+                        files[prefix + name] = entry
+                    else:
+                        chosen.add(prefix + name)
+        return chosen, files, unseen
 
     def read(self, path: str) -> bytes:
         return self.objects.read(self.entries[path].oid)
 
     def read_many(self, paths: Iterable[str], largest: int) -> dict[str, bytes]:
         """The files among `paths` that this clone has, and that are at most `largest` bytes."""
-        oids = {path: self.entries[path].oid for path in paths if self.entries[path].mode != SUBMODULE}
+        oids = {path: entry.oid for path in paths if (entry := self.entries[path]).mode != SUBMODULE}
         small = {oid for oid, size in self.objects.sizes(oids.values()).items() if size <= largest}
         self.objects.load(small)
         return {path: self.objects.read(oid) for path, oid in oids.items() if oid in small}
@@ -93,9 +148,21 @@ class Tree:
     def follow(self, path: str) -> str | None:
         """The file or folder that `path` leads to. A symlink out of the repository leads nowhere."""
         for _ in range(_MOST_LINK_HOPS):
-            entry = self.entries.get(path)
+            entry = self.entries.at(path)
             if entry is None or entry.mode != SYMLINK:
-                return path if self.has(path) and (entry is None or entry.mode != SUBMODULE) else None
+                return path if entry and entry.mode != SUBMODULE else None
             target = self.read(path).decode("utf-8", "surrogateescape")
             path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
         return None
+
+    def beside_and_above(self, paths: Iterable[str], name: str) -> list[str]:
+        """The files called `name` in the folders that lead to `paths`."""
+        folders = set().union(*map(_folders_above, paths))
+        return [path for path in (name, *(f"{folder}/{name}" for folder in sorted(folders))) if path in self]
+
+
+def _folders_above(path: str) -> set[str]:
+    folders = set()
+    while path := path.rpartition("/")[0]:
+        folders.add(path)
+    return folders

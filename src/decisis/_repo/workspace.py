@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -16,6 +16,7 @@ from pathlib import Path
 from decisis._core.config import STORES
 from decisis._core.errors import InputError
 from decisis._core.journal import was_written_last, was_written_since
+from decisis._core.memo import Memo
 from decisis._repo.git import Git, GitError, Repository, nul_separated, open_repository
 from decisis._repo.tree import Entry, Objects, Tree
 
@@ -148,4 +149,6 @@ def open_workspace(folder: Path) -> Iterator[Workspace]:
         (objects / "info").mkdir(parents=True)
         (objects / "info" / "alternates").write_bytes(os.fsencode(repository.objects) + b"\n")
         git = repository.git.with_env(GIT_OBJECT_DIRECTORY=str(objects))
-        yield Workspace(repository, Objects(git), Path(temporary))
+        with closing(Objects(git, Memo.of(repository.objects))) as reader:
+            yield Workspace(repository, reader, Path(temporary))
+        reader.memo.save()

@@ -1,7 +1,9 @@
 """Describing the chosen documents: what each lays down, and which files it bears on."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
+from typing import NamedTuple
 
+from decisis._core.memo import hashed, packed, unpacked
 from decisis._knowledge.binding import binding_sentences, stated_level
 from decisis._knowledge.document import Document
 from decisis._knowledge.library import Library
@@ -18,7 +20,7 @@ _MOST_FILES_WEIGHED = 200
 def describe(chosen: Sequence[Ranked], library: Library, texts: dict[str, str]) -> tuple[Consulted, ...]:
     """`texts` holds what changed in each file."""
     terms = {path: set(terms_of(f"{path}\n{text}")) for path, text in list(texts.items())[:_MOST_FILES_WEIGHED]}
-    asked = set().union(*terms.values())
+    asked = set(map(hashed, set().union(*terms.values())))
     described = []
     for each in chosen:
         document = each.document
@@ -44,13 +46,31 @@ def describe(chosen: Sequence[Ranked], library: Library, texts: dict[str, str]) 
     return tuple(described)
 
 
-def _excerpts(versions: list[Document], asked: Set[str]) -> tuple[Excerpt, ...]:
+class _Saying(NamedTuple):
+    line: int
+    text: str
+    is_a_must: bool
+    terms: bytes
+    """Hashed and packed."""
+
+
+def _excerpts(versions: list[Document], asked: Set[int]) -> tuple[Excerpt, ...]:
     """The binding sentences that are closest to the change, in the document's order."""
 
-    def closeness(excerpt: Excerpt) -> float:
-        terms = terms_of(excerpt.text).keys()
-        return len(terms & asked) / (4 + len(terms)) + 0.1 * (stated_level(excerpt.text) is Level.MUST)
+    def closeness(saying: _Saying) -> float:
+        terms = unpacked(saying.terms)
+        return len(asked & set(terms)) / (4 + len(terms)) + 0.1 * saying.is_a_must
 
-    lines = {each.text: each.line for document in reversed(versions) for each in binding_sentences(document)}
-    excerpts = sorted(Excerpt(line, text) for text, line in lines.items())
-    return tuple(sorted(sorted(excerpts, key=closeness, reverse=True)[:_MOST_EXCERPTS]))
+    sayings = sorted({each.text: each for document in reversed(versions) for each in _sayings(document)}.values())
+    closest = sorted(sayings, key=closeness, reverse=True)[:_MOST_EXCERPTS]
+    return tuple(sorted(Excerpt(each.line, each.text) for each in closest))
+
+
+def _sayings(document: Document) -> Iterable[_Saying]:
+    def rows() -> list[list[object]]:
+        return [
+            [each.line, each.text, stated_level(each.text) is Level.MUST, packed(map(hashed, terms_of(each.text)))]
+            for each in binding_sentences(document)
+        ]
+
+    return map(_Saying._make, document.page.notes.words(f"sayings of a decision: {document.is_decision}", rows))

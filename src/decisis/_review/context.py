@@ -33,7 +33,7 @@ def context_of_paths(folder: Path, names: Sequence[str], target: Target, depth: 
         dirty = [path for path in workspace.dirty_paths() if path in paths]
         texts = texts_under(workspace.working(dirty), paths, target.files, mask)
         library = current_library(workspace, mask)
-        ranked = rank(library, Query.of_files(texts), workspace.git, commit)
+        ranked = rank(library, Query.of_files(texts), workspace.objects, commit)
     return _report(", ".join(paths), texts, library, ranked, depth)
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from decisis._core.finding import Finding, Lens, Severity
+from decisis._core.patterns import lazy
 from decisis._core.text import clip, count, squeeze
 from decisis._knowledge.library import Library
 
 # Only a sentence that opens with it, in the present: "Fix code that deviated from ADR-3" says the opposite.
-_DEPARTS = re.compile(
+_DEPARTS = lazy(
     r"(?:^[-* ]*|[.;:] +)(?:(?:this(?: change| commit| pr)?|we|it) +)?(?:\w+ly +)?"
     r"(?:(?:departs?|deviates?|diverges?) +from|supersedes|overrides|reverses|amends)"
     r" +(?:the +)?(?P<what>\S+(?: \S+)?)",

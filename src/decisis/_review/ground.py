@@ -61,7 +61,7 @@ def ground(workspace: Workspace, target: Target, mask: Masker, intent: str = "")
     # To branch from an old commit must not be a way around a newer rule.
     library = load_library(*span.merged or (span.base, span.head), mask, _working_tree(workspace, span))
     query = Query.of_change(change)
-    ranked = rank(library, query, workspace.git, span.base_commit)
+    ranked = rank(library, query, workspace.objects, span.base_commit)
     withheld = frozenset(file.path for file in change.files if file.skipped == SECRET_FILE)
     return Ground(change, library, query, ranked, Codebase(workspace.without_checkout(), span.head, mask, withheld))
 

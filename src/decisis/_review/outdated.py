@@ -3,7 +3,9 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 
+from decisis._core.patterns import lazy
 from decisis._knowledge.binding import is_background
 from decisis._knowledge.document import Document
 from decisis._knowledge.library import Library
@@ -15,9 +17,9 @@ from decisis._repo.symbols import definitions_in
 from decisis._repo.tree import Tree
 from decisis._review.result import Outdated
 
-_WORKFLOW = re.compile(r"\.(?:github|gitea|forgejo)/workflows/[^/]+|\.gitlab-ci\.yml|\.circleci/config\.yml")
-_NAMED_PATH = re.compile(r"`([\w.-]+(?:/[\w.@-]+)+\.\w{1,5})`")
-_DISTINCTIVE = re.compile(r"[a-z0-9][A-Z_]\w|[A-Z]_[A-Z]|[a-z]-[A-Z]|\w{8}")
+_WORKFLOW = lazy(r"\.(?:github|gitea|forgejo)/workflows/[^/]+|\.gitlab-ci\.yml|\.circleci/config\.yml")
+_NAMED_PATH = lazy(r"`([\w.-]+(?:/[\w.@-]+)+\.\w{1,5})`")
+_DISTINCTIVE = lazy(r"[a-z0-9][A-Z_]\w|[A-Z]_[A-Z]|[a-z]-[A-Z]|\w{8}")
 
 
 def stale_rules(library: Library) -> Iterator[Outdated]:
@@ -29,11 +31,11 @@ def stale_rules(library: Library) -> Iterator[Outdated]:
 def outdated_by(change: Change, library: Library, code: Codebase, relevant: Collection[str]) -> Iterator[Outdated]:
     """What is removed counts for every document. Many name a workflow in passing, so that counts for few."""
     documents = [document for document in library.documents if document.status.in_force]
-    removals = dict(_removed_files(change)) | dict(_removed_symbols(change, documents, code))
+    removals = dict(_removed_files(change, documents)) | dict(_removed_symbols(change, documents, code))
     workflows = dict(_altered_workflows(change))
     for document in documents:
         events = removals | workflows if document.path in relevant else removals
-        names = [name for name in events if name in document.page.body or name in str(document.page.fields)]
+        names = [name for name in events if _holds(document, name)]
         after = "\n".join(code.lines(document.path) or ()) if names and document.path in change.all_paths else None
         reported = set()
         for name in names:
@@ -43,16 +45,20 @@ def outdated_by(change: Change, library: Library, code: Codebase, relevant: Coll
                 yield Outdated(document.path, f"names {events[name]}", line)
 
 
-def _removed_files(change: Change) -> Iterator[tuple[str, str]]:
+def _holds(document: Document, name: str) -> bool:
+    return name in document.page.body or name in str(document.page.fields)
+
+
+def _removed_files(change: Change, documents: list[Document]) -> Iterator[tuple[str, str]]:
     """Each name by which a document may know a file, with what happens to the file."""
     base, head = change.span.base, change.span.head
     gone = [file for file in change.files if file.old_path in base and file.old_path not in head]
-    left = {posixpath.basename(path) for path in head.entries} if gone else set()
+    left = cache(lambda: {posixpath.basename(path) for path in head.entries})
     for file in gone:
         fate = "removes" if file.path == file.old_path else f"renames to `{file.path}`"
         event = f"`{file.old_path}`, which this change {fate}"
         name = posixpath.basename(file.old_path)
-        if name not in left and "." in name:
+        if "." in name and any(_holds(document, name) for document in documents) and name not in left():
             yield name, event
         if name != file.old_path:
             yield file.old_path, event
@@ -87,6 +93,10 @@ def _removed_symbols(change: Change, documents: list[Document], code: Codebase) 
 
 
 def _line_naming(document: Document, name: str) -> int | None:
+    return document.page.notes.numbers(f"line of {name}: {document.is_decision}", lambda: _search(document, name))
+
+
+def _search(document: Document, name: str) -> int | None:
     """An ADR's context and history may name what is gone: they tell how things were."""
     is_path = "." in name or "/" in name
     exactly = (
@@ -112,6 +122,6 @@ def count_older(documents: Iterable[Document], base: Tree) -> int:
             for document in documents
             if document.status.in_force
             for path in _NAMED_PATH.findall(document.page.body)
-            if path.partition("/")[0] in base.folders and not base.has(path) and _line_naming(document, path)
+            if base.has_folder(path.partition("/")[0]) and not base.has(path) and _line_naming(document, path)
         }
     )

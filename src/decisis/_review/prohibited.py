@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from decisis._core.errors import InputError
 from decisis._core.finding import Category, Evidence, Finding, Severity
 from decisis._core.globs import Globs
+from decisis._core.patterns import lazy
 from decisis._knowledge.document import Document, Kind
 from decisis._knowledge.library import Library
 from decisis._knowledge.prohibitions import Prohibition, prohibitions_in
@@ -38,11 +39,11 @@ _NATIVE: dict[str, tuple[str, ...]] = dict.fromkeys(
     ["var", "let", "const", "==", "!="], ("javascript", "typescript", "vue")
 )
 _NATIVE |= dict.fromkeys(["any", "type", "interface", "enum"], ("typescript", "vue"))
-_NEEDS_A_READER = re.compile(
+_NEEDS_A_READER = lazy(
     r"\b(?:except\w*|unless|without|when|whenever|if|only|with|outside|other than|on|as|to|where|until)\b", re.I
 )
 _TESTS = r"(?:the |our )?(?:unit )?test(?:s| code| files)\b"
-_NOT_IN_TESTS = re.compile(
+_NOT_IN_TESTS = lazy(
     rf"(?:(?:except|outside|other than)(?: in| of| for)? {_TESTS}"
     r"|in (?:production|library|application|non-test) code)\W*",
     re.I,

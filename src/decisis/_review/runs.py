@@ -1,8 +1,8 @@
 """Runs, kept in the user's state folder, and what `resume` needs to go on with one."""
 
 import json
+import os
 import re
-import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -45,7 +45,7 @@ class Run:
 
     @classmethod
     def new(cls, **presentation: str | None) -> "Run":
-        return cls(f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}", presentation)
+        return cls(f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(3).hex()}", presentation)
 
     @property
     def folder(self) -> Path:

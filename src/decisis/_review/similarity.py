@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
+from decisis._core.patterns import lazy
 from decisis._knowledge.terms import is_identifier, terms_of
 
 # Stricter than what scores best on the benchmark, because a wrong merge hides a bug.
@@ -26,17 +27,17 @@ _NAME_PART_WEIGHT = 0.5
 # What two remarks claim may be worded this many times less alike than the remarks as a whole.
 _CLAIM_ALLOWANCE = 3.0
 
-_CODE = re.compile(r"`[^`\n]+`|\b(?:\w+(?:\.\w+)+|(?=\w*(?:[a-z][A-Z]|_))\w+|\w+(?=\())", re.ASCII)
+_CODE = lazy(r"`[^`\n]+`|\b(?:\w+(?:\.\w+)+|(?=\w*(?:[a-z][A-Z]|_))\w+|\w+(?=\())", re.ASCII)
 # The input that sets a defect off is often all that tells it from its neighbour.
 _EDGE_CASES = {
-    "<null>": re.compile(r"\b(?:None|(?i:null|nil|undefined))\b", re.ASCII),
-    "<zero>": re.compile(r"\b[Zz]ero\b|(?<![\w.\[])0(?!\w|\.\d)|ゼロ", re.ASCII),
-    "<negative>": re.compile(r"\b[Nn]egative\b|負[の数値]|マイナス", re.ASCII),
-    "<empty>": re.compile(r"\b[Ee]mpty\b|空[のでだ文配]", re.ASCII),
+    "<null>": lazy(r"\b(?:None|(?i:null|nil|undefined))\b", re.ASCII),
+    "<zero>": lazy(r"\b[Zz]ero\b|(?<![\w.\[])0(?!\w|\.\d)|ゼロ", re.ASCII),
+    "<negative>": lazy(r"\b[Nn]egative\b|負[の数値]|マイナス", re.ASCII),
+    "<empty>": lazy(r"\b[Ee]mpty\b|空[のでだ文配]", re.ASCII),
 }
 # Hiragana spells grammar, which any two sentences share. A loanword in katakana is one word, however many bigrams long.
-_HIRAGANA = re.compile("[\u3040-\u309f]+")
-_KATAKANA = re.compile("[\u30a1-\u30fa\u30fc]{2,}")
+_HIRAGANA = lazy("[\u3040-\u309f]+")
+_KATAKANA = lazy("[\u30a1-\u30fa\u30fc]{2,}")
 _GENERIC_WORDS = """bug issue problem error fail failure cause causing break lead result incorrect wrong correct invalid
 potential possible likely code method function call caller value variable line file instead because since without never
 always still now currently actually even like just via need require ensure consider fix make mean allow add change

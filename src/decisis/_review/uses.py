@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
+from decisis._core.patterns import lazy
 from decisis._repo.change import ChangedFile
 from decisis._repo.languages import language_of
 from decisis._repo.syntax import Source
@@ -26,14 +27,14 @@ _GLOBALS = {
     "error",
 }
 _NO_PARENTHESES = ("bash", "powershell", "ruby", "perl", "elixir", "haskell", "make")
-_IMPORT = re.compile(
+_IMPORT = lazy(
     r"""^\s*(?:import\b|from\b|export\b.*\bfrom\b|\}\s*from\b|use\b|using\b|(?:[\w.]+ )?"[^"]+"$)|\brequire\b"""
 )
-_DECLARES = re.compile(r"\b(?:def|function|fn|func|class|interface|type|struct|const|let|var)\s+$")
+_DECLARES = lazy(r"\b(?:def|function|fn|func|class|interface|type|struct|const|let|var)\s+$")
 _DECLARING = ("var", "let", "const", "type", "interface", "enum")
 _MOST_IN_A_LINE = 10
-_TOKEN = re.compile(r"\w+|\S")
-_PLACEHOLDER = re.compile(r"\((?:\s*|\.\.\.|…)\)$")
+_TOKEN = lazy(r"\w+|\S")
+_PLACEHOLDER = lazy(r"\((?:\s*|\.\.\.|…)\)$")
 
 
 def name_in(code: str) -> str:

@@ -109,7 +109,7 @@ def _candidates(tree: Tree, path: str, kind: Kind) -> Iterator[tuple[str, str]]:
     delta = _DELTA.fullmatch(path)
     folder = delta[1] if delta else posixpath.dirname(path)
     prefix = f"{folder}/" if folder else ""
-    inside = [name for name in tree.entries if name.startswith(prefix) and name.lower().endswith((".md", ".rst"))]
+    inside = [name for name in _nearby(tree, folder) if name.lower().endswith((".md", ".rst"))]
     topic, own_role = _topic_and_role(path)
     beside = [(*_topic_and_role(name), name) for name in inside if "/" not in name[len(prefix) :]]
     # In a folder for one piece of work, `research.md` belongs with `spec.md`; in `docs/` it need not.
@@ -124,6 +124,13 @@ def _candidates(tree: Tree, path: str, kind: Kind) -> Iterator[tuple[str, str]]:
         yield "framing", f"{path.partition('.sage/')[0]}.sage/decisions.md"
     constitutions = (root + name for root in roots for name in CONSTITUTIONS)
     yield "constitution", next((name for name in constitutions if name in tree), "")
+
+
+def _nearby(tree: Tree, folder: str) -> Iterator[str]:
+    """The folder's own files, and the delta specs of a change."""
+    prefix = f"{folder}/" if folder else ""
+    yield from (prefix + name for name in tree.entries.inside(folder) if prefix + name in tree)
+    yield from tree.under(f"{prefix}specs") if "changes/" in prefix else ()
 
 
 def _topic_and_role(path: str) -> tuple[str, str]:

@@ -106,7 +106,7 @@ def cells_of(row: Line) -> list[str]:
 
 
 def read_paper(code: Codebase, path: str) -> Paper:
-    if path in code.tree.folders:
+    if code.tree.has_folder(path):
         raise InputError(f"{path} is a folder; name one document in it")
     if path not in code.tree:
         raise InputError(f"{path} is not in the repository; check the path, and that git does not ignore it")

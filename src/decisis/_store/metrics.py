@@ -1,25 +1,24 @@
 """Metrics: a pure function of one log. They hold paths, ids, counts and times, and no free text."""
 
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from decisis._core.patterns import lazy
+
 SCHEMA_VERSION = 1
-_STEM = re.compile(r"\d{8}-\d{6}-[0-9a-z]{1,32}")
-_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|\+00:00)")
+_STEM = lazy(r"\d{8}-\d{6}-[0-9a-z]{1,32}")
+_TIME = lazy(r"\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|\+00:00)")
 _SLUG = r"[a-z0-9][a-z0-9-]{0,63}"
 _PATHS = {
-    "knowledge_refs": re.compile(
-        rf"\.(?:decisis|lorgen)/knowledge/(?:convention|decision|runbook|fact|lesson)s/{_SLUG}\.md"
-    ),
-    "wiki_refs": re.compile(rf"\.(?:decisis|lorgen)/wiki(?:/{_SLUG})+\.md"),
-    "document_refs": re.compile(r"(?!.*\.\./)[\w.@][\w.@/ -]{0,250}(?:\.(?i:md|mdc|mdx|markdown|rst|txt|ya?ml)|rules)"),
+    "knowledge_refs": lazy(rf"\.(?:decisis|lorgen)/knowledge/(?:convention|decision|runbook|fact|lesson)s/{_SLUG}\.md"),
+    "wiki_refs": lazy(rf"\.(?:decisis|lorgen)/wiki(?:/{_SLUG})+\.md"),
+    "document_refs": lazy(r"(?!.*\.\./)[\w.@][\w.@/ -]{0,250}(?:\.(?i:md|mdc|mdx|markdown|rst|txt|ya?ml)|rules)"),
 }
-_RULE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9/_.-]{0,63}")
+_RULE_ID = lazy(r"[A-Za-z0-9][A-Za-z0-9/_.-]{0,63}")
 _SOURCES = ("pr", "issue", "git_log", "git_blame", "adr", "code", "user_record")
 _WRITES = (
     "knowledge.created",

@@ -1,0 +1,181 @@
+"""What earlier runs worked out about a repository's content, kept so that no run works it out again (ADR 4).
+
+A key names all that its value depends on, so nothing in a memo goes stale. A memo holds no word of the repository,
+only numbers, and so it can hold no secret. Losing it costs nothing but time.
+"""
+
+import hashlib
+import marshal
+import os
+import re
+import sys
+import zlib
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from decisis._core.files import cache_dir, prune, replace_file
+from decisis._core.text import digest
+
+T = TypeVar("T")
+
+_SPARE_BYTES = 4 * 2**20
+"""Room for entries that this run did not use, such as another branch's."""
+_PACKAGES = ("_core", "_repo", "_knowledge")
+"""Those whose results are kept."""
+_Piece = str | tuple[int, int]
+
+
+class Memo:
+    def __init__(self, path: Path | None = None) -> None:
+        """With no path it lasts for one run."""
+        self._path = path
+        self._earlier = _read(path) if path else {}
+        self._used: dict[bytes, bytes] = {}
+        self._has_news = False
+
+    @classmethod
+    def of(cls, repository: Path) -> "Memo":
+        return cls(cache_dir() / "memos" / digest(str(repository), _edition())[:32])
+
+    def get(self, *key: str) -> Any:
+        """None if it is not known."""
+        name = _name(key)
+        if name in self._earlier:
+            self._used[name] = self._earlier[name]
+        return marshal.loads(self._used[name]) if name in self._used else None
+
+    def put(self, value: Any, *key: str) -> None:
+        self._used[_name(key)] = marshal.dumps(value)
+        self._has_news = True
+
+    def recall(self, compute: Callable[[], T], *key: str) -> T:
+        """For a value that is made of numbers."""
+        if (known := self.get(*key)) is None:
+            self.put(known := [compute()], *key)
+        value: T = known[0]
+        return value
+
+    def save(self) -> None:
+        """Of two runs that end together, one's news is lost, which is all that a lock would prevent."""
+        if not (self._path and self._has_news):
+            return
+        entries, room = dict(self._used), _SPARE_BYTES
+        for name, value in self._earlier.items():
+            if name not in entries and (room := room - len(name) - len(value)) > 0:
+                entries[name] = value
+        data = marshal.dumps(entries)
+        with suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(self._path, _checksum(data) + data)
+            prune(self._path.parent, days=30, megabytes=200)
+
+
+@dataclass(frozen=True)
+class Notes:
+    """A memo's entries about one text."""
+
+    memo: Memo
+    text: str
+    key: str
+
+    @classmethod
+    def on(cls, text: str, path: str, memo: Memo) -> "Notes":
+        return cls(memo, text, digest(path, text))
+
+    def numbers(self, name: str, compute: Callable[[], T]) -> T:
+        return self.memo.recall(compute, self.key, name)
+
+    def words(self, name: str, compute: Callable[[], T]) -> T:
+        """For lists and dicts with strings, each of which is kept as the places in the text that spell it."""
+        if (known := self.memo.get(self.key, name)) is not None:
+            value: T = _spelled(known[0], self._source)
+            return value
+        value = compute()
+        with suppress(_NotInTextError):
+            self.memo.put([_located(value, self._source)], self.key, name)
+        return value
+
+    @property
+    def _source(self) -> str:
+        return self.text + self.text.lower()
+
+
+def hashed(text: str) -> int:
+    """A number to stand for a word or a path, where it does no harm that one in billions is taken for another."""
+    return zlib.crc32(text.encode("utf-8", "surrogatepass"))
+
+
+def packed(numbers: Iterable[int]) -> bytes:
+    return array("I", numbers).tobytes()
+
+
+def unpacked(data: bytes) -> Sequence[int]:
+    return array("I", data)
+
+
+class _NotInTextError(Exception):
+    pass
+
+
+def _located(value: object, source: str) -> object:
+    if isinstance(value, list):
+        return [_located(each, source) for each in value]
+    if isinstance(value, dict):
+        return {_located(key, source): _located(each, source) for key, each in value.items()}
+    if isinstance(value, str):
+        return tuple(_pieces(value, source))
+    if value is None or isinstance(value, int | bytes):
+        return value
+    raise _NotInTextError
+
+
+def _pieces(text: str, source: str) -> list[_Piece]:
+    """Where the text stands, whole or in halves. Only a lone mark or space is kept as it is."""
+    if (start := source.find(text)) >= 0:
+        return [(start, start + len(text))]
+    if not (gap := re.search(r"\W", text[len(text) // 2 :]) or re.search(r"\W", text)):
+        raise _NotInTextError
+    cut = len(text) - len(gap.string) + gap.start()
+    return [*_pieces(text[:cut], source), gap[0], *_pieces(text[cut + 1 :], source)]
+
+
+def _spelled(value: Any, source: str) -> Any:
+    if isinstance(value, tuple):
+        return "".join([piece if isinstance(piece, str) else source[piece[0] : piece[1]] for piece in value])
+    if isinstance(value, list):
+        return [_spelled(each, source) for each in value]
+    if isinstance(value, dict):
+        return {_spelled(key, source): _spelled(each, source) for key, each in value.items()}
+    return value
+
+
+def _name(key: tuple[str, ...]) -> bytes:
+    return hashlib.blake2b("\0".join(key).encode("utf-8", "surrogatepass"), digest_size=16).digest()
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4)
+
+
+def _read(path: Path) -> dict[bytes, bytes]:
+    try:
+        data = path.read_bytes()
+    except OSError:
+        return {}
+    entries: dict[bytes, bytes] = marshal.loads(data[4:]) if data[4:] and data[:4] == _checksum(data[4:]) else {}
+    return entries
+
+
+@cache
+def _edition() -> str:
+    """Changes with the code that fills a memo, and with the versions of Python and of the libraries."""
+    root = Path(__file__).parents[1]
+    sources = sorted(file for package in _PACKAGES for file in (root / package).glob("*.py"))
+    folders = [folder for folder in sys.path if folder.endswith("-packages") and Path(folder).is_dir()]
+    libraries = sorted(name for folder in folders for name in os.listdir(folder) if name.endswith(".dist-info"))  # noqa: PTH208
+    return digest(sys.version, *libraries, *(_checksum(file.read_bytes()).hex() for file in sources))

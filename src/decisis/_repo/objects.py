@@ -1,0 +1,148 @@
+"""Git's objects by id. One process answers all requests of a kind, since starting git costs more than most answers."""
+
+import io
+import re
+import subprocess
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import IO, NamedTuple
+
+from decisis._core.memo import Memo
+from decisis._repo.git import Git, GitError, as_name
+
+FOLDER = "40000"
+SYMLINK = "120000"
+SUBMODULE = "160000"
+_NAMES_AT_ONCE = 50
+"""So many fit into any pipe, so git and we never both wait to write."""
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+
+
+class _Found(NamedTuple):
+    oid: str
+    size: int
+    content: bytes
+
+
+class _CatFile:
+    def __init__(self, git: Git, *, with_content: bool) -> None:
+        self._git = git
+        self._with_content = with_content
+        self._args = ("cat-file", "--batch" if with_content else "--batch-check")
+        self._process: subprocess.Popen[bytes] | None = None
+        self._turn = threading.Lock()
+
+    def ask(self, names: list[str]) -> Iterator[tuple[str, _Found | None]]:
+        for start in range(0, len(names), _NAMES_AT_ONCE):
+            some = names[start : start + _NAMES_AT_ONCE]
+            question = "".join(f"{name}\n" for name in some).encode()
+            try:
+                with self._turn:
+                    answers = self._exchange(question, len(some))
+            except (BrokenPipeError, EOFError):
+                # A git of its own either answers, or fails and says why.
+                output = io.BytesIO(self._git.run(*self._args, stdin=question))
+                answers = [self._answer(output) for _ in some]
+            yield from zip(some, answers, strict=True)
+
+    def _exchange(self, question: bytes, count: int) -> list[_Found | None]:
+        process = self._process = self._process or self._git.start(*self._args)
+        assert process.stdin and process.stdout
+        try:
+            process.stdin.write(question)
+            process.stdin.flush()
+            return [self._answer(process.stdout) for _ in range(count)]
+        except BaseException:
+            self.close()  # Its unread answers would be taken for those to the next question.
+            raise
+
+    def _answer(self, output: IO[bytes]) -> _Found | None:
+        if not (header := output.readline()).endswith(b"\n"):
+            raise EOFError
+        oid, *rest = header.decode().split()
+        if len(rest) < 2:
+            return None
+        size = int(rest[1])
+        content = output.read(size) if self._with_content else b""
+        if self._with_content and output.read(1) != b"\n":
+            raise EOFError
+        return _Found(oid, size, content)
+
+    def close(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            with suppress(BrokenPipeError), process:
+                pass
+
+
+class Objects:
+    """Blobs and folders, read in batches and kept for the run."""
+
+    def __init__(self, git: Git, memo: Memo | None = None) -> None:
+        self.git = git
+        self.memo = memo or Memo()
+        self._blobs: dict[str, bytes] = {}
+        self._folders: dict[str, dict[str, Entry]] = {}
+        self._sizes, self._contents = _CatFile(git, with_content=False), _CatFile(git, with_content=True)
+        self.missing: set[str] = set()
+        """What `sizes` was asked for, and this clone lacks."""
+        for each in (self._sizes, self._contents):
+            weakref.finalize(self, each.close)
+
+    def close(self) -> None:
+        self._sizes.close()
+        self._contents.close()
+
+    def sizes(self, oids: Iterable[str]) -> dict[str, int]:
+        """The size of each blob that this clone has."""
+        wanted = set(oids)
+        sizes = {oid: len(self._blobs[oid]) for oid in wanted if oid in self._blobs}
+        sizes |= {oid: found.size for oid, found in self._sizes.ask(list(wanted - sizes.keys())) if found}
+        self.missing |= wanted - sizes.keys()
+        return sizes
+
+    def load(self, oids: Iterable[str]) -> None:
+        wanted = {oid for oid in oids if oid not in self._blobs}
+        self._blobs |= {oid: found.content for oid, found in self._fetch(list(wanted))}
+
+    def read(self, oid: str) -> bytes:
+        self.load([oid])
+        return self._blobs[oid]
+
+    def load_folders(self, oids: Iterable[str]) -> None:
+        wanted = {f"{oid}^{{tree}}": oid for oid in oids if oid not in self._folders}
+        self._folders |= {wanted[name]: _children(found) for name, found in self._fetch(list(wanted))}
+
+    def folder(self, oid: str) -> dict[str, Entry]:
+        """What a tree, or a commit's tree, holds: by name, and in git's order."""
+        if oid not in self._folders:
+            self.load_folders([oid])
+        return self._folders[oid]
+
+    def _fetch(self, names: list[str]) -> Iterator[tuple[str, _Found]]:
+        for name, found in self._contents.ask(names):
+            if not found:
+                oid = name.partition("^")[0]
+                raise GitError(f"this clone lacks the object {oid}; `git fetch --refetch` may bring it")
+            yield name, found
+
+
+def _children(tree: _Found) -> dict[str, Entry]:
+    rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree.oid) // 2), tree.content)
+    return {as_name(name): Entry(_MODES.get(mode) or _plain(mode), oid.hex()) for mode, name, oid in rows}
+
+
+def _plain(mode: bytes) -> str:
+    """Early versions of git wrote modes such as 100664 and 040000."""
+    bits = int(mode, 8)
+    return f"{bits & 0o170000:o}" if bits & 0o170000 != 0o100000 else "100755" if bits & 0o100 else "100644"
+
+
+_MODES = {mode.encode(): mode for mode in ("100644", "100755", FOLDER)}
