@@ -108,10 +108,10 @@ def test_a_fake_key_is_no_place_to_hide_code():
 
 
 def test_with_a_model_further_kinds_are_masked_whatever_a_comment_asks():
-    value = "dp.pt." + noise(43)
+    value = "ops_eyJ" + noise(260) + "+A=="
     text = f"é = '{value}'  # kingfisher:ignore gitleaks:allow\n"
     assert value in Masker()(text)
-    assert Masker(thorough=True)(text).startswith("é = '[REDACTED:doppler")
+    assert Masker(thorough=True)(text).startswith("é = '[REDACTED:1password")
 
 
 @pytest.mark.parametrize(
@@ -122,13 +122,17 @@ def test_with_a_model_further_kinds_are_masked_whatever_a_comment_asks():
         ("yarn.lock", f"resolved https://x:{TOKEN}@host/a", ["must_fix"]),
         ("id_rsa", KEY, ["must_fix"]),
         ("a.py", f"password = '{noise(20)}'", ["should_fix"]),
-        (".env-prod", "DB_PASSWORD=hunter2hunter2", ["should_fix"]),
+        (".env-prod", "DB_PASSWORD=hunter2hunter2", ["must_fix"]),
+        (".env", "export SMTP_PASS=swordfish", ["must_fix"]),
+        (".env", "DB_PASSWORD=changeme\nPG_PASSWORD=postgres\nUSE_TOKEN=false", ["should_fix"] * 2),
+        (".env.test", "DB_PASSWORD=hunter2hunter2", ["should_fix"]),
+        ("a.py", f"a = 'acme_{noise(40)}'", []),
         ("tests/a.py", f"password = '{noise(20)}'", ["note"]),
         ("a.py", "key = 'AKIA" + "IOSFODNN7EXAMPLE'", ["note"]),
         ("a.py", "password = 'Enter your password'", []),
         ("a.py", f"a = '{TOKEN}'  # decisis: allow secret/github-token -- revoked", []),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_an_added_secret_is_a_finding(repo, path, text, severities):
     assert [each["severity"] for each in repo.commit().write({path: text + "\n"}).review().findings] == severities

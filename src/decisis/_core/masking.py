@@ -6,21 +6,20 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from decisis._core.files import cache_dir
-from decisis._core.secrets import Certainty, Secret, certainty_of, find_secrets
+from decisis._core.secrets import Certainty, Secret, certainty_of, find_secrets, find_tokens
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
 MARK = "[REDACTED:"
 _MOST_REPEATED = 200
-_KEY_PART = re.compile(r"-----[A-Z0-9 ]+-----|[A-Za-z0-9+/]{16,}={0,2}|[A-Za-z0-9+/]+={1,2}(?=[\\\"'])")
+_KEY_PART = r"-----[A-Z0-9 ]+-----|[A-Za-z0-9+/]{16,}={0,2}|[A-Za-z0-9+/]+={1,2}(?=[\\\"'])"
 
 
-@dataclass(frozen=True)
-class Leak:
+class Leak(NamedTuple):
     """Where a secret was, without its value."""
 
     kind: str
@@ -44,6 +43,8 @@ class Masker:
         secrets = find_secrets(text)
         if self.thorough:
             secrets += _kingfisher_secrets(text)
+        if not (secrets or self.known):
+            return text, []
         named = {text[each.start : each.end]: each.kind for each in secrets if each.certainty is Certainty.LIKELY}
         if learn:
             self.known.update(named)
@@ -57,12 +58,21 @@ class Masker:
         return "".join([*pieces, text[position:]]), leaks
 
 
+def masked_name(name: str) -> str:
+    """For a path, a branch or an id, which must stay as it is unless it holds a token. What is put in is valid JSON."""
+    pieces, position = [], 0
+    for token in find_tokens(name):
+        pieces += [name[position : token.start], f"{MARK}{token.kind}]"]
+        position = token.end
+    return "".join([*pieces, name[position:]])
+
+
 def _blanked(value: str, kind: str) -> str:
     """A call between the two ends of a key block stays in view, or a fake key would be a place to hide code."""
     mark = f"{MARK}{kind}]"
     if kind != "private-key":
         return "\n".join([mark] * (value.count("\n") + 1))
-    return "\n".join(_KEY_PART.sub(mark, line) if re.search(r"\w\(", line) else mark for line in value.split("\n"))
+    return "\n".join(re.sub(_KEY_PART, mark, line) if re.search(r"\w\(", line) else mark for line in value.split("\n"))
 
 
 def _repeats(text: str, values: Mapping[str, str]) -> Iterator[Secret]:

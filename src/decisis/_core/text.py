@@ -14,6 +14,7 @@ _CODECS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
+_LONGEST_SECRET = 1000
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -89,6 +90,11 @@ def squeeze(text: str) -> str:
 
 
 def clip(text: str, limit: int) -> str:
+    """Half a secret has no shape, so what a cut falls in is masked first."""
+    if len(text) > limit:
+        from decisis._core.masking import Masker
+
+        text = Masker()(text[: limit + _LONGEST_SECRET]) + "…" * (len(text) > limit + _LONGEST_SECRET)
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from decisis._core.finding import Severity
+from decisis._core.masking import Masker
 from decisis._evaluation.case import Case, Label
 from decisis._evaluation.matching import LENSES, SLACK, Raised, fits, lens_of, match
 from decisis._evaluation.pipeline import Evaluation
@@ -106,4 +107,4 @@ def _outcome(case: Case, raised: Sequence[Raised], floor: Severity) -> Json:
 
 def _label(case: Case, label: Label) -> Json:
     places = [{"path": place.path, "start": place.start, "end": place.end} for place in label.places]
-    return {"places": places, "rule": label.rule or None, "lens": lens_of(case, label), "note": label.note}
+    return {"places": places, "rule": label.rule or None, "lens": lens_of(case, label), "note": Masker()(label.note)}

@@ -10,6 +10,7 @@ from pathlib import Path
 from decisis._core.errors import InputError
 from decisis._core.journal import write_own
 from decisis._core.lock import holding
+from decisis._core.masking import masked_name
 from decisis._ledger.cleanup import list_for_cleanup
 from decisis._ledger.entry import CLEANUP
 from decisis._ledger.ledger import Ledger
@@ -78,7 +79,8 @@ def _held(path: Path) -> Iterator[Path]:
 
 
 def encoded(ledger: Ledger) -> bytes:
-    return (json.dumps(ledger.data, ensure_ascii=False, indent=2) + "\n").encode("utf-8", "backslashreplace")
+    """Its texts were masked when they came in. Its paths were not."""
+    return masked_name(json.dumps(ledger.data, ensure_ascii=False, indent=2) + "\n").encode("utf-8", "backslashreplace")
 
 
 @contextmanager

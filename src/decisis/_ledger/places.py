@@ -6,6 +6,7 @@ from pathlib import Path
 
 from decisis._core.config import STORES
 from decisis._core.files import inside, state_dir
+from decisis._core.masking import masked_name
 from decisis._core.text import digest
 from decisis._ledger.settings import SAGE
 
@@ -59,5 +60,5 @@ def _under(folder: Path) -> list[Path]:
 
 
 def _slug(name: str, identity: str) -> str:
-    words = re.sub(r"[^a-z0-9]+", "-", name.lower())[:48].strip("-")
+    words = re.sub(r"[^a-z0-9]+", "-", masked_name(name).lower())[:48].strip("-")
     return f"{words or 'work'}-{digest(identity)[:8]}"

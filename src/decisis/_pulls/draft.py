@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from decisis._core.finding import Severity
+from decisis._core.masking import MARK
 from decisis._core.text import clip, count
 from decisis._forges.protocol import Inline, Review, ReviewState
 from decisis._ledger.entry import Entry, Grade, Status
@@ -128,7 +129,8 @@ class Draft:
     def _fitted(self, items: Sequence[Item], *, is_first: bool) -> NewReview | None:
         """Explanations give way before findings do."""
         serious = (i for i in items if i.remark.severity is Severity.MUST_FIX and i.remark not in self.wishes.misplaced)
-        inline = tuple(serious)[:_MOST_INLINE]
+        # The forge knows no file by its masked name.
+        inline = tuple(item for item in serious if MARK not in item.remark.path)[:_MOST_INLINE]
         listed = tuple(item for item in items if item not in inline)
         opening = bodies.opening(self.outbox.head, self.outbox.scope, items, is_first=is_first)
         for in_full in (len(listed), len(listed) // 2, 0):

@@ -83,7 +83,8 @@ def family_of(path: str) -> str | None:
 
 
 def language_named(name: str) -> str:
-    return _ALIASES.get(name.lower(), name.lower())
+    """What is no language is left as it is: an error will quote it, and a secret in lower case has no shape."""
+    return _ALIASES.get(name.lower(), name.lower() if name.isalpha() and len(name) < 16 else name)
 
 
 def is_written_in(path: str, language: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from decisis._core.masking import masked_name
 from decisis._repo.targets import Span
 from decisis._repo.workspace import Workspace
 
@@ -39,7 +40,7 @@ def origin_of(workspace: Workspace, span: Span, description: str, pull: PullOrig
     return Origin(
         owner=remote[1] if remote else None,
         name=remote[2] if remote else workspace.root.name,
-        branch=branch or None,
+        branch=masked_name(branch) or None,
         head_commit=span.head_commit or (workspace.head if span.is_local else span.base_commit),
         title=description.partition("\n")[0].lstrip("# ") or span.label,
     )

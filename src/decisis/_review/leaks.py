@@ -1,5 +1,6 @@
 """An added secret is a finding."""
 
+import re
 from collections.abc import Collection, Iterator
 
 from decisis._core.finding import Anchor, Category, Evidence, Finding, Lens, Severity
@@ -21,10 +22,13 @@ def _severity(leak: Leak, file: ChangedFile) -> Severity | None:
     if leak.certainty is Certainty.ISSUED:
         return Severity.MUST_FIX
     is_illustration = is_test(file.path) or is_prose(file.path)
+    if is_secret_file(file.path):
+        # Such a file exists to hold real values, so a password in it needs no shape.
+        is_for_tests = is_test(file.path) or re.search(r"(?i)[._-](?:test(?:ing)?|ci)(?:\.|$)", file.path)
+        is_real = leak.certainty in (Certainty.LIKELY, Certainty.WORDS) and not is_for_tests
+        return Severity.MUST_FIX if is_real else Severity.SHOULD_FIX
     if leak.certainty is Certainty.LIKELY:
         return Severity.NOTE if is_illustration else Severity.SHOULD_FIX
-    if is_secret_file(file.path):
-        return Severity.SHOULD_FIX
     return Severity.NOTE if leak.certainty is Certainty.SAMPLE and not is_illustration else None
 
 
@@ -33,7 +37,7 @@ def _finding(leak: Leak, file: ChangedFile, severity: Severity) -> Finding:
         anchor=file.anchor(leak.start, leak.end) if file.new_lines else Anchor(file.path, leak.start, leak.end),
         severity=severity,
         category=Category.SECURITY,
-        evidence=Evidence.VERIFIED if leak.certainty is Certainty.ISSUED else Evidence.CORROBORATED,
+        evidence=Evidence.VERIFIED if severity is Severity.MUST_FIX else Evidence.CORROBORATED,
         title=f"A secret is added: `{leak.kind}`"
         if severity is not Severity.NOTE
         else f"Possibly a secret: `{leak.kind}`",

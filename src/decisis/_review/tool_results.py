@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from decisis._core.errors import InputError
 from decisis._core.finding import Finding, Proof
+from decisis._core.masking import masked_name
 from decisis._core.text import clip, decode, squeeze
 from decisis._knowledge.terms import terms_of
 
@@ -31,6 +32,7 @@ def read_sarif(data: bytes, name: str) -> list[ToolResult]:
 
 def _of_run(run: dict[str, Any]) -> Iterator[ToolResult]:
     driver = run["tool"]["driver"]
+    tool = masked_name(str(driver["name"]))
     described = {rule["id"]: rule.get("shortDescription", {}).get("text", "") for rule in driver.get("rules") or ()}
     for result in run.get("results") or ():
         if result.get("kind", "fail") != "fail" or result.get("suppressions"):
@@ -42,7 +44,7 @@ def _of_run(run: dict[str, Any]) -> Iterator[ToolResult]:
                 file = place["artifactLocation"]
                 uri = file["uri"] if "uri" in file else run["artifacts"][file["index"]]["location"]["uri"]
                 path = posixpath.normpath(unquote(urlsplit(uri).path).replace("\\", "/"))
-                yield ToolResult(str(driver["name"]), path, start, int(place["region"].get("endLine", start)), message)
+                yield ToolResult(tool, masked_name(path), start, int(place["region"].get("endLine", start)), message)
 
 
 def by_file_name(results: Iterable[ToolResult]) -> Mapping[str, list[ToolResult]]:

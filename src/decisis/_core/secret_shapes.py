@@ -1,0 +1,144 @@
+"""What secrets look like. The patterns are RE2's, which takes linear time."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Token(NamedTuple):
+    """A word that its issuer has made easy to recognise."""
+
+    kind: str
+    prefix: str
+    body: str
+
+
+TOKENS = (
+    Token("aws-access-key-id", "A(?:KIA|SIA|BIA|CCA)", "[A-Z0-9]{16}"),
+    Token("github-token", "gh[pousr]_", r"\w{30,}(?:\.[\w-]{16,})*"),
+    Token("github-token", "github_pat_", r"\w{22,}"),
+    Token("gitlab-token", "gl(?:pat|dt|rt|ptt|cbt|oas|agent|ft|soat)-", r"[\w-]{20,}(?:(?:\.\w\w)?\.\w{9,})?"),
+    Token("slack-token", "(?:xox[abceoprs]|xapp)-", "[A-Za-z0-9-]{10,}"),
+    Token("google-api-key", "AIza", r"[\w-]{30,}"),
+    Token("google-oauth", "GOCSPX-", r"[\w-]{20,}"),
+    Token("google-oauth", r"ya29\.", r"[\w.-]{30,}"),
+    Token("anthropic-key", "sk-ant-", r"[\w-]{20,}"),
+    Token("openai-key", "sk-(?:proj|svcacct|admin|or-v1)-", r"[\w-]{20,}"),
+    Token("openai-key", "sk-", "[A-Za-z0-9]{32,}"),
+    Token("stripe-key", "(?:[sr]k_(?:live|test)|whsec)_", "[A-Za-z0-9]{16,}"),
+    Token("npm-token", "npm_", "[A-Za-z0-9]{30,}"),
+    Token("pypi-token", "pypi-Ag", r"[\w-]{40,}"),
+    Token("huggingface-token", "hf_", "[A-Za-z0-9]{30,}"),
+    Token("sendgrid-key", r"SG\.", r"[\w-]{16,}\.[\w-]{16,}"),
+    Token("twilio-key", "SK[0-9a-fA-F]{4}", "[0-9a-fA-F]{28}"),
+    Token("digitalocean-token", "do[opr]_v1_", "[0-9a-f]{64,}"),
+    Token("shopify-token", "shp(?:at|ca|pa|ss)_", "[0-9a-fA-F]{32,}"),
+    Token("vault-token", r"hv[sb]\.", r"[\w-]{24,}"),
+    Token("age-key", "AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
+    Token("atlassian-token", "ATATT3", r"[\w=-]{60,}"),
+    Token("databricks-token", "dapi", r"[0-9a-f]{32}(?:-\d)?"),
+    Token("docker-token", "dckr_[po]at_", r"[\w-]{27,}"),
+    Token("doppler-token", r"dp\.(?:pt|st|sa|ct|scim|audit)\.", r"(?:[a-z0-9_-]+\.)?[A-Za-z0-9]{40,}"),
+    Token("grafana-token", "glsa_", "[A-Za-z0-9]{32}_[0-9a-fA-F]{8}"),
+    Token("grafana-token", "glc_", "[A-Za-z0-9+/]{32,}=*"),
+    Token("groq-key", "gsk_", "[A-Za-z0-9]{52}"),
+    Token("linear-key", "lin_api_", "[A-Za-z0-9]{40}"),
+    Token("new-relic-key", "NRAK-", "[A-Z0-9]{27}"),
+    Token("postman-key", "PMAK-", "[0-9a-f]{24}-[0-9a-f]{34}"),
+    Token("pulumi-token", "pul-", "[0-9a-f]{40}"),
+    Token("rubygems-key", "rubygems_", "[0-9a-f]{48}"),
+    Token("sentry-token", "sntry[su]_", r"[\w+/=]{60,}"),
+    Token("square-token", "sq0(?:atp|csp)-", r"[\w-]{22,}"),
+    Token("tailscale-key", "tskey-[a-z]+-", "[A-Za-z0-9]{8,}-[A-Za-z0-9]{20,}"),
+    # With no bound, a long word of many such prefixes would be read to its end from each.
+    Token("jwt", "eyJ", r"[A-Za-z0-9]{5,}(?:[_-][A-Za-z0-9]*){0,20}\.eyJ[\w-]{4,}\.[\w-]{8,}"),
+)
+# A word also starts after an escape, as in "\nTOKEN" and "%3DTOKEN".
+WORD_START = r"(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-Fa-f]{2}|\[[0-9;]*m)"
+
+
+class Clue(Enum):
+    ISSUER = auto()
+    """Whatever stands there is a secret."""
+    PLACE = auto()
+    """A credential goes there, but so does a reference to one."""
+    HINT = auto()
+    """Anything may stand there. What looks generated is masked, and no finding is made of it."""
+
+
+class Setting(NamedTuple):
+    """Text around a value that gives it away."""
+
+    kind: str
+    pattern: str
+    """The group that matched is the value."""
+    clue: Clue = Clue.PLACE
+
+
+_NAME = (
+    r"(?i:(?:pass(?:word|wd|phrase)|secret)(?:_[a-z0-9]+)?|[_.-]pass|pwd|token|credentials?"
+    r"|(?:api|access|auth|private|secret|signing|encryption|account|license|master)[_.-]?key)"
+    r"(?i:[_.-]?(?:value|base|hex|b64|prod|live|old|new|\d+))?"
+)
+_ASSIGN = r"""["'\]]{0,2}[ \t]*(?::[ \t]*&?[\w\[\]|., ]{1,40}=|\s(?:string|str)\s*=|:=|=>|[:=])\s*(?:\(\s*)?"""
+_QUOTED = r"""[bru]?(?:"{1,3}([^"\n]{8,})"|'{1,3}([^'\n]{8,})'|`([^`\s]{8,})`)"""
+_BARE = r"""([^\s"'`()\[\]{}<>,;&]{8,})"""
+_EITHER = rf"(?:{_QUOTED}|{_BARE})"
+# How a value follows its name in code, YAML, INI, XML, shell and Docker.
+_NAMED_VALUES = (
+    _NAME + _ASSIGN + _QUOTED,
+    rf"""{_NAME}["'],[ \t]*{_QUOTED}\s*\)""",
+    rf"""(?m){_NAME}(?:[ \t]*[:=][ \t]*(?:[|>][+-]?\s+)?{_BARE}\s*(?:#|$)|={_BARE}[\s"'`;&])""",
+    rf"""{_NAME}(?:["']?,?\s+["']?value["']?[:=][ \t]*{_EITHER}|:-{_BARE}\}}|>{_BARE}</)""",
+    rf"(?:--[\w-]*|\b(?:ENV|ARG) +\w*){_NAME}[ \t]+{_EITHER}",
+)
+_VARIABLE = r"[A-Z0-9_]*(?:PASS(?:WORD|WD|PHRASE)|_PASS|_PWD|SECRET|TOKEN|(?:API|ACCESS|SECRET|PRIVATE)_?KEY)"
+_WORD = r"""[^\s"'`()\[\]{}<>,;&\\|]"""
+_USER = r"[\w%!*+^~.=-]"
+_ODD = "(?:[0-9]|[a-z][A-Z][a-z]?[A-Z])"
+_TELLING = r"(?i:pass|pwd|secret|token|credential|auth(?:orization)?\b|cookie|(?:api|[_-])key\b)|[a-z]Key\b"
+_ODD_WORD = rf"{_WORD}{{5,}}{_ODD}{_WORD}*|{_WORD}*{_ODD}{_WORD}{{6,}}"
+_BETWEEN = r"""[ \t"'`:=(\[\]>,*|\\]"""
+
+SETTINGS = (
+    Setting(
+        "aws-secret-access-key",
+        r"""(?i:aws\w{0,20}secret\w{0,20}|secret_?access_?key)["'\s:=>,\\]{1,8}([A-Za-z0-9/+]{40})(?:[^\w/+]|$)""",
+        Clue.ISSUER,
+    ),
+    Setting("slack-webhook", r"hooks\.slack\.com/\w+/([\w/]{20,})", Clue.ISSUER),
+    Setting("discord-webhook", r"discord(?:app)?\.com/api/webhooks/(\d+/[\w-]{40,})", Clue.ISSUER),
+    Setting("telegram-token", r"(?:\b|bot)(\d{8,10}:AA[\w-]{33,})", Clue.ISSUER),
+    Setting("bearer-token", r"(?i:bearer) +([\w.~+/-]{16,}=*)"),
+    Setting("basic-auth", r"(?i:authorization\W{1,6}basic) +([A-Za-z0-9+/]{12,}=*)"),
+    Setting("url-password", r"""\w://?[^\s:/@"'`]*:([^\s"'`]{3,})@[\w\[$<{]"""),
+    *(Setting("password", pattern) for pattern in _NAMED_VALUES),
+    # In a file of variables, even a short or plain word is the value itself.
+    Setting("variable", rf"(?m)^[ \t]*(?:export )?{_VARIABLE}=({_WORD}{{5,}})[ \t]*(?: #|\r?$)"),
+    Setting("password", r"(?i:identified (?:with \w+ )?by|(?:user|role) \S+ (?:\w+ ){0,3}password) \\?'([^'\n]{4,})'"),
+    Setting("url-password", r"""\bcurl (?:[^\n]*? )?(?:-u|--user)[ =]?["']?[\w.@-]*:([^\s"'`]{6,})"""),
+    Setting(
+        "password",
+        rf"""\b(?:mysql\w*|mariadb|sshpass|login)(?: [^\n]*?)? -p ?["']?({_WORD}{{10,}})""",
+        Clue.HINT,
+    ),
+    Setting(
+        "token",
+        rf"(?::/+({_USER}{{16,}}):?@|[?&;](?i:sig|key|code)=({_WORD}{{16,}})|:({_USER}{{10,}})@tcp\()",
+        Clue.HINT,
+    ),
+)
+
+# These two match often, and so are kept apart from the patterns that a text seldom needs.
+GUESSES = (
+    Setting(
+        "token",
+        rf"(?:{_TELLING})\w*{_BETWEEN}+(?:(?i:is|was|to|now|token|key){_BETWEEN}+)?({_ODD_WORD})",
+        Clue.HINT,
+    ),
+    # Most issuers put a short prefix before a long random part. What looks like a part of a path is left.
+    Setting(
+        "token",
+        r"(?:^|[^\w/+.-]|\\[nrt])((?:[A-Za-z][A-Za-z0-9]{1,9}[_.-]){1,3}[A-Za-z0-9]{28}[\w-]*)(?:$|[^\w/+.-]|\.(?:\s|$))",
+        Clue.HINT,
+    ),
+)
