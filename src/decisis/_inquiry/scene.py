@@ -15,11 +15,12 @@ from decisis._repo.diff import FileDiff
 from decisis._repo.git import Git
 from decisis._repo.limits import MOST_FILES
 from decisis._repo.skips import could_be_source, read_skips
+from decisis._repo.streaming import each_file
 from decisis._repo.tree import SYMLINK, Tree
+from decisis._repo.walks import Walks
 from decisis._repo.workspace import Workspace, open_workspace
 
 _LARGEST_FILE = 2 * 2**20
-_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,14 @@ class Scene:
         return self.workspace.head if self.library.config.use_history else None
 
     @cached_property
+    def file_names(self) -> frozenset[str]:
+        return frozenset(path.rpartition("/")[2] for path in self.tree.entries)
+
+    @cached_property
+    def walks(self) -> Walks:
+        return Walks(self.git, self.workspace.objects.memo)
+
+    @cached_property
     def is_shallow(self) -> bool:
         return self.git.text("rev-parse", "--is-shallow-repository") == "true"
 
@@ -60,10 +69,9 @@ class Scene:
             for path in wanted
             if self.tree.entries[path].mode != SYMLINK and not skips.by_name(FileDiff(path, path))
         ]
-        for start in range(0, len(kept), _BATCH):
-            for path, data in self.tree.read_many(kept[start : start + _BATCH], _LARGEST_FILE).items():
-                if not skips.by_content(FileDiff(path, path, is_binary=b"\0" in data[:8000]), data, data):
-                    yield path, data
+        for path, data in each_file(self.tree, kept, _LARGEST_FILE):
+            if not skips.by_content(FileDiff(path, path, is_binary=b"\0" in data[:8000]), data, data):
+                yield path, data
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from decisis._learning.present import LARGEST_FILE, Present
 from decisis._learning.state import State
 from decisis._repo.languages import is_code, is_test
 from decisis._repo.skips import has_generated_header
-from decisis._repo.tree import Objects, Tree
+from decisis._repo.streaming import each_file
 from decisis._store.sources import Source
 
 _CHUNK = 500
@@ -31,10 +31,9 @@ def read_comments(present: Present, state: State, tell: Callable[[str], None]) -
     unread = [path for path, oid in oids.items() if oid not in state.comments]
     for start in range(0, len(unread), _CHUNK):
         chunk = unread[start : start + _CHUNK]
-        # A tree of its own, so that the chunk's contents are let go.
-        files = Tree(Objects(present.workspace.git), present.tree.oid).read_many(chunk, LARGEST_FILE)
-        state.comments |= {oids[path]: list(_passages(path, files.get(path, b""))) for path in chunk}
-        state.save()
+        read = {path: list(_passages(path, data)) for path, data in each_file(present.tree, chunk, LARGEST_FILE)}
+        state.comments |= {oids[path]: read.get(path, []) for path in chunk}
+        state.save_progress()
         tell(f"Read the comments of {start + len(chunk):,} of {len(unread):,} files")
     # One for each file: its other comments are there for whoever reads that one.
     rows = ((path, max(found, key=lambda row: row[-1])) for path, oid in oids.items() if (found := state.comments[oid]))

@@ -198,10 +198,15 @@ def _declaring(when: str, files: list[str], changes: Sequence[Commit], present: 
     """
     wanted = set(files)
     ids = [change.id for change in changes if not wanted.isdisjoint(change.paths)][:_MOST_DIFFED]
-    shape = ("--format=/%H", "--name-only", "--no-renames", "--no-textconv", "--diff-merges=first-parent", f"-G{when}")
-    listed = present.workspace.git.text("log", "--no-walk", "--stdin", *shape, stdin="\n".join(ids).encode())
-    records = (record.split() for record in f"\n{listed}".split("\n/")[1:])
-    return {(commit, path) for commit, *paths in records for path in wanted.intersection(paths)}
+    walks, marks = present.walks, {digest(path)[:16]: path for path in files}
+    key = ("declaring", walks.shape, when)
+    if unread := [each for each in ids if walks.memo.get(*key, each) is None]:
+        shape = ("--format=/%H", "--name-only", "--no-renames", "--no-textconv", "--diff-merges=first-parent")
+        listed = walks.git.text("log", "--no-walk", "--stdin", *shape, f"-G{when}", stdin="\n".join(unread).encode())
+        found = {commit: paths for commit, *paths in map(str.split, f"\n{listed}".split("\n/")[1:])}
+        for each in unread:
+            walks.memo.put([digest(path)[:16] for path in found.get(each, ())], *key, each)
+    return {(each, marks[mark]) for each in ids for mark in walks.memo.get(*key, each) if mark in marks}
 
 
 def _globs(template: str, files: list[str], present: Present) -> tuple[str, ...]:

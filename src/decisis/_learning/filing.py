@@ -14,7 +14,8 @@ from decisis._knowledge.document import Document, Kind, Page, status_of
 from decisis._learning.candidate import Candidate
 from decisis._learning.outcome import Outcome, Proposal
 from decisis._learning.state import Fate, State
-from decisis._repo.git import Git, GitError
+from decisis._repo.git import GitError
+from decisis._repo.walks import Walks
 from decisis._store.items import Item, Shelf
 from decisis._store.likeness import Relation, relation
 from decisis._store.sources import new_among, sources_in
@@ -25,12 +26,14 @@ _KEY = re.compile(r"^-(?:# )?learned: \"?([0-9a-f]{16})\b", re.MULTILINE)
 _MOST_PATHS = 6
 
 
-def deleted_in_history(git: Git, head: str, store: str) -> set[str]:
+def deleted_in_history(walks: Walks, head: str, store: str) -> set[str]:
     """The state is one person's. A deletion that was committed holds for the whole team."""
-    shape = ("--format=", "-p", "--diff-filter=D", "--no-renames", "--no-ext-diff", "--no-textconv")
-    folders = (f"{store}/{folder}" for folder in ("knowledge", "wiki", "rules"))
+    deleting = ("--diff-filter=D", "--no-renames")
+    shape = ("--no-walk", "--stdin", "--format=", "-p", *deleting, "--no-ext-diff", "--no-textconv")
+    folders = [f"{store}/{folder}" for folder in ("knowledge", "wiki", "rules")]
     with suppress(GitError):
-        return set(_KEY.findall(decode(git.run("log", *shape, head, "--", *folders))))
+        if ids := "\n".join(walks.commits(head, *deleting, paths=folders)):
+            return set(_KEY.findall(decode(walks.git.run("log", *shape, "--", *folders, stdin=ids.encode()))))
     return set()
 
 

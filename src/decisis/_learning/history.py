@@ -11,6 +11,7 @@ from decisis._learning.passages import best_passage
 from decisis._learning.reverts_text import reverted_in, why_reverted
 from decisis._learning.state import State
 from decisis._repo.git import Git, as_name
+from decisis._repo.walks import Walks
 
 _CHUNK = 1000
 _MOST_PATHS = 50
@@ -41,21 +42,22 @@ class History:
     notes: tuple[str, ...] = ()
 
 
-def read_history(git: Git, head: str, state: State, most: int, tell: Callable[[str], None]) -> History:
+def read_history(walks: Walks, head: str, state: State, most: int, tell: Callable[[str], None]) -> History:
     """What is kept goes by commit, so a rebase or a deeper fetch costs only the commits that are new."""
+    git = walks.git
     is_shallow = git.text("rev-parse", "--is-shallow-repository") == "true"
     # Where a shallow clone is cut, a commit seems to add every file.
-    listing = ["rev-list", "--topo-order", f"--min-parents={1 if is_shallow else 0}", f"--max-count={most + 1}"]
-    found = git.text(*listing, head, "--").split()
+    listing = ["--topo-order", f"--min-parents={1 if is_shallow else 0}"]
+    found = walks.commits(head, *listing, most=most + 1)
     ids = found[:most]
     state.commits = {each: state.commits[each] for each in ids if each in state.commits}
     unread = [each for each in ids if each not in state.commits]
     for start in range(0, len(unread), _CHUNK):
         state.commits |= {commit.id: commit[1:] for commit in _read(git, unread[start : start + _CHUNK])}
-        state.save()
+        state.save_progress()
         tell(f"Read {len(state.commits):,} of {len(ids):,} commits")
     commits = {each: Commit(each, *state.commits[each]) for each in ids}
-    line = git.text(*listing, "--first-parent", head, "--").split()
+    line = walks.commits(head, *listing, "--first-parent", most=most + 1)
     notes = ["this clone is shallow; `git fetch --unshallow` brings the rest of the history"] if is_shallow else []
     notes += [f"only the newest {most:,} commits were read; --commits raises that"] if len(found) > most else []
     return History([*commits.values()], [commits[each] for each in line if each in commits], len(unread), tuple(notes))

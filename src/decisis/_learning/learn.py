@@ -54,9 +54,9 @@ def learn(workspace: Workspace, options: Options, run: str, asker: "Asker | None
     with logging_to(None if options.dry_run else store, run) as log:
         history = History([], [])
         if config.use_history:
-            history = read_history(workspace.git, head, state, options.commits, tell)
+            history = read_history(present.walks, head, state, options.commits, tell)
         candidates = _gather(history, config, present, state, outcome, tell)
-        deleted = deleted_in_history(workspace.git, head, store.name)
+        deleted = deleted_in_history(present.walks, head, store.name)
         shelf = Shelf(store, Masker(thorough=bool(asker)), log)
         filing = Filing(shelf, state, outcome, deleted, options.more, lambda: _documents(present, config))
         _propose_items(filing, candidates, present, options.limit, None if options.dry_run else asker, config)

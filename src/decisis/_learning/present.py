@@ -12,6 +12,7 @@ from decisis._repo.git import GitError, TooMuchOutputError
 from decisis._repo.languages import is_prose, is_test
 from decisis._repo.skips import Skips, has_generated_header, read_skips
 from decisis._repo.tree import SUBMODULE, SYMLINK, Tree
+from decisis._repo.walks import Walks
 from decisis._repo.workspace import Workspace
 
 LARGEST_FILE = 2**20
@@ -24,6 +25,10 @@ class Present:
     tree: Tree
     exclude: Globs
     _verdicts: dict[str, bool] = field(default_factory=dict)
+
+    @cached_property
+    def walks(self) -> Walks:
+        return Walks(self.workspace.git, self.workspace.objects.memo)
 
     @cached_property
     def skips(self) -> Skips:
@@ -48,15 +53,20 @@ class Present:
     def bears_out(self, candidate: Candidate) -> bool:
         """Whether most lines that its commit added are still there, and what a revert took out has stayed out."""
         if candidate.commit and candidate.key not in self._verdicts:
-            self._verdicts[candidate.key] = self._stands(candidate)
+            paths = [path for path in candidate.paths if not (is_prose(path) or is_test(path))]
+            files = (f"{path}:{self.tree.entries[path].oid}" for path in paths)
+            key = ("stands", self.walks.shape, candidate.commit, candidate.origin, *files)
+            try:
+                self._verdicts[candidate.key] = self.walks.memo.recall(lambda: self._stands(candidate, paths), *key)
+            except GitError:
+                self._verdicts[candidate.key] = False
         return self._verdicts.get(candidate.key, True)
 
-    def _stands(self, candidate: Candidate) -> bool:
-        paths = [path for path in candidate.paths if not (is_prose(path) or is_test(path))]
+    def _stands(self, candidate: Candidate, paths: list[str]) -> bool:
         shape = ("--format=", "-U0", "--no-ext-diff", "--no-textconv", "--no-renames", "--diff-merges=first-parent")
         try:
             patch = self.workspace.git.run("show", *shape, candidate.commit, "--", *paths, limit=LARGEST_FILE)
-        except (TooMuchOutputError, GitError):
+        except TooMuchOutputError:
             return False
         rows = [row for row in lines_of(decode(patch)) if not row.startswith(("+++ ", "--- "))]
         added, removed = ({row[1:].strip() for row in rows if row.startswith(sign)} for sign in "+-")

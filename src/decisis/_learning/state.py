@@ -13,6 +13,7 @@ from decisis._store.home import Store
 
 FORMAT = 1
 _LARGEST = 512 * 2**20
+_GROWTH = 1.25
 _PARTS = ("commits", "comments", "pulls", "fates")
 
 
@@ -32,6 +33,8 @@ class State:
     pulls: dict[str, Any] = field(default_factory=dict)
     fates: dict[str, str] = field(default_factory=dict)
     warning: str = ""
+    _saved: int = 0
+    """How many commits and files it held when it was last saved."""
 
     @classmethod
     def load(cls, store: Store, *, is_kept: bool) -> "State":
@@ -45,6 +48,12 @@ class State:
         if ours.get("checksum") != _checksum(parts):
             return cls(store, is_kept, warning=f"{_path(store)} was damaged, so the history is read again")
         return cls(store, is_kept, **parts)
+
+    def save_progress(self) -> None:
+        """The whole file is written, so a larger one is written less often."""
+        if (size := len(self.commits) + len(self.comments)) >= self._saved * _GROWTH:
+            self._saved = size
+            self.save()
 
     def save(self) -> None:
         if not self.is_kept:

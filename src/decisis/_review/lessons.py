@@ -14,8 +14,8 @@ from decisis._knowledge.document import LARGEST_DOCUMENT, Kind, Page
 from decisis._knowledge.quotes import Quoter
 from decisis._knowledge.sources import is_rule_file
 from decisis._knowledge.terms import terms_of, words_for
-from decisis._repo.git import Git
-from decisis._repo.tree import Objects
+from decisis._repo.walks import Walks
+from decisis._repo.workspace import Workspace
 from decisis._store.items import Item, Shelf
 from decisis._store.sources import Source
 
@@ -34,10 +34,10 @@ class Written:
     warnings: list[str] = field(default_factory=list)
 
 
-def write_back(findings: Sequence[Finding], name_of: Namer, shelf: Shelf) -> Written:
+def write_back(findings: Sequence[Finding], name_of: Namer, shelf: Shelf, workspace: Workspace) -> Written:
     """Under the store's lock."""
     written = Written()
-    for path, item in _writes(findings, name_of, shelf):
+    for path, item in _writes(findings, name_of, shelf, workspace):
         try:
             if path is None:
                 written.lessons.append(shelf.create(item))
@@ -49,7 +49,9 @@ def write_back(findings: Sequence[Finding], name_of: Namer, shelf: Shelf) -> Wri
     return written
 
 
-def _writes(findings: Sequence[Finding], name_of: Namer, shelf: Shelf) -> Iterator[tuple[str | None, Item]]:
+def _writes(
+    findings: Sequence[Finding], name_of: Namer, shelf: Shelf, workspace: Workspace
+) -> Iterator[tuple[str | None, Item]]:
     """Each with the item that is there to take its sources, if there is one."""
     breaches: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for each in findings:
@@ -61,7 +63,7 @@ def _writes(findings: Sequence[Finding], name_of: Namer, shelf: Shelf) -> Iterat
         ):
             breaches[each.citation.source, each.rule_id].append(each)
     lessons = list(shelf.pages(Kind.LESSON)) if breaches else []
-    committed = cache(lambda: _ever_committed(shelf))
+    committed = cache(lambda: _ever_committed(shelf, workspace))
     for (_, rule_id), group in breaches.items():
         cited = group[0].citation
         assert cited
@@ -93,13 +95,15 @@ def _names(lesson: Item) -> tuple[str, str]:
     return str(lesson.extra["rule"]), lesson.body.partition("\n")[0]
 
 
-def _ever_committed(shelf: Shelf) -> list[Page]:
+def _ever_committed(shelf: Shelf, workspace: Workspace) -> list[Page]:
     """Every version of every lesson in the history of `HEAD` that was written for a rule."""
-    git, folder = Git(shelf.store.root), f"{shelf.store.name}/knowledge/lessons"
-    args = ("rev-list", "--objects", "--full-history", "--missing=allow-any", "--ignore-missing", "HEAD", "--", folder)
-    rows = (row.partition(" ") for row in git.text(*args).split("\n"))
+    git, objects, head = workspace.git, workspace.objects, workspace.head
+    folder = f"{shelf.store.name}/knowledge/lessons"
+    if not (commits := head and Walks(git, objects.memo).commits(head, "--full-history", paths=[folder])):
+        return []
+    args = ("rev-list", "--objects", "--no-walk", "--sparse", "--missing=allow-any", "--stdin", "--", folder)
+    rows = (row.partition(" ") for row in git.text(*args, stdin="\n".join(commits).encode()).split("\n"))
     paths = {oid: path for oid, _, path in rows if path.startswith(f"{folder}/") and path.endswith(".md")}
-    objects = Objects(git)
     objects.load(small := [oid for oid, size in objects.sizes(paths).items() if size <= LARGEST_DOCUMENT])
     pages = (Page.parse(paths[oid], objects.read(oid), shelf.mask) for oid in small)
     return [page for page in pages if "rule" in page.fields]

@@ -74,7 +74,7 @@ class Minutes:
         try:
             with store.locked():
                 shelf = Shelf(replace(store, is_journaled=True), self.ground.code.mask, self.log)
-                written = write_back(findings, cache(self._lasting_name), shelf)
+                written = write_back(findings, cache(self._lasting_name), shelf, self.workspace)
         except (InputError, OSError) as error:
             return replace(report, warnings=(*report.warnings, f"nothing was written back: {error}"))
         news = WriteBack(tuple(written.lessons), tuple(written.sources), sum(written.sources.values()))

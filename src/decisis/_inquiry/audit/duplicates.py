@@ -1,8 +1,9 @@
 """Items and rules that say the same twice, or the opposite of each other."""
 
 import re
-from collections.abc import Iterator
-from itertools import combinations
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence, Set
+from itertools import chain, combinations
 
 from decisis._inquiry.audit.result import Problem
 from decisis._knowledge.binding import binding_sentences
@@ -33,16 +34,31 @@ def _of_documents(library: Library) -> Iterator[Problem]:
     for document in live:
         for mirror in document.mirrors if document.kind in KINDS else ():
             yield Problem("duplicate", mirror, 1, document.path, f"has the same text as `{document.path}`")
-    gists = [(each, gist, terms_of(gist).keys()) for each in live if (gist := _EMPHASIS.sub("", _gist(each)))]
-    for (one, said, words), (other, also_said, others) in combinations(gists, 2):
+    gists = [(each, gist, set(terms_of(gist))) for each in live if (gist := _EMPHASIS.sub("", _gist(each)))]
+    for first, second in _close_pairs([words for _, _, words in gists]):
+        (one, said, _), (other, also_said, _) = gists[first], gists[second]
         is_comparable = (one.kind is Kind.ADR) == (other.kind is Kind.ADR) and one.areas == other.areas
         is_chained = one.path in other.successors or other.path in one.successors
-        is_close = len(words & others) * 2 >= min(len(words), len(others))
-        if is_comparable and is_close and not is_chained and (verdict := _VERDICTS.get(relation(said, also_said))):
+        if is_comparable and not is_chained and (verdict := _VERDICTS.get(relation(said, also_said))):
             # An ADR is too long for one "not" to make it the opposite of another.
             if one.kind is Kind.ADR and verdict[0] == "conflict":
                 continue
             yield Problem(verdict[0], other.path, 1, one.path, f"{verdict[1]} `{one.path}`")
+
+
+def _close_pairs(wordings: Sequence[Set[str]]) -> Iterator[tuple[int, int]]:
+    """Those that share half the words of the shorter. Then its rarer half, with one more, holds a shared word."""
+    spread = Counter(chain.from_iterable(wordings))
+    longer: dict[str, list[int]] = defaultdict(list)
+    order = sorted(range(len(wordings)), key=lambda index: -len(wordings[index]))
+    for rank, index in enumerate(order):
+        words = wordings[index]
+        rare = sorted(words, key=spread.__getitem__)[: len(words) // 2 + 1]
+        for other in set().union(*(longer[word] for word in rare)) if words else order[:rank]:
+            if len(words & wordings[other]) * 2 >= len(words):
+                yield min(index, other), max(index, other)
+        for word in words:
+            longer[word].append(index)
 
 
 def _gist(document: Document) -> str:

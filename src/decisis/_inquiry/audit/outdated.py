@@ -16,6 +16,7 @@ from decisis._inquiry.scene import Scene
 from decisis._knowledge.document import resolve_path
 from decisis._repo.languages import is_code, is_prose
 from decisis._repo.skips import could_be_source
+from decisis._repo.streaming import each_file
 from decisis._repo.tree import SUBMODULE, SYMLINK, Tree
 from decisis._specs.names import Name
 from decisis._specs.paper import Paper
@@ -123,6 +124,8 @@ def _still_there(words: set[str], tree: Tree) -> set[str]:
     missing = {word.encode() for word in words - stems}
     # Git's search slows with each word, and an audit has thousands.
     paths = [path for path in tree.entries if could_be_source(path) and not is_prose(path) and not is_secret_file(path)]
-    for data in tree.read_many(paths if missing else (), _LARGEST_FILE).values():
+    for _, data in each_file(tree, paths if missing else (), _LARGEST_FILE):
         missing.difference_update(data.translate(_ONLY_WORDS).split())
+        if not missing:
+            break
     return words - {word.decode() for word in missing}

@@ -3,10 +3,11 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple, TypeVar
 
 from decisis._core.secrets import is_secret_file
 from decisis._core.text import clip
@@ -16,6 +17,7 @@ from decisis._repo.git import GitError, TooMuchOutputError, as_name
 from decisis._repo.languages import is_code, is_test, suffix_of
 from decisis._repo.symbols import seems_to_define
 
+T = TypeVar("T")
 MOST_COMMITS = 10_000
 _LARGEST_SEARCH = 256 * 2**20
 _LOG = ("log", f"--max-count={MOST_COMMITS}", "--no-renames", "--no-textconv", "--no-ext-diff", "--no-notes")
@@ -35,6 +37,26 @@ def _declares(line: str, name: str) -> bool:
     return not binding or name.isupper() or (name[0].isupper() and binding[1] == "=") or "=>" in line
 
 
+def _deleted_files(log: str) -> Iterator[tuple[str, Removal]]:
+    for record in log.split("\x01")[1:]:
+        commit, *paths = record.split("\0")
+        yield from ((commit, Removal(path.removeprefix("\n"), commit)) for path in paths if path)
+
+
+def _removed_definitions(names: frozenset[str], log: str) -> Iterator[tuple[str, tuple[str, Removal]]]:
+    commit, path, is_source = "", "", False
+    for line in log.split("\n"):
+        if line.startswith("\x01"):
+            commit = line[1:]
+        elif line.startswith("--- "):
+            path = line[4:].rstrip("\t")
+            is_source = is_code(path) and not is_test(path) and not is_secret_file(path)
+        elif line.startswith("-") and is_source:
+            for name in names.intersection(re.findall(r"\w+", line[:500])):
+                if seems_to_define(line[1:], name) and not re.match(r"-\s*(?:#|//|\*)", line):
+                    yield commit, (name, Removal(path, commit, _declares(line[1:], name)))
+
+
 @dataclass(frozen=True)
 class Past:
     scene: Scene
@@ -45,7 +67,7 @@ class Past:
     @cached_property
     def _commits(self) -> list[str]:
         head = self.scene.head
-        return self.scene.git.text("rev-list", f"--max-count={MOST_COMMITS + 1}", head, "--").split() if head else []
+        return self.scene.walks.commits(head, most=MOST_COMMITS + 1) if head else []
 
     @property
     def is_long(self) -> bool:
@@ -55,25 +77,27 @@ class Past:
     def is_known(self) -> bool:
         return bool(self.scene.head) and not self.scene.is_shallow
 
-    def _log(self, *options: str, paths: Collection[str] = ()) -> str:
-        """The commits are listed, since `--max-count` would count only those that match."""
-        if not self._commits:
-            return ""
-        git, commits = self.scene.git.with_env(GIT_LITERAL_PATHSPECS="0"), "\n".join(self._commits[:MOST_COMMITS])
-        args = (*_LOG, "--no-walk=unsorted", "--stdin", *options, "--", *paths)
+    def _search(
+        self, parse: Callable[[str], Iterator[tuple[str, T]]], *options: str, paths: Collection[str] = ()
+    ) -> list[T]:
+        """What `parse` finds in the log. The commits are listed, as `--max-count` would count only those that match."""
+        git = self.scene.git.with_env(GIT_LITERAL_PATHSPECS="0")
+        args = (*_LOG, "--no-walk=unsorted", "--stdin", "--format=%x01%H", *options, "--", *paths)
+
+        def read(commits: list[str]) -> Iterator[tuple[str, T]]:
+            return parse(as_name(git.run(*args, stdin="\n".join([*commits, ""]).encode(), limit=_LARGEST_SEARCH)))
+
         try:
-            return as_name(git.run(*args, stdin=f"{commits}\n".encode(), limit=_LARGEST_SEARCH))
+            return [each for _, each in self.scene.walks.sift("\0".join(args), self._commits[:MOST_COMMITS], read)]
         except (GitError, TooMuchOutputError) as error:
             self.warnings.append(f"a part of the history could not be searched: {str(error) or 'it is too large'}")
-            return ""
+            return []
 
     def _deletions(self) -> Iterator[Removal]:
         """The latest first."""
         committed = self.scene.workspace.tree(self.scene.workspace.head)
         yield from (Removal(path, None) for path in committed.entries.keys() - self.scene.tree.entries.keys())
-        for record in self._log("--diff-filter=D", "--name-only", "-z", "--format=%x01%H").split("\x01")[1:]:
-            commit, *paths = record.split("\0")
-            yield from (Removal(path.removeprefix("\n"), commit) for path in paths if path)
+        yield from self._search(_deleted_files, "--diff-filter=D", "--name-only", "-z")
 
     @cached_property
     def _gone(self) -> dict[str, Removal]:
@@ -104,21 +128,12 @@ class Past:
         suffixes = {suffix_of(path) for path in self.scene.tree.entries if is_code(path)} - {""}
         if not names or not suffixes:
             return {}
-        options = ("-p", "-U0", "--no-prefix", "--diff-filter=MD", "--format=%x01%H", f"-G{'|'.join(sorted(names))}")
-        log = self._log(*options, paths=[f"*{suffix}" for suffix in sorted(suffixes)])
+        options = ("-p", "-U0", "--no-prefix", "--diff-filter=MD", f"-G{'|'.join(sorted(names))}")
+        paths = [f"*{suffix}" for suffix in sorted(suffixes)]
         found: dict[str, Removal] = {}
-        commit, path, wanted = "", "", frozenset(names)
-        for line in log.split("\n"):
-            if line.startswith("\x01"):
-                commit = line[1:]
-            elif line.startswith("--- "):
-                path = line[4:].rstrip("\t")
-            elif line.startswith("-") and is_code(path) and not is_test(path) and not is_secret_file(path):
-                for name in wanted.intersection(re.findall(r"\w+", line[:500])):
-                    if seems_to_define(line[1:], name) and not re.match(r"-\s*(?:#|//|\*)", line):
-                        removal = Removal(path, commit, _declares(line[1:], name))
-                        if removal.is_declared > found.setdefault(name, removal).is_declared:
-                            found[name] = removal
+        for name, removal in self._search(partial(_removed_definitions, frozenset(names)), *options, paths=paths):
+            if removal.is_declared > found.setdefault(name, removal).is_declared:
+                found[name] = removal
         return found
 
     def text_before(self, removal: Removal, path: str) -> str:
@@ -130,9 +145,11 @@ class Past:
         """Whether a file was there before, under any name."""
         if not removal.commit or not self.scene.head:
             return False
-        args = ("log", "--follow", "--diff-filter=A", "--format=%H", self.scene.head, "--", path)
         if path not in self._births:
-            self._births[path] = self.scene.git.text(*args, ok=(0, 128)).rpartition("\n")[2]
+            self._births[path] = ""
+            with suppress(GitError):
+                additions = self.scene.walks.commits(self.scene.head, "--follow", "--diff-filter=A", paths=[path])
+                self._births[path] = additions[-1] if additions else ""
         return self._ages.get(self._births[path], -1) > self._ages[removal.commit]
 
     @cached_property

@@ -46,8 +46,7 @@ def _dangling(document: Document, scene: Scene) -> Iterator[Problem]:
             continue
         target = match[1] if (match := re.search(r"\]\(([^)#]*)", said)) else said
         is_elsewhere = "://" in target or scene.tree.has(resolve_path(document.path, target)) or scene.tree.has(target)
-        is_elsewhere |= any(posixpath.basename(path) == target for path in scene.tree.entries)
-        if not is_elsewhere and not scene.library.references.resolve(said, document.path):
+        if not (is_elsewhere or scene.library.references.resolve(said, document.path) or target in scene.file_names):
             verb = "replaces or amends" if link.to_older else "is replaced or amended by"
             message = f"{verb} `{target}`, which names no single document"
             yield _about(document, "no-document", target, message, near=said)

@@ -41,8 +41,17 @@ class Blame:
         listed = (line.partition("#")[0].strip() for line in self.scene.code.lines(".git-blame-ignore-revs") or ())
         return [each for each in listed if re.fullmatch(f"[0-9a-f]{{{len(self.uncommitted)}}}", each)]
 
-    def trail(self, path: str, line: int) -> Iterator[str]:
+    def trail(self, path: str, line: int) -> list[str]:
         """The commits that wrote the line, the latest first."""
+        scene = self.scene
+        key = ("trail", scene.walks.shape, scene.head or "", scene.tree.oid, path, str(line))
+        # The id of the uncommitted work holds the time of the run.
+        ids = scene.walks.memo.recall(
+            lambda: [e if e != self.uncommitted else "" for e in self._trail(path, line)], *key
+        )
+        return [each or self.uncommitted for each in ids]
+
+    def _trail(self, path: str, line: int) -> Iterator[str]:
         commit = self.uncommitted
         for _ in range(_MOST_STEPS):
             touch = self._blame(commit, path, line)

@@ -31,10 +31,15 @@ class Commit(NamedTuple):
     message: str
 
 
-def read_commits(scene: Scene, *args: str) -> list[Commit]:
-    output = scene.git.run("log", "-z", "--no-notes", "--no-textconv", "--format=%H%n%as%n%aN%n%P%n%B", *args)
+def read_commits(scene: Scene, *args: str, stdin: bytes = b"") -> list[Commit]:
+    shape = ("-z", "--no-notes", "--no-textconv", "--format=%H%n%as%n%aN%n%P%n%B")
+    output = scene.git.run("log", *shape, *args, stdin=stdin)
     rows = (decode(record).split("\n", 4) for record in output.split(b"\0") if record)
     return [Commit(row[0], row[1], row[2], not row[3], row[4]) for row in rows if len(row) == 5]
+
+
+def _named(scene: Scene, ids: Sequence[str]) -> list[Commit]:
+    return read_commits(scene, "--no-walk=unsorted", "--stdin", stdin="\n".join(ids).encode()) if ids else []
 
 
 def recent(scene: Scene) -> list[Commit]:
@@ -80,11 +85,11 @@ def behind_lines(scene: Scene, place: Place, notes: list[str]) -> Iterator[tuple
     if len(numbers) > _MOST_LINES:
         notes.append(f"Only the history of the {_MOST_LINES} longest lines was followed.")
     for number in sorted(sorted(numbers, key=lambda each: -len(lines[each - 1].strip()))[:_MOST_LINES]):
-        trail = list(blame.trail(place.path, number))
+        trail = blame.trail(place.path, number)
         if blame.uncommitted in trail:
             notes.append(f"Line {number} is not committed as it stands.")
         if ids := [each for each in trail if each != blame.uncommitted]:
-            yield from _parts(scene, read_commits(scene, "--no-walk=unsorted", *ids, "--"), f"line {number}")
+            yield from _parts(scene, _named(scene, ids), f"line {number}")
 
 
 def _parts(scene: Scene, trail: list[Commit], what: str) -> Iterator[tuple[Commit, str]]:
@@ -107,7 +112,7 @@ def _beginning(scene: Scene, commit: Commit, deed: str) -> str:
 
 def behind_file(scene: Scene, path: str) -> Iterator[tuple[Commit, str]]:
     follow = ["--follow"] if path in scene.tree else []
-    if commits := read_commits(scene, "--no-merges", *follow, scene.head or "", "--", path):
+    if commits := _named(scene, scene.walks.commits(scene.head or "", "--no-merges", *follow, paths=[path])):
         yield commits[-1], _beginning(scene, commits[-1], "created it")
         question = Question.of(path.rpartition("/")[2].partition(".")[0])
         reasoned = [each for each in commits[:-1] if gives_reason(each.message)]
