@@ -1,8 +1,9 @@
 """An anchor's fingerprint, and following its text when the lines move."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -33,18 +34,33 @@ class Finder:
     """Finds anchors in one file."""
 
     lines: Sequence[str]
+    _places: dict[tuple[int, int], dict[str, list[tuple[int, int]]]] = field(default_factory=dict)
 
-    def follow(self, entry: Entry) -> bool:
-        """Move the entry's region to where its text now is. False if that text is gone."""
+    def follow(self, entry: Entry, is_foreign: Callable[[int], bool] = lambda _: False) -> bool:
+        """Move the entry's region to where its text now is, with no foreign line. False if that text is gone."""
+
+        def is_own(start: int, end: int) -> bool:
+            return not any(map(is_foreign, range(start, end + 1)))
+
         old, anchor = entry.region, entry.anchor
-        if old.end <= len(self.lines) and fingerprint(self.lines[old.start - 1 : old.end]) == anchor.get("fingerprint"):
+        here = fingerprint(self.lines[old.start - 1 : old.end]) if old.end <= len(self.lines) else None
+        if here and here == anchor.get("fingerprint") and is_own(old.start, old.end):
             return True
-        spans = self._of_length(anchor["length"]) if anchor.get("length") else self._of_height(old.end - old.start + 1)
-        for start, end in sorted(spans, key=lambda span: abs(span[0] - old.start)):
-            if fingerprint(self.lines[start - 1 : end]) == anchor.get("fingerprint"):
+        places = self._by_fingerprint(anchor.get("length") or 0, old.end - old.start + 1)
+        for start, end in sorted(places.get(str(anchor.get("fingerprint")), ()), key=lambda s: abs(s[0] - old.start)):
+            if is_own(start, end):
                 entry.data["anchor"]["region"] = [start, end]
                 return True
         return False
+
+    def _by_fingerprint(self, length: int, height: int) -> dict[str, list[tuple[int, int]]]:
+        """The spans of that length, or of that height if the length is not known."""
+        size = (length, 0 if length else height)
+        if size not in self._places:
+            self._places[size] = defaultdict(list)
+            for start, end in self._of_length(length) if length else self._of_height(height):
+                self._places[size][fingerprint(self.lines[start - 1 : end])].append((start, end))
+        return self._places[size]
 
     def _of_height(self, height: int) -> Iterator[tuple[int, int]]:
         return ((start, start + height - 1) for start in range(1, len(self.lines) - height + 2))

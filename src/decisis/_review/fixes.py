@@ -13,7 +13,8 @@ from decisis._review.ground import Ground
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome
 from decisis._review.plan import IN_FOCUS, Plan
-from decisis._review.sighting import SECRETS, Sighting, blob_of, body_of, is_as_it_was
+from decisis._review.remains import Remains
+from decisis._review.sighting import SECRETS, Sighting, blob_of, body_of
 
 _WAIVED = "it is waived in the code, not fixed"
 
@@ -84,7 +85,7 @@ class Scrutiny:
         code, path = self.ground.code, entry.region.file
         if entry.checked_by or not seen.body:
             return False
-        homes = [each for each in code.defined_in(path) if each.name == seen.symbol.rpartition(".")[2]]
+        homes = code.defined_as(path, seen.symbol.rpartition(".")[2])
         return bool(homes) and all(body_of(each, code.lines(path) or ()) != seen.body for each in homes)
 
     def _lacking_means(self, entry: Entry, seen: Sighting) -> str | None:
@@ -124,9 +125,12 @@ class Scrutiny:
         is_whole_branch = span.kind is Kind.BRANCH and not f"/{span.base_branch}".endswith(f"/{self.branch}")
         if is_whole_branch or span.kind is Kind.PULL or blob_of(span.base, path) == seen.base:
             return True
-        return is_as_it_was(entry, span.base, self._base.lines(path))
+        return self._base.hold(entry)
 
     @cached_property
-    def _base(self) -> Codebase:
-        code = self.ground.code
-        return Codebase(code.git, self.ground.change.span.base, code.mask, code.withheld)
+    def _base(self) -> Remains:
+        code, change = self.ground.code, self.ground.change
+        base = Codebase(code.git, change.span.base, code.mask, code.withheld)
+        return Remains(
+            base.tree, lambda path: base.lines(file.old_path if (file := change.by_path.get(path)) else path)
+        )

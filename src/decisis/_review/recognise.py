@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+from decisis._core.spans import Spans
 from decisis._ledger.claims import is_same_claim
 from decisis._ledger.entry import Entry, Grade, Region, Status
 from decisis._review.sighting import SECRETS, Sighting
@@ -29,6 +30,28 @@ class _Place(IntEnum):
     EDITED = 2
 
 
+class _Known:
+    """The entries of one file."""
+
+    def __init__(self) -> None:
+        self._all: list[tuple[Entry, Region, Sighting]] = []
+        self._by_line = Spans[int](lambda index: (self._all[index][1].start, self._all[index][1].end))
+        self._by_code: dict[str, list[int]] = defaultdict(list)
+        self._anywhere: list[int] = []
+
+    def add(self, entry: Entry, *, is_unchanged: bool) -> None:
+        index, seen = len(self._all), Sighting.kept_in(entry)
+        self._all.append((entry, entry.region, seen))
+        self._by_line.add(index)
+        self._by_code[seen.code].append(index)
+        self._anywhere += [index] if seen.is_of_file or not is_unchanged else []
+
+    def candidates_for(self, raised: Raised) -> list[tuple[Entry, Region, Sighting]]:
+        """An entry whose code is unchanged can only be a finding on that code."""
+        here = self._by_line.over(raised.region.start, raised.region.end)
+        return [self._all[index] for index in sorted({*here, *self._by_code[raised.sighting.code], *self._anywhere})]
+
+
 def recognise(
     raised: Sequence[Raised], entries: Iterable[Entry], unchanged: Collection[str], names: dict[str, set[str]]
 ) -> dict[int, Entry]:
@@ -36,12 +59,12 @@ def recognise(
 
     `entries` come in the order of their lines, and `names` holds what each file defines.
     """
-    by_file = defaultdict(list)
+    by_file = defaultdict[str, _Known](_Known)
     for entry in entries:
-        by_file[entry.region.file].append((entry, entry.region, Sighting.kept_in(entry)))
+        by_file[entry.region.file].add(entry, is_unchanged=entry.id in unchanged)
     pairs = []
     for index, each in enumerate(raised):
-        for entry, region, seen in by_file[each.region.file]:
+        for entry, region, seen in by_file[each.region.file].candidates_for(each):
             place = _place(each, entry, seen, entry.id in unchanged, names[region.file])
             if place is not None and (words := _words(each, entry, seen, place)) is not None:
                 is_elsewhere = seen.symbol != each.sighting.symbol

@@ -1,5 +1,6 @@
 """Holding a review's findings against the ledger, and writing down what is new and what is fixed."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -10,8 +11,8 @@ from typing import NamedTuple
 from decisis._core.finding import Finding, Rejected, Severity, Why
 from decisis._core.text import clip, count, digest, squeeze
 from decisis._ledger.actions import verify
-from decisis._ledger.anchors import Finder, anchor_at, follow
-from decisis._ledger.claims import Claim, is_same_claim
+from decisis._ledger.anchors import anchor_at
+from decisis._ledger.claims import Claim, gist, is_same_claim
 from decisis._ledger.decision import Loop
 from decisis._ledger.entry import Entry, Grade, Mark, Status, Witness
 from decisis._ledger.file import OutOfReachError, editing
@@ -22,8 +23,9 @@ from decisis._review.docket import Docket
 from decisis._review.fixes import Scrutiny
 from decisis._review.proving.entries import heed, set_witness
 from decisis._review.recognise import Raised, recognise
+from decisis._review.remains import Remains
 from decisis._review.result import LedgerNews, Noted, RoundResult
-from decisis._review.sighting import Sighting, checker_of, claim_of, is_as_it_was, region_of
+from decisis._review.sighting import Sighting, checker_of, claim_of, region_of
 
 CODE = "code"
 _MOST_ENTRIES = 200
@@ -106,8 +108,9 @@ class _Clerk:
 
         fixed = self._hear_tests(ledger, entries, round_)
         still_open, met = [], {entry.id: entry for entry in [*known.values(), *entries.values()]}
+        taken = _lines_by_claim(met.values())
         for entry in (each for each in earlier if each.id not in met and not (each.is_settled or each.is_rejected)):
-            if (doubt := self.scrutiny.doubt_about(entry, is_unchanged=self._is_left(entry, met.values()))) is None:
+            if (doubt := self.scrutiny.doubt_about(entry, is_unchanged=self._is_left(entry, taken))) is None:
                 evidence = f"its code changed, and a review of {ground.change.span.label} no longer raises it"
                 verify(entry, Mark.FIXED, evidence, round_, text_is_unchanged=False)
                 fixed.append(_noted(entry))
@@ -144,8 +147,17 @@ class _Clerk:
         renamed = {file.old_path: file.path for file in ground.change.files if file.status == "renamed"}
         for entry in entries:
             entry.data["anchor"]["file"] = renamed.get(entry.region.file) or self._home_of(entry)
-        follow([entry for entry in entries if entry.status is not Status.FIXED], self._lines)
-        return {each.id for each in entries if is_as_it_was(each, ground.code.tree, self._lines(each.region.file))}
+            if entry.status is not Status.FIXED:
+                self._remains.finder(entry.region.file).follow(entry)
+        return {each.id for each in entries if self._remains.hold(each)}
+
+    @cached_property
+    def _remains(self) -> Remains:
+        return Remains(self.scrutiny.ground.code.tree, self._lines)
+
+    @cached_property
+    def _added_texts(self) -> dict[str, str]:
+        return {file.path: file.text_with("+") for file in self.scrutiny.ground.change.readable}
 
     def _home_of(self, entry: Entry) -> str:
         """Git sees no move of a function, nor the rename of a file that the change itself brought."""
@@ -154,28 +166,28 @@ class _Clerk:
         is_gone = path not in ground.code.tree and path not in ground.change.by_path
         if entry.status is Status.FIXED and not is_gone:
             return path
-        if symbol and all(each.name != symbol for each in ground.code.defined_in(path)):
-            for file in (file for file in ground.change.readable if symbol in file.text_with("+")):
-                if any(each.name == symbol and each.start in file.added for each in ground.code.defined_in(file.path)):
+        if symbol and not ground.code.defined_as(path, symbol):
+            for file in (file for file in ground.change.readable if symbol in self._added_texts[file.path]):
+                if any(each.start in file.added for each in ground.code.defined_as(file.path, symbol)):
                     return file.path
-        added = (file for file in ground.change.readable if is_gone and file.status in ("added", "renamed"))
+        added = (file.path for file in ground.change.readable if is_gone and file.status in ("added", "renamed"))
+        holding = (each for each in added if ground.change.by_path[each].new_lines)
         return next(
-            (file.path for file in added if Finder(file.new_lines).follow(Entry({"anchor": entry.anchor}))), path
+            (each for each in holding if self._remains.finder(each).follow(Entry({"anchor": entry.anchor}))), path
         )
 
-    def _is_left(self, entry: Entry, raised: Iterable[Entry]) -> bool:
+    def _is_left(self, entry: Entry, taken: dict[tuple[str, str], set[int]]) -> bool:
         """Whether its code is still there. An equal line is not its code if it is another entry's, or is older."""
         ground, path = self.scrutiny.ground, entry.region.file
-        if (lines := self._lines(path)) is not None:
-            twins = (each for each in raised if each.region.file == path and is_same_claim(each.claim, entry.claim))
-            foreign = {number for each in twins for number in range(each.region.start, each.region.end + 1)}
-            symbol = Sighting.kept_in(entry).symbol.rpartition(".")[2]
-            if homes := [each for each in ground.code.defined_in(path) if each.name == symbol]:
-                added = file.added if (file := ground.change.by_path.get(path)) else frozenset()
-                inside = {number for each in homes for number in range(each.start, each.end + 1)}
-                foreign |= set(range(1, len(lines) + 1)) - inside - added
-            lines = ["\0" if number in foreign else line for number, line in enumerate(lines, 1)]
-        return is_as_it_was(entry, ground.code.tree, lines)
+        twins = taken.get((path, gist(entry.claim)), ())
+        homes = ground.code.defined_as(path, Sighting.kept_in(entry).symbol.rpartition(".")[2])
+        added = file.added if (file := ground.change.by_path.get(path)) else frozenset()
+
+        def is_foreign(line: int) -> bool:
+            is_older = bool(homes) and line not in added and not any(each.start <= line <= each.end for each in homes)
+            return line in twins or is_older
+
+        return self._remains.hold(entry, is_foreign)
 
     def _lines(self, path: str) -> Sequence[str] | None:
         file = self.scrutiny.ground.change.by_path.get(path)
@@ -272,6 +284,14 @@ class _Clerk:
         loop.ledger.data["last_change"] = change
         decision = loop.close(round_)
         return RoundResult(decision.round, decision.action, decision.reason, decision.needs_disposition)
+
+
+def _lines_by_claim(entries: Iterable[Entry]) -> dict[tuple[str, str], set[int]]:
+    """By file and gist."""
+    lines = defaultdict[tuple[str, str], set[int]](set)
+    for each in entries:
+        lines[each.region.file, gist(each.claim)].update(range(each.region.start, each.region.end + 1))
+    return lines
 
 
 def _noted(entry: Entry, remark: str = "") -> Noted:

@@ -9,7 +9,7 @@ from decisis._core.finding import Finding
 from decisis._core.masking import Masker
 from decisis._core.text import clip, decode, digest, lines_of, squeeze
 from decisis._knowledge.rules import Companion
-from decisis._ledger.anchors import Finder, anchor_at, fingerprint
+from decisis._ledger.anchors import fingerprint
 from decisis._ledger.entry import Entry, Region
 from decisis._repo.symbols import Definition
 from decisis._repo.tree import Tree
@@ -55,11 +55,11 @@ class Sighting:
     def of(cls, finding: Finding, ground: Ground) -> "Sighting":
         anchor, span, file = finding.anchor, ground.change.span, ground.change.by_path[finding.anchor.path]
         is_secret = checker_of(finding) == SECRETS
-        raw = _raw_lines(span.head, anchor.path)[anchor.start - 1 : anchor.end] if is_secret else []
+        raw = raw_lines(span.head, anchor.path)[anchor.start - 1 : anchor.end] if is_secret else []
         around = ground.code.defined_around(anchor.path, anchor.start)
         checks = (rule.check for rule in ground.library.rules if rule.id == finding.rule_id)
         return cls(
-            code=_hint_of(raw) if is_secret else fingerprint(anchor.code),
+            code=hint_of(raw) if is_secret else fingerprint(anchor.code),
             rule=rule_of(finding),
             symbol=".".join(each.name for each in around),
             above=fingerprint(file.new_lines[max(0, anchor.start - 2) : anchor.start - 1])[:6],
@@ -132,24 +132,10 @@ def blob_of(tree: Tree, path: str) -> str:
     return tree.entries[path].oid if path in tree else ""
 
 
-def is_as_it_was(entry: Entry, tree: Tree, lines: Sequence[str] | None) -> bool:
-    """Whether `tree`, in which the entry's file has `lines`, holds the code that it accuses."""
-    seen, region = Sighting.kept_in(entry), entry.region
-    if entry.checked_by == SECRETS:
-        raw, height = _raw_lines(tree, region.file), region.end - region.start + 1
-        return any(_hint_of(raw[start : start + height]) == seen.code for start in range(len(raw)))
-    if lines is None and region.file in tree:
-        return True  # What cannot be read is not known to have changed.
-    finder = Finder(lines or ())
-    is_there = entry.anchor.get("length") == 0 or finder.follow(Entry({"anchor": entry.anchor}))
-    gone = anchor_at(region, ()) | {"fingerprint": seen.code, "length": seen.removed}
-    return is_there and not (seen.removed and finder.follow(Entry({"anchor": gone})))
-
-
-def _raw_lines(tree: Tree, path: str) -> list[str]:
+def raw_lines(tree: Tree, path: str) -> list[str]:
     return lines_of(decode(tree.read_many([path], _LARGEST_FILE).get(path, b""))) if path in tree else []
 
 
-def _hint_of(lines: Sequence[str]) -> str:
+def hint_of(lines: Sequence[str]) -> str:
     """Masked, two secrets look alike. This tells them apart, and is too short to give one away."""
     return digest(squeeze("\n".join(lines)))[:6]

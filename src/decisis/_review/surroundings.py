@@ -69,6 +69,7 @@ class Surroundings:
     code: Codebase
     depth: Depth
     _widened: dict[str, Piece] = field(default_factory=dict)
+    _calls: dict[tuple[str, Mention], bool] = field(default_factory=dict)
     _sorted: dict[tuple[str, str | None], _Mentions] = field(default_factory=dict)
 
     def widened(self, file: ChangedFile) -> Piece:
@@ -196,9 +197,11 @@ class Surroundings:
     def _uses(self, name: str, file: ChangedFile, *, in_tests: bool, most: int) -> Iterator[Snippet]:
         seen: set[tuple[str, Definition | None]] = set()
         for mention in islice(self._near(name, file), 100):
-            if is_test(mention.path) == in_tests and len(seen) < most:
+            if len(seen) == most:
+                return
+            if is_test(mention.path) == in_tests and self._is_call(name, mention):
                 around = self._enclosing(mention.path, mention.line)
-                if self._is_call(name, mention) and (mention.path, around) not in seen:
+                if (mention.path, around) not in seen:
                     seen.add((mention.path, around))
                     yield _around(f"{'a test' if in_tests else 'a use'} of `{name}`", mention, around)
 
@@ -210,6 +213,11 @@ class Surroundings:
                 yield Snippet(f"a use of `{name}`", each.path, start, end)
 
     def _is_call(self, name: str, mention: Mention) -> bool:
+        if (name, mention) not in self._calls:
+            self._calls[name, mention] = self._reads_as_call(name, mention)
+        return self._calls[name, mention]
+
+    def _reads_as_call(self, name: str, mention: Mention) -> bool:
         """Not its own definition, an import, or its name in a list of exports."""
         around = self._enclosing(mention.path, mention.line)
         line = "".join((self.code.lines(mention.path) or [])[mention.line - 1 : mention.line])

@@ -45,11 +45,12 @@ class Blame:
         """The commits that wrote the line, the latest first."""
         scene = self.scene
         key = ("trail", scene.walks.shape, scene.head or "", scene.tree.oid, path, str(line))
-        # The id of the uncommitted work holds the time of the run.
-        ids = scene.walks.memo.recall(
-            lambda: [e if e != self.uncommitted else "" for e in self._trail(path, line)], *key
-        )
-        return [each or self.uncommitted for each in ids]
+
+        def lasting() -> list[str]:
+            """The id of the uncommitted work holds the time of the run."""
+            return ["" if each == self.uncommitted else each for each in self._trail(path, line)]
+
+        return [each or self.uncommitted for each in scene.walks.memo.recall(lasting, *key)]
 
     def _trail(self, path: str, line: int) -> Iterator[str]:
         commit = self.uncommitted

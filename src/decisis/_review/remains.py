@@ -1,0 +1,42 @@
+"""Whether a tree still holds the code that an entry of the ledger accuses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from decisis._ledger.anchors import Finder, ReadLines, anchor_at
+from decisis._ledger.entry import Entry
+from decisis._repo.tree import Tree
+from decisis._review.sighting import SECRETS, Sighting, hint_of, raw_lines
+
+
+@dataclass(frozen=True)
+class Remains:
+    """Each file is gone through once, however many entries it has."""
+
+    tree: Tree
+    lines: ReadLines
+    _finders: dict[str, Finder] = field(default_factory=dict)
+    _hints: dict[tuple[str, int], set[str]] = field(default_factory=dict)
+
+    def finder(self, path: str) -> Finder:
+        if path not in self._finders:
+            self._finders[path] = Finder(self.lines(path) or ())
+        return self._finders[path]
+
+    def hold(self, entry: Entry, is_foreign: Callable[[int], bool] = lambda _: False) -> bool:
+        """A foreign line does not count as its code."""
+        seen, region = Sighting.kept_in(entry), entry.region
+        if entry.checked_by == SECRETS:
+            return seen.code in self._hints_in(region.file, region.end - region.start + 1)
+        if self.lines(region.file) is None and region.file in self.tree:
+            return True  # What cannot be read is not known to have changed.
+        finder = self.finder(region.file)
+        is_there = entry.anchor.get("length") == 0 or finder.follow(Entry({"anchor": entry.anchor}), is_foreign)
+        gone = anchor_at(region, ()) | {"fingerprint": seen.code, "length": seen.removed}
+        return is_there and not (seen.removed and finder.follow(Entry({"anchor": gone}), is_foreign))
+
+    def _hints_in(self, path: str, height: int) -> set[str]:
+        if (path, height) not in self._hints:
+            raw = raw_lines(self.tree, path)
+            self._hints[path, height] = {hint_of(raw[start : start + height]) for start in range(len(raw))}
+        return self._hints[path, height]
