@@ -104,9 +104,9 @@ def test_a_hostile_message_is_masked_and_inert_and_follows_no_symlink(repo, tmp_
     secret = "ghp_" + "a1B2c3D4e5F6" * 3
     repo.commit({"db.py": POOL}, f"../../x <img src=x> {secret}\n\n{OUTAGE} See ![a](http://x.invalid) @all {secret}")
     (repo.root / ".decisis").mkdir()
-    (repo.root / ".decisis/knowledge").symlink_to(outside := tmp_path / "home")
-    before = everything_under(outside)
-    assert repo.run("learn").code == 3 and everything_under(outside) == before
+    (outside := tmp_path / "outside").mkdir()
+    (repo.root / ".decisis/knowledge").symlink_to(outside)
+    assert repo.run("learn").code == 3 and not everything_under(outside)
     (repo.root / ".decisis/knowledge").unlink()
     text = (repo.root / learn(repo)["proposals"][0]["path"]).read_text()
     assert not any(each in text for each in (" <img", "![a]", "@all", "http://"))

@@ -6,9 +6,9 @@ import random
 import shutil
 
 import pytest
-from decisis._core.memo import Memo
 
 from decisis._core.files import cache_dir
+from decisis._core.memo import Memo
 from decisis._core.spans import Spans
 from decisis._inquiry.audit.duplicates import _close_pairs
 from decisis._repo.codebase import Mention

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 _SPARE_BYTES = 4 * 2**20
 """Room for entries that this run did not use, such as another branch's."""
-_PACKAGES = ("_core", "_repo", "_knowledge")
+_PACKAGES = ("_core", "_repo", "_knowledge", "_learning", "_inquiry/audit", "_inquiry/why")
 """Those whose results are kept."""
 _Piece = str | tuple[int, int]
 

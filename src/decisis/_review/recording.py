@@ -170,11 +170,9 @@ class _Clerk:
             for file in (file for file in ground.change.readable if symbol in self._added_texts[file.path]):
                 if any(each.start in file.added for each in ground.code.defined_as(file.path, symbol)):
                     return file.path
-        added = (file.path for file in ground.change.readable if is_gone and file.status in ("added", "renamed"))
-        holding = (each for each in added if ground.change.by_path[each].new_lines)
-        return next(
-            (each for each in holding if self._remains.finder(each).follow(Entry({"anchor": entry.anchor}))), path
-        )
+        added = (file for file in ground.change.readable if is_gone and file.status in ("added", "renamed"))
+        finders = ((file.path, self._remains.finder(file.path)) for file in added if file.new_lines)
+        return next((home for home, finder in finders if finder.follow(Entry({"anchor": entry.anchor}))), path)
 
     def _is_left(self, entry: Entry, taken: dict[tuple[str, str], set[int]]) -> bool:
         """Whether its code is still there. An equal line is not its code if it is another entry's, or is older."""

@@ -1,4 +1,4 @@
-"""The audit, from a folder to its result. It asks no model and writes nothing."""
+"""The audit, from a folder to its result. It asks no model and writes nothing in the repository."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
