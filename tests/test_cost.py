@@ -97,18 +97,18 @@ def test_an_amended_decision_is_read_with_its_successor(repo, server):
     assert request.index("Amounts must") < request.index("Charts may differ.")
 
 
-@pytest.mark.parametrize(("depth", "calls", "judged", "known"), [("quick", 1, 50, 135), ("standard", 2, 100, 324)])
-def test_rules_are_capped_packed_by_fifty_and_the_rest_is_counted(repo, server, depth, calls, judged, known):
+@pytest.mark.parametrize(("depth", "judged", "known"), [("quick", 50, 135), ("standard", 100, 324)])
+def test_rules_are_capped_meet_the_diff_in_one_request_and_the_rest_is_counted(repo, server, depth, judged, known):
     server.on(investigate=every_sentence)
     report = repo.commit(many_rules(14, 27)).write({"pay.py": BREACH}).review("--depth", depth).json
-    assert [len(rule_ids(each)) for each in server.asked("compare")] == [50] * calls
+    assert [len(rule_ids(each)) for each in server.asked("compare")] == [judged]
     assert (report["coverage"]["rules_judged"], report["coverage"]["rules_unjudged"]) == (judged, known - judged)
     assert f"{known - judged} prose rules" in report["headline"]
 
 
 def test_a_sources_rules_stay_together_and_two_batches_report_one_bug_once(repo, server):
     server.on(investigate=every_sentence, compare=lambda request: {"findings": [claim(request)]})
-    result = repo.commit(many_rules(4, 20)).write({"pay.py": BREACH}).review()
+    result = repo.commit(many_rules(4, 40)).write({"pay.py": BREACH}).review("--deep")
     assert [len({each.split("/")[0] for each in rule_ids(request)}) for request in server.asked("compare")] == [2, 2]
     assert len(result.findings) == 1
 

@@ -88,6 +88,10 @@ def _options(flags: dict[str, Any]) -> "Options":
 
     user = load_user_config()
     models = named_models(flags["model"] or user.models, flags["verifier"])
+    if models:
+        from decisis._review.preload import preload
+
+        preload("decisis._report.artifacts.folder", "decisis._models.providers")
     mask = Masker(thorough=bool(models))
     intent = read_input(flags["context"], "the context", _LARGEST_CONTEXT) if flags["context"] else b""
     logs = ((read_input(name, "the evidence", _LARGEST_SARIF), name) for name in flags["evidence"])

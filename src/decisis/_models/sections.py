@@ -4,7 +4,7 @@ import re
 
 from decisis._core.text import digest, encodable
 
-_SHARED = ("RULES|DECISIONS", "KNOWN RISKS|DESCRIPTION|ALL FILES")
+_SHARED = ("RULES|DECISIONS", "KNOWN RISKS|DESCRIPTION|CHANGED FILES")
 """The sections that open a request: those that other runs may have too, then those that this run's requests share."""
 
 

@@ -1,5 +1,6 @@
 """What a hunter and a verifier are told besides the findings: intent, decisions, the diff and its surroundings."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,9 +11,10 @@ from decisis._knowledge.rules import Level, Rule, derive_id
 from decisis._models.sections import section
 from decisis._review.compare import choose_rules, risks_section
 from decisis._review.ground import Ground
+from decisis._review.listing import Listing, with_words
 from decisis._review.parts import Part, halve_if_worthwhile, text_of
 from decisis._review.result import Noted
-from decisis._review.story import comments_sections, description_section, other_files_section
+from decisis._review.story import changed_files_section, comments_sections, description_section
 
 _MOST_DECISIONS = 20
 
@@ -25,6 +27,10 @@ class Brief:
     related: str
     risks: tuple[Noted, ...] = ()
     told: frozenset[str] = frozenset()
+    room_for_words: int = sys.maxsize
+    """Past it, a decision is given as its summary alone."""
+    lacks: tuple[str, ...] = ()
+    """What was taken out for a model with a small context."""
 
     @property
     def paths(self) -> list[str]:
@@ -33,26 +39,30 @@ class Brief:
     @property
     def text(self) -> str:
         """What changes least comes first, so that a provider's prompt cache can serve it."""
-        rows = [
-            f"- {rule.id} [{rule.level}] {rule.summary}\n  {rule.source}: {clip(rule.quote, 400)}"
-            for rule in self.decisions
-            if any(map(rule.covers, self.paths))
-        ]
-        decisions = section("DECISIONS", "\n".join(rows)) if rows else ""
-        related = section("RELATED", self.related) if self.related else ""
         ground, paths = self.ground, self.paths
-        intent = risks_section(self.risks) + description_section(ground, paths, self.told)
-        context = other_files_section(ground, paths) + related + comments_sections(ground, paths)
-        return decisions + intent + context + section("DIFF", text_of(self.part))
+        listing = Listing.of("DECISIONS", self.decisions, ground.change, with_words, self.room_for_words)
+        common, own = listing.sections(self.decisions, paths)
+        related = section("RELATED", self.related) if self.related else ""
+        shared = risks_section(self.risks) + description_section(ground, paths, self.told)
+        shared += changed_files_section(ground, paths)
+        return common + shared + own + related + comments_sections(ground, paths) + section("DIFF", text_of(self.part))
+
+    def without_related(self) -> "Brief":
+        return replace(self, related="", lacks=(*self.lacks, *["related code"] * bool(self.related)))
+
+    def without_decisions(self) -> "Brief":
+        covering = any(rule.covers(path) for rule in self.decisions for path in self.paths)
+        dropped = ["the team's decisions"] * covering + ["the known risks"] * bool(self.risks)
+        return replace(self, decisions=(), risks=(), lacks=(*self.lacks, *dropped))
 
     def smaller(self) -> "list[Brief]":
         """For a model with a small context: first the surroundings go, then the diff is halved."""
         if self.related:
-            return [replace(self, related="")]
+            return [self.without_related()]
         halves = halve_if_worthwhile(self.part)
         if halves:
             return [replace(self, part=half) for half in halves]
-        return [replace(self, decisions=(), risks=())] if self.decisions or self.risks else []
+        return [self.without_decisions()] if self.decisions or self.risks else []
 
 
 def decisions_for(ground: Ground, extracted: Sequence[Rule], unread: Iterable[Ranked]) -> tuple[Rule, ...]:
@@ -65,9 +75,7 @@ def decisions_for(ground: Ground, extracted: Sequence[Rule], unread: Iterable[Ra
         and rule.id not in ground.library.config.disabled_rules
         and any(rule.covers(file.path) for file in ground.change.readable)
     )
-    return tuple(
-        sorted(choose_rules(list(live), ground, _MOST_DECISIONS), key=lambda rule: (rule.source, rule.line, rule.id))
-    )
+    return tuple(choose_rules(list(live), ground, _MOST_DECISIONS))
 
 
 def _sentences(ranked: Iterable[Ranked]) -> Iterable[Rule]:

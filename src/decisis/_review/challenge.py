@@ -93,7 +93,9 @@ class Challenge:
         described = "\n\n".join(self._describe(number, each, done) for number, each in enumerate(batch, 1))
         key = desk.key(client, VERIFY, self._piece(findings[0].anchor.path), _LINE_ELSEWHERE.sub("", described))
         footing, earlier = Footing(desk, findings, self.decisions), desk.memory.recall(key, Ruling)
+        deed, paths = f"{client.label} challenged findings", [findings[0].anchor.path]
         if earlier and footing.bears(earlier):
+            desk.outcome.lacked(deed, earlier.lacks, paths)
             desk.outcome.usage.cached += 1
             return earlier.answer
         context = least.text if least else self._brief(batch).text + (footing.news(earlier) if earlier else "")
@@ -102,8 +104,9 @@ class Challenge:
         if not _is_complete(heard.answer, batch):
             reminder = f"Give a verdict on every finding. They are numbered from 1 to {len(batch)}.\n"
             heard = await desk.hear(client, VERIFY, request + reminder)
+        desk.outcome.lacked(deed, lacks := least.lacks if least else (), paths)
         if desk.memory.cache:
-            desk.memory.learn(key, footing.ruling(heard, is_complete=_is_complete(heard.answer, batch)))
+            desk.memory.learn(key, footing.ruling(heard, is_complete=_is_complete(heard.answer, batch), lacks=lacks))
         return heard.answer
 
     def _piece(self, path: str) -> Piece:
@@ -128,7 +131,7 @@ class Challenge:
     def _least(self, batch: list[Weighed]) -> Brief:
         """For a model with a small context."""
         brief = self._brief(batch)
-        return replace(brief, part=(_near(brief.part[0], batch, 15),), decisions=(), related="")
+        return replace(brief, part=(_near(brief.part[0], batch, 15),)).without_related().without_decisions()
 
     def _describe(self, number: int, weighed: Weighed, done: int) -> str:
         """Neither the finder's name nor its severity is told, so that they cannot sway the verdict."""

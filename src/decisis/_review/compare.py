@@ -3,23 +3,26 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
+from decisis._core.depth import Depth
 from decisis._core.finding import Severity
-from decisis._core.text import clip, squeeze
 from decisis._knowledge.rules import Rule
 from decisis._knowledge.terms import terms_of
 from decisis._models.sections import section
 from decisis._repo.change import Change, ChangedFile
 from decisis._review.ground import Ground
+from decisis._review.listing import Listing, with_details
 from decisis._review.parts import Part, Piece, halve_if_worthwhile, pack, size_of, text_of
 from decisis._review.result import Noted
 from decisis._review.standing import wording_of
-from decisis._review.story import comments_sections, description_section, other_files_section
+from decisis._review.story import changed_files_section, comments_sections, description_section
 
-RULES_PER_REQUEST = 50
+RULES_PER_REQUEST = 100
 PART_SIZE = 120_000
+_ROOM_FOR_DETAILS = {Depth.QUICK: 6_000, Depth.STANDARD: 6_000, Depth.DEEP: 40_000}
+_CHEAP_CONTEXT = 600
 _HEAD_START = 0.3
 """For a rule that is already judged. One that takes its place has every file sent again, so must clearly beat it."""
 
@@ -33,40 +36,25 @@ class Comparison:
     def paths(self) -> list[str]:
         return [piece.file.path for piece in self.part]
 
-    def request(self, ground: Ground, told: Collection[str], *, is_follow_up: bool) -> str:
-        """The rules come first: they change least, so a provider's prompt cache can serve them."""
+    def request(self, ground: Ground, listing: Listing, told: Collection[str], *, is_follow_up: bool) -> str:
+        """What changes least comes first, so that a provider's prompt cache can serve it."""
+        common, own = listing.sections(self.rules, self.paths)
         return (
-            section("RULES", self._rules_text())
+            common
             + risks_section(ground.spec.risks)
             + description_section(ground, self.paths, told)
-            + other_files_section(ground, self.paths) * is_follow_up
+            + changed_files_section(ground, self.paths) * is_follow_up
+            + own
             + comments_sections(ground, self.paths)
             + section("DIFF", text_of(self.part))
         )
 
-    def _rules_text(self) -> str:
-        groups = groupby(self.rules, key=lambda rule: rule.source)
-        return "\n\n".join(
-            f"# rule_source: {source}\n" + "\n".join(map(self._describe, rules)) for source, rules in groups
-        )
-
-    def _describe(self, rule: Rule) -> str:
-        covered = [path for path in self.paths if rule.covers(path)]
-        details = {
-            "words": clip(rule.quote, 3000) if rule.quote != rule.summary else "",
-            "why": rule.rationale,
-            "breach": rule.violation,
-            "bad": "; ".join(rule.bad[:2]),
-            "good": "; ".join(rule.good[:2]),
-            "only for": ", ".join(covered) if len(covered) < len(self.paths) else "",
-        }
-        rows = (f"  {label}: {squeeze(text)}" for label, text in details.items() if text)
-        return "\n".join([f"- {rule.id} [{rule.level}] {rule.summary}", *rows])
-
-    def halves(self) -> "list[Comparison]":
+    def halves(self, listing: Listing) -> "list[Comparison]":
         """Two smaller requests that cover the same; none if it cannot get smaller."""
         parts = halve_if_worthwhile(self.part)
-        if len(self.rules) > 1 and (not parts or len(self._rules_text()) > size_of(self.part)):
+        if len(self.rules) > 1 and (
+            not parts or sum(len(listing.texts[rule.id]) for rule in self.rules) > size_of(self.part)
+        ):
             middle = len(self.rules) // 2
             return _comparisons([self.rules[:middle], self.rules[middle:]], self.part)
         return [each for part in parts or () for each in _comparisons([self.rules], part)]
@@ -78,8 +66,8 @@ def risks_section(risks: Sequence[Noted]) -> str:
 
 
 def choose_rules(rules: Sequence[Rule], ground: Ground, cap: int, judged: Collection[str] = ()) -> list[Rule]:
-    """The `cap` rules likeliest to be broken: by their words, their document's rank and their level."""
-    if len(rules) <= cap:
+    """The `cap` rules likeliest to be broken, best first: by their words, their document's rank and their level."""
+    if len(rules) < 2:
         return list(rules)
     asked = ground.query.terms()
     terms = [terms_of(f"{rule.summary} {rule.quote} {rule.violation}").keys() for rule in rules]
@@ -98,6 +86,18 @@ def choose_rules(rules: Sequence[Rule], ground: Ground, cap: int, judged: Collec
         return shared[index] / best_words + 0.6 * scores.get(rule.source, best_document) / best_document + weight
 
     return [rules[index] for index in sorted(range(len(rules)), key=promise, reverse=True)[:cap]]
+
+
+def listing_of(chosen: Sequence[Rule], ground: Ground, depth: Depth) -> Listing:
+    """Requirements were asked for by name, so they are given in full whatever the room."""
+    listing = Listing.of("RULES", chosen, ground.change, with_details, _ROOM_FOR_DETAILS[depth])
+    return replace(listing, texts=listing.texts | {rule.id: with_details(rule) for rule in ground.spec.rules})
+
+
+def piece_to_compare(file: ChangedFile) -> Piece:
+    """A breach shows in the changed lines, so many hunks get one line around them instead of three."""
+    whole = Piece.of(file)
+    return whole if whole.context_size <= _CHEAP_CONTEXT else whole.within(1)
 
 
 def plan_comparisons(rules: Sequence[Rule], change: Change, judged: Mapping[str, Collection[str]]) -> list[Comparison]:
@@ -131,7 +131,7 @@ def _plan(rules: Sequence[Rule], files: Sequence[ChangedFile]) -> list[Compariso
     ordered = sorted(rules, key=lambda rule: (rule.source, rule.line, rule.id))
     planned = []
     covered = (file for file in files if any(rule.covers(file.path) for rule in rules))
-    for part in pack([Piece.of(file) for file in covered], PART_SIZE):
+    for part in pack([piece_to_compare(file) for file in covered], PART_SIZE):
         in_scope = [rule for rule in ordered if any(rule.covers(piece.file.path) for piece in part)]
         planned += _comparisons(_batches(in_scope), part)
     return planned

@@ -1,6 +1,7 @@
 """Setting up the named models for one run, and putting them to work."""
 
 import asyncio
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -59,10 +60,16 @@ def consult(
     if not outcome.pending:
         with shared.caching():
             memory.keep()
-    outcome.warnings += shared.warnings
+    outcome.warnings += [*shared.warnings, *_shortfalls(outcome)]
     if cache and shared.usage.calls:
         with suppress(OSError):
             cache.prune()
+
+
+def _shortfalls(outcome: Outcome) -> Iterator[str]:
+    for (deed, lacks), paths in sorted(outcome.shortfalls.items()):
+        names = ", ".join(sorted(paths)[:5]) + f" and {len(paths) - 5:,} more" * (len(paths) > 5)
+        yield f"{deed} without {' or '.join(lacks)}, which did not fit its context, in {names}"
 
 
 def _check_size(ground: Ground, options: Options) -> None:

@@ -12,15 +12,15 @@ from decisis._models.roles import COMPARE
 from decisis._models.sections import estimate_tokens
 from decisis._models.usage import Budget
 from decisis._review.brief import decisions_for
-from decisis._review.compare import PART_SIZE, RULES_PER_REQUEST
+from decisis._review.compare import PART_SIZE, RULES_PER_REQUEST, piece_to_compare
 from decisis._review.desk import Desk
 from decisis._review.judge import Judge
 from decisis._review.outcome import Outcome
 from decisis._review.panel import Panel
-from decisis._review.parts import Piece, pack, size_of
+from decisis._review.parts import pack, size_of
 from decisis._review.result import PlannedRequest
 
-_TOKENS_PER_RULE = 150
+_TOKENS_PER_RULE = 60
 _RULES_PER_DOCUMENT = 12
 
 
@@ -72,6 +72,6 @@ def _comparisons(desk: Desk, rules: int) -> list[PlannedRequest]:
             fixed + batch * _TOKENS_PER_RULE + estimate_tokens(size_of(part)),
             False,
         )
-        for part in pack([Piece.of(file) for file in desk.ground.change.readable], PART_SIZE)
+        for part in pack([piece_to_compare(file) for file in desk.ground.change.readable], PART_SIZE)
         for batch in batches
     ]

@@ -43,6 +43,7 @@ class Ruling(BaseModel):
     knowledge: str
     only_for: str | None
     """With a verdict missing, it serves for this very change alone, and is asked for again after any push."""
+    lacks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Footing:
     findings: Sequence[Finding]
     decisions: Sequence[Rule]
 
-    def ruling(self, heard: Heard[VerifyAnswer], *, is_complete: bool) -> Ruling:
+    def ruling(self, heard: Heard[VerifyAnswer], *, is_complete: bool, lacks: tuple[str, ...]) -> Ruling:
         standing, change, memory = self.desk.standing, self.desk.ground.change, self.desk.memory
         if not memory.has_learnt(change.mark_of_paths):
             memory.learn(change.mark_of_paths, Paths(marks=set(map(_mark, change.all_paths))))
@@ -66,6 +67,7 @@ class Footing:
             decisions=[standing.stamp(rule) for rule in self._covering],
             knowledge=standing.of_everything,
             only_for=None if is_complete else change.span.head.oid,
+            lacks=lacks,
         )
 
     def bears(self, ruling: Ruling) -> bool:

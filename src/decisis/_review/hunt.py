@@ -3,26 +3,32 @@
 from collections.abc import Sequence
 from functools import partial
 
+from decisis._core.depth import Depth
 from decisis._core.text import clip, count, squeeze
 from decisis._knowledge.rules import Rule
 from decisis._models.client import Client
 from decisis._models.protocol import NoAnswerError, TooLongError
 from decisis._models.roles import HUNT, HuntAnswer
+from decisis._repo.change import ChangedFile
+from decisis._repo.languages import is_test
 from decisis._review.brief import Brief
 from decisis._review.claims import defect_to_finding
 from decisis._review.desk import Desk
-from decisis._review.parts import Part, pack
+from decisis._review.parts import Part, Piece, pack
 from decisis._review.risks import is_sensitive
 from decisis._review.shares import Recollection, Shares
 
 _PART_SIZE = 70_000
 """Smaller than a comparison's part: a hunter must trace every line, and the surroundings come on top."""
+_ROOM_FOR_WORDS = 1_500
+"""Of the decisions. A hunter need only know of them; the verifier reads them all."""
 _FOCUS = "This is a large change. Report only `security`, `bug`, `runtime_error` and `tests` findings.\n"
 
 
 async def hunt(desk: Desk, hunters: Sequence[Client], decisions: tuple[Rule, ...]) -> None:
     ground, around = desk.ground, desk.surroundings
-    pieces = [around.widened(file) for file in ground.change.readable]
+    pieces = [_piece_to_hunt(desk, file) for file in ground.change.readable]
+    room = _ROOM_FOR_WORDS * (4 if desk.plan.depth is Depth.DEEP else 1)
     all_shares = [Shares(desk, hunter, HUNT) for hunter in hunters]
     todo: list[tuple[Shares[HuntAnswer], Brief]] = []
     for shares in all_shares:
@@ -30,12 +36,21 @@ async def hunt(desk: Desk, hunters: Sequence[Client], decisions: tuple[Rule, ...
         shares.known = {path: each for path, each in shares.known.items() if _still_holds(shares, each)}
         _replay(shares, decisions)
         for part in pack([piece for piece in pieces if piece.file.path not in shares.known], _PART_SIZE):
-            brief = Brief(part, decisions, ground, around.related(part), ground.spec.risks, shares.told)
+            brief = Brief(part, decisions, ground, around.related(part), ground.spec.risks, shares.told, room)
             todo.append((shares, brief))
     todo.sort(key=lambda each: _urgency(each[1].part))
     await desk.side_by_side("Hunting defects", (_hunt(*each) for each in todo))
     for shares in all_shares:
         shares.learn(lambda path: around.callees(ground.change.by_path[path]))
+
+
+def _piece_to_hunt(desk: Desk, file: ChangedFile) -> Piece:
+    """The functions whole where that is worth its room, which it seldom is in a test or in a very large change."""
+    whole = desk.surroundings.widened(file)
+    if desk.plan.depth is Depth.DEEP:
+        return whole
+    room, reach = (1_000, 3) if is_test(file.path) else (2_000, 8) if desk.plan.is_focused else (10_000, 20)
+    return whole if whole.context_size <= room else whole.within(reach)
 
 
 def _urgency(part: Part) -> tuple[bool, str]:
@@ -61,6 +76,9 @@ def _still_holds(shares: Shares[HuntAnswer], earlier: Recollection) -> bool:
 def _replay(shares: Shares[HuntAnswer], decisions: tuple[Rule, ...]) -> None:
     desk = shares.desk
     desk.outcome.reviewed_paths.update(shares.known)
+    for path, earlier in shares.known.items():
+        for share in earlier.shares:
+            desk.outcome.lacked(f"{shares.client.label} hunted", share.lacks, [path])
     for recalled in shares.replay():
         cited = [rule for kept in recalled.cited if (rule := desk.standing.revive(kept, decisions))]
         # Praise names no file, so it may be of code that is gone.
@@ -82,7 +100,8 @@ async def _hunt(shares: Shares[HuntAnswer], brief: Brief) -> None:
             desk.outcome.miss(error, f"{hunter.label} hunting in {count(len(brief.paths), 'file')}", brief.paths)
         return
     desk.outcome.reviewed_paths.update(brief.paths)
-    shares.note(request, brief.paths, brief.decisions, heard)
+    desk.outcome.lacked(f"{hunter.label} hunted", brief.lacks, brief.paths)
+    shares.note(request, brief.paths, brief.decisions, heard, brief.lacks)
     _take(desk, hunter.label, heard.answer, brief.decisions)
 
 

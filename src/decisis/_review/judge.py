@@ -17,8 +17,9 @@ from decisis._models.client import Client
 from decisis._models.protocol import NoAnswerError, TooLongError, WaitingError
 from decisis._models.roles import COMPARE, CompareAnswer
 from decisis._review.claims import breach_to_finding
-from decisis._review.compare import Comparison, choose_rules, plan_comparisons
+from decisis._review.compare import Comparison, choose_rules, listing_of, plan_comparisons
 from decisis._review.desk import Desk
+from decisis._review.listing import Listing
 from decisis._review.parts import Piece
 from decisis._review.picks import picks_for
 from decisis._review.result import Outdated
@@ -87,7 +88,8 @@ class Judge:
                 self.desk.outcome.reviewed_paths.update(paths)
                 self.desk.outcome.judged_rules.add(rule.id)
         planned = plan_comparisons(chosen, ground.change, judged)
-        await self.desk.side_by_side("Comparing rules", (self._compare(shares, each) for each in planned))
+        listing = listing_of(chosen, ground, self.desk.options.knowledge_depth)
+        await self.desk.side_by_side("Comparing rules", (self._compare(shares, listing, each) for each in planned))
         shares.learn()
 
     def _replay(self, shares: Shares[CompareAnswer], rules: list[Rule]) -> None:
@@ -125,15 +127,15 @@ class Judge:
         outcome.rejected += invented
         return rules
 
-    async def _compare(self, shares: Shares[CompareAnswer], comparison: Comparison) -> None:
+    async def _compare(self, shares: Shares[CompareAnswer], listing: Listing, comparison: Comparison) -> None:
         desk = self.desk
-        request = comparison.request(desk.ground, shares.told, is_follow_up=bool(shares.known))
+        request = comparison.request(desk.ground, listing, shares.told, is_follow_up=bool(shares.known))
         try:
             heard = await desk.hear(self.client, COMPARE, request)
         except NoAnswerError as error:
-            halves = comparison.halves() if isinstance(error, TooLongError) else []
+            halves = comparison.halves(listing) if isinstance(error, TooLongError) else []
             for half in halves:
-                await self._compare(shares, half)
+                await self._compare(shares, listing, half)
             if not halves:
                 task = f"comparing {count(len(comparison.rules), 'rule')} with {count(len(comparison.paths), 'file')}"
                 shares.miss(comparison.paths)

@@ -52,6 +52,8 @@ class Outcome:
     planned: list[PlannedRequest] | None = None
     warnings: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
+    shortfalls: dict[tuple[str, tuple[str, ...]], set[str]] = field(default_factory=dict)
+    """The paths that a model with a small context read without something, by who did what, and what it lacked."""
     _ids: Counter[str] = field(default_factory=Counter)
 
     def admit(self, candidate: Candidate, verdict: Finding | tuple[Why, str]) -> None:
@@ -72,6 +74,10 @@ class Outcome:
             place = (each.anchor.path, each.anchor.start, each.anchor.end)
             texts = (each.title, each.problem, each.reason, each.suggestion)
             self.admit(Candidate(each.found_by[0], *place, each.severity, each.category, *texts), each)
+
+    def lacked(self, deed: str, lacks: tuple[str, ...], paths: Iterable[str]) -> None:
+        if lacks:
+            self.shortfalls.setdefault((deed, lacks), set()).update(paths)
 
     def miss(self, error: NoAnswerError, task: str, paths: Iterable[str]) -> None:
         """Note a task that has no answer, and the files that therefore lack one."""

@@ -33,6 +33,17 @@ class Piece:
     def text(self) -> str:
         return "\n".join(self._rows())
 
+    @property
+    def context_size(self) -> int:
+        return sum(len(self.file.text_of(line)) for line in self.lines if line.tag == " ")
+
+    def within(self, reach: int) -> "Piece":
+        """With only the unchanged lines that are so near to a changed one."""
+        changed = (line for line in self.lines if line.tag != " ")
+        # A removed line has the number of the line that follows it.
+        near = {n for line in changed for n in range(line.new - reach, line.new + reach + (line.tag == "+"))}
+        return replace(self, lines=tuple(line for line in self.lines if line.tag != " " or line.new in near))
+
     def _rows(self) -> Iterator[str]:
         file = self.file
         origin = f" from {file.old_path}" if file.status == "renamed" else ""
@@ -65,7 +76,12 @@ def _stem(path: str) -> str:
 
 def _fit(part: Part, size: int) -> list[Part]:
     halves = _halve(part) if size_of(part) > size else None
-    return [each for half in halves for each in _fit(half, size)] if halves else [part]
+    if not halves:
+        return [part]
+    (*before, last), (first, *after) = (_fit(half, size) for half in halves)
+    # Names cut unevenly, and each part costs the instructions, the rules and the description once more.
+    can_join = size_of(last + first) <= size and last[-1].file is not first[0].file
+    return [*before, last + first, *after] if can_join else [*before, last, first, *after]
 
 
 def halve_if_worthwhile(part: Part) -> tuple[Part, Part] | None:

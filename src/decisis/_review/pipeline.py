@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,8 +36,6 @@ if TYPE_CHECKING:
 
 def review(folder: Path, options: Options, run: Run, progress: Progress) -> Report:
     with open_workspace(folder) as workspace:
-        if options.models:
-            _load_for_models()
         basis = ground(workspace, options.target, Masker(thorough=bool(options.models)), options.intent)
         basis = replace(basis, remarks=options.remarks)
         if options.against:
@@ -70,17 +67,6 @@ def review(folder: Path, options: Options, run: Run, progress: Progress) -> Repo
             if outcome.pending:
                 run.save(folder, options, change)
             return minutes.close(report_of(run.id, basis, options, plan, outcome, origin), outcome)
-
-
-def _load_for_models() -> None:
-    """Kingfisher's rules load without the GIL, and take about as long as the imports."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as beside:
-        loading = beside.submit(Masker(thorough=True), "Loads the rules.")
-        for module in ("decisis._review.consult", "decisis._review.recording", "decisis._models.providers"):
-            import_module(module)
-        loading.result()
 
 
 def _find(basis: Ground, options: Options, plan: Plan, run: Run, progress: Progress, bench: "Bench | None") -> Outcome:

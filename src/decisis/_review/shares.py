@@ -33,6 +33,7 @@ class Share(BaseModel):
     given: list[Stamp]
     """The rules or decisions of the request that cover the file."""
     cited: list[KeptRule]
+    lacks: tuple[str, ...] = ()
 
 
 class Recollection(BaseModel):
@@ -95,7 +96,9 @@ class Shares(Generic[F]):
             claims.update(zip(share.places, answer.claims, strict=True))
         return answers[0].model_copy(update={"findings": [claims[place] for place in sorted(claims)]})
 
-    def note(self, request: str, paths: Sequence[str], rules: Sequence[Rule], heard: Heard[F]) -> None:
+    def note(
+        self, request: str, paths: Sequence[str], rules: Sequence[Rule], heard: Heard[F], lacks: tuple[str, ...] = ()
+    ) -> None:
         if not self.desk.memory.cache:
             return
         standing, answer = self.desk.standing, heard.answer
@@ -114,6 +117,7 @@ class Shares(Generic[F]):
                 withdrawn=[claim for claim in heard.withdrawn if self._owner(claim, paths) in (path, None)],
                 given=[stamp for rule, stamp in stamps if rule.covers(path)],
                 cited=[standing.keep(rule) for rule in _cited(own, rules)],
+                lacks=lacks,
             )
             self._fresh[path].append(share)
 

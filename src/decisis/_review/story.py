@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Sequence
+from heapq import nsmallest
 
 from decisis._core.text import clip, digest
 from decisis._models.sections import section
@@ -10,7 +11,7 @@ from decisis._review.ground import Ground
 _LONGEST_DESCRIPTION = 16_000
 _LONGEST_GIST = 1_500
 _LONGEST_COMMENTS = 4_000
-_MOST_OTHER_FILES = 60
+_MOST_FILES = 60
 
 
 def told_in(ground: Ground) -> list[str]:
@@ -61,9 +62,13 @@ def comments_sections(ground: Ground, paths: Sequence[str]) -> str:
     return "".join(section("COMMENTS", f"On {place}:\n{text}") for place, text in said if text)
 
 
-def other_files_section(ground: Ground, paths: Sequence[str]) -> str:
-    """Without these names, a test or a migration in another request would be reported as missing."""
+def changed_files_section(ground: Ground, paths: Sequence[str]) -> str:
+    """Without these names, a test or a migration in another request would be reported as missing.
+
+    The request's own files are among them, so that the list is the same in every request.
+    """
     change = ground.change
-    others = sorted(change.all_paths - {*paths, *(change.by_path[path].old_path for path in paths)})
-    more = [f"and {len(others) - _MOST_OTHER_FILES:,} more"] * (len(others) > _MOST_OTHER_FILES)
-    return section("OTHER FILES", "\n".join([*others[:_MOST_OTHER_FILES], *more])) if others else ""
+    if change.all_paths <= {*paths, *(change.by_path[path].old_path for path in paths)}:
+        return ""
+    more = [f"and {len(change.all_paths) - _MOST_FILES:,} more"] * (len(change.all_paths) > _MOST_FILES)
+    return section("CHANGED FILES", "\n".join([*nsmallest(_MOST_FILES, change.all_paths), *more]))

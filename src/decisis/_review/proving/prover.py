@@ -68,16 +68,20 @@ class Prover:
         whole = desk.surroundings.widened(desk.ground.change.by_path[anchor.path])
         near = tuple(line for line in whole.lines if anchor.start - reach <= line.new <= anchor.end + reach)
         part = (Piece(whole.file, near[: 8 * reach]),)
-        related = desk.surroundings.related(part) if reach == _REACH else ""
-        request = Brief(part, (), desk.ground, related, told=frozenset(desk.told)).text
-        request += section("RUNNER", self._setting(finding, runner)) + section("FINDING", _described(finding))
+        brief = Brief(part, (), desk.ground, desk.surroundings.related(part), told=frozenset(desk.told))
+        brief = brief if reach == _REACH else brief.without_related()
+        request = (
+            brief.text + section("RUNNER", self._setting(finding, runner)) + section("FINDING", _described(finding))
+        )
         try:
-            return await desk.ask(self.client, PROVE, request)
+            answer = await desk.ask(self.client, PROVE, request)
         except NoAnswerError as error:
             if isinstance(error, TooLongError) and reach == _REACH:
                 return await self._ask(finding, runner, 15)
             desk.outcome.miss(error, f"{self.client.label} writing a test for {anchor}", [anchor.path])
             return None
+        desk.outcome.lacked(f"{self.client.label} wrote a test", brief.lacks, brief.paths)
+        return answer
 
     def _setting(self, finding: Finding, runner: Runner) -> str:
         """The nearest test shows where tests go, and how they import the code."""

@@ -1,0 +1,85 @@
+"""Rules as a model reads them. Each has a line; the likeliest to matter also have their words and details."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from decisis._core.text import clip, squeeze
+from decisis._knowledge.rules import Rule
+from decisis._models.sections import section
+from decisis._repo.change import Change
+
+_LONGEST_RULE = 3_000
+_LONGEST_DECISION = 400
+_LONGEST_LINE = 240
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str
+    texts: dict[str, str]
+    """By the rule's id."""
+    everywhere: frozenset[str]
+    """The ids of those that cover the whole change."""
+
+    @classmethod
+    def of(
+        cls, name: str, ranked: Sequence[Rule], change: Change, in_full: Callable[[Rule], str], room: int
+    ) -> "Listing":
+        """`room` is for all that goes beyond a line for each rule."""
+        texts = {}
+        for rule in ranked:
+            line, full = as_a_line(rule), in_full(rule)
+            fits = (more := len(full) - len(line)) <= room
+            texts[rule.id], room = (full, room - more) if fits else (line, room)
+        everywhere = (rule.id for rule in ranked if all(rule.covers(file.path) for file in change.readable))
+        return cls(name, texts, frozenset(everywhere))
+
+    def sections(self, rules: Iterable[Rule], paths: Sequence[str]) -> tuple[str, str]:
+        """What every part of the change is told alike, which a provider can cache; and what is for these paths."""
+        ordered = sorted(rules, key=lambda rule: (rule.source, rule.line, rule.id))
+        common = [rule for rule in ordered if rule.id in self.everywhere]
+        own = [rule for rule in ordered if rule.id not in self.everywhere and any(map(rule.covers, paths))]
+        return self._section(common, ()), self._section(own, paths)
+
+    def _section(self, rules: Sequence[Rule], paths: Sequence[str]) -> str:
+        groups = []
+        for (source, scope), alike in groupby(rules, key=lambda rule: (rule.source, _scope(rule, paths))):
+            groups.append("\n".join([f"# rule_source: {source}{scope}", *(self.texts[rule.id] for rule in alike)]))
+        return section(self.name, "\n\n".join(groups)) if groups else ""
+
+
+def _scope(rule: Rule, paths: Sequence[str]) -> str:
+    covered = [path for path in paths if rule.covers(path)]
+    others = [path for path in paths if not rule.covers(path)]
+    if not others:
+        return ""
+    return f"\n# only for: {', '.join(covered)}" if len(covered) <= len(others) else f"\n# not for: {', '.join(others)}"
+
+
+def as_a_line(rule: Rule) -> str:
+    is_clipped = rule.summary.endswith("…")
+    return _head(rule, clip(squeeze(rule.quote), _LONGEST_LINE) if is_clipped and rule.quote else rule.summary)
+
+
+def with_words(rule: Rule, longest: int = _LONGEST_DECISION) -> str:
+    """A summary that only repeats some of the words is left out."""
+    words = clip(squeeze(rule.quote), longest)
+    if rule.summary.rstrip("…") in words:
+        return _head(rule, words)
+    return _head(rule, rule.summary) + f"\n  words: {words}" * bool(words)
+
+
+def with_details(rule: Rule) -> str:
+    details = {
+        "why": rule.rationale,
+        "breach": rule.violation,
+        "bad": "; ".join(rule.bad[:2]),
+        "good": "; ".join(rule.good[:2]),
+    }
+    rows = (f"  {label}: {squeeze(text)}" for label, text in details.items() if text)
+    return "\n".join([with_words(rule, _LONGEST_RULE), *rows])
+
+
+def _head(rule: Rule, text: str) -> str:
+    return f"- {rule.id} [{rule.level}] {text}"

@@ -1,0 +1,110 @@
+"""What a request holds, in what order, and what a report says when a model could not be given all of it."""
+
+import os
+
+import pytest
+
+from decisis._models.sections import cut_for_caching, section
+from decisis._review import compare, estimate, hunt
+
+from support.samples import BREACH, MONEY, MONEY_PATH, MONEY_QUOTE, adr, claim, confirm, rule, rule_ids
+from support.server import Raw
+
+TOO_LONG = Raw("This model's maximum context length is 4096 tokens", 400)
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    monkeypatch.setattr(hunt, "_PART_SIZE", 120)
+    for module in (compare, estimate):
+        monkeypatch.setattr(module, "PART_SIZE", 120)
+
+
+def shared_by(requests):
+    assert len(requests) > 1
+    assert len({each.instructions for each in requests}) == 1
+    return os.path.commonprefix([each.input for each in requests])  # noqa: RUF071 - These are no paths.
+
+
+def test_the_parts_of_a_run_and_other_runs_start_alike(repo, server, small_parts, tmp_path):
+    only_web = "Pages must escape what they show."
+    repo.commit({MONEY_PATH: MONEY, "web/AGENTS.md": only_web})
+    server.on(investigate=lambda request: {"rules": [rule(only_web) if only_web in request.input else rule()]})
+    (note := tmp_path / "note").write_text("Bill by the hour.")
+    repo.write({"api/pay.py": BREACH, "web/pay.py": BREACH}).review("--context", note)
+    for role in ("hunt", "compare"):
+        assert MONEY_QUOTE in shared_by(server.asked(role))
+        assert "Bill by the hour." in shared_by(server.asked(role))
+        assert sorted(only_web in each.input for each in server.asked(role)) == [False, True]
+    assert "api/pay.py\nweb/pay.py" in shared_by(server.asked("hunt"))
+    repo.commit({}).write({"tax.py": BREACH}).review("--working")
+    for role in ("hunt", "compare"):
+        assert "tax.py" in server.asked(role)[-1].input
+        assert shared_by(server.asked(role)).startswith(cut_for_caching(server.asked(role)[-1].input)[0])
+
+
+def test_anthropic_is_told_where_the_shared_text_ends(breaking, server, tmp_path):
+    (note := tmp_path / "note").write_text("Bill by the hour.")
+    breaking.review("--model", "anthropic:claude-sonnet-5-6", "--context", note)
+    for role, first in [("hunt", "<<<DECISIONS"), ("compare", "<<<RULES")]:
+        body = server.asked(role)[0].body
+        blocks = [*body["system"], *body["messages"][0]["content"]]
+        assert [each.get("cache_control") for each in blocks] == [{"type": "ephemeral"}] * 3 + [None]
+        assert [each["text"].split()[0] for each in blocks] == ["#", first, "<<<DESCRIPTION", "<<<DIFF"]
+
+
+def test_a_section_is_not_cut_at_an_end_that_its_text_pretends():
+    rules, diff = section("RULES", section("RULES", "a") + "b"), section("DIFF", "c")
+    assert cut_for_caching(rules + diff) == [rules, diff]
+    assert cut_for_caching(rules) == [rules]
+
+
+def test_every_rule_has_a_line_the_likeliest_their_details_and_the_verifier_any(repo, server):
+    quotes = [f"Part {n} must be weighed." for n in range(30)]
+    rules = [
+        rule(quote, summary=f"Weigh {n}", violation=f"Unless {n} {'is light ' * 60}") for n, quote in enumerate(quotes)
+    ]
+    rules.append(rule(summary="Use Decimal", violation="An amount as a float"))
+
+    def cite_a_bare_line(request):
+        bare = next(n for n in range(30) if f"Unless {n} " not in request.input)
+        return {"findings": [claim(rule_id=rule_ids(request)[bare], title=f"{bare}")]}
+
+    server.on(investigate={"rules": rules}, compare=cite_a_bare_line)
+    repo.commit({MONEY_PATH: adr("3. Money", " ".join([*quotes, MONEY_QUOTE]).replace(". ", ".\n\n"))})
+    (finding,) = repo.write({"pay.py": BREACH}).review().findings
+    (compared,), (verified,) = server.asked("compare"), server.asked("verify")
+    assert len(rule_ids(compared)) == 31
+    assert "An amount as a float" in compared.input
+    assert f"Unless {finding['title']} " in verified.input
+
+
+def test_a_summary_that_repeats_its_words_is_sent_once(breaking, server):
+    breaking.review()
+    assert [server.asked(role)[0].input.count(MONEY_QUOTE) for role in ("compare", "hunt")] == [1, 1]
+
+
+def test_many_hunks_are_compared_with_one_line_around_each(repo, server):
+    lines = [f"value_{n} = 'a line of some length'" for n in range(1, 101)]
+    repo.commit({MONEY_PATH: MONEY, "pay.py": "\n".join(lines) + "\n"})
+    edited = [line + "  # new" * (n % 10 == 0) for n, line in enumerate(lines, 1) if n != 95]
+    repo.write({"pay.py": "\n".join(edited) + "\n"}).review()
+    compared, hunted = (server.asked(role)[0].input for role in ("compare", "hunt"))
+    assert [f"value_{n} " in compared for n in range(8, 13)] == [False, True, True, True, False]
+    assert [f"value_{n} " in compared for n in range(93, 98)] == [False, True, True, True, False]
+    assert "value_7 " in hunted
+
+
+def test_what_a_small_context_has_no_room_for_is_reported_also_from_the_cache(repo, server):
+    def only_the_diff(reply):
+        return lambda request: (
+            TOO_LONG if "<<<RELATED" in request.input or "<<<DECISIONS" in request.input else reply(request)
+        )
+
+    server.on(hunt=only_the_diff(lambda _: {"findings": [claim(category="bug")]}), verify=only_the_diff(confirm))
+    repo.commit({MONEY_PATH: MONEY, "shop.py": "def sell():\n    return total(1)\n"}).write({"pay.py": BREACH})
+    lack = "without related code or the team's decisions, which did not fit its context, in pay.py"
+    for calls in (7, 0):
+        report = repo.review().json
+        assert report["warnings"] == [f"openai challenged findings {lack}", f"openai hunted {lack}"]
+        assert report["usage"]["calls"] == calls
