@@ -1,13 +1,15 @@
 """Secrets are masked wherever they come from, and an added one is a finding."""
 
+import json
 import string
 
 import pytest
 
-from decisis._core.masking import Masker
+from decisis._core.masking import Masker, masked_name
+from decisis._core.text import clip
 
 from support.repo import everything_under
-from support.samples import BREACH, MONEY, MONEY_PATH, TOKEN, claim, noise, rule
+from support.samples import BREACH, MONEY, MONEY_PATH, TOKEN, WITH_CHECK, claim, noise, rule
 from support.server import Raw, in_turn
 
 UPPER, HEX = string.ascii_uppercase + "234567", "0123456789abcdef"
@@ -187,3 +189,27 @@ def test_no_replacement_is_offered_for_a_masked_line(breaking, server):
 def test_a_key_that_the_server_echoes_is_not_shown(breaking, server):
     server.on(investigate=Raw("Wrong key: dummy-key-1234", 401))
     assert "Wrong key: [REDACTED:api-key]" in breaking.review().json["failures"][0]
+
+
+def test_a_file_with_a_token_in_its_name_is_reviewed_under_a_masked_name(repo):
+    names = [f"keys/{TOKEN}.py", f"keys/ghp_{noise(36, seed=1)}.py", "xoxb-token-rotation.py", f"a/b-{noise(32)}.js"]
+    repo.commit(WITH_CHECK).write(dict.fromkeys(names, BREACH))
+    masked = ["keys/[REDACTED:github-token].py", "keys/[REDACTED:github-token]-2.py"]
+    result = repo.review()
+    assert result.states == dict.fromkeys([*masked, *names[2:]], "checked")
+    assert {path for path, *_ in result.places} == {*masked, names[2]}
+    assert repo.review().json["ledger"]["fixed"] == []
+
+
+def test_a_masked_name_leaves_json_whole():
+    assert json.loads(masked_name(json.dumps(f"a\npm_{noise(36)}"))) == "a\n[REDACTED:npm-token]"
+
+
+def test_a_cut_leaves_no_half_of_a_secret():
+    assert clip(f"{'a ' * 10}{TOKEN} and more", 45) == f"{'a ' * 10}[REDACTED:github-token]…"
+
+
+def test_the_hook_stops_a_plain_password_in_an_env_file(repo):
+    repo.commit().write({".env": "DB_PASSWORD=swordfish\n"}).git("add", "-A")
+    result = repo.run("hook")
+    assert (result.code, "swordfish" in result.out) == (1, False)

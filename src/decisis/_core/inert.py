@@ -17,8 +17,15 @@ _LIVE = lazy(r"://|w(?=\.)(?<=www)|@(?=\w)|#(?=\d)|(?<=GH)-(?=\d)", re.I)
 
 def plain(text: str) -> str:
     """For a terminal or a CI log: control characters are spelled out, and workflow commands are broken."""
-    shown = _INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    shown = _INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), _without_tokens(text))
     return _WORKFLOW_COMMAND.sub(lambda match: ": :" if match[0] == "::" else "# ", shown)
+
+
+def _without_tokens(text: str) -> str:
+    """Text is masked where it is read. A path or an id has to stay true until here, where it is shown."""
+    from decisis._core.masking import masked_name
+
+    return masked_name(text)
 
 
 def line(text: str) -> str:
@@ -58,5 +65,5 @@ def fenced(rows: list[str], language: str = "") -> str:
 
 def json_text(text: str) -> str:
     """The same JSON value, with what could act on a terminal or a CI log written as escapes."""
-    escaped = _INVISIBLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    escaped = _INVISIBLE.sub(lambda match: f"\\u{ord(match[0]):04x}", _without_tokens(text))
     return _WORKFLOW_COMMAND.sub(lambda match: f"\\u{ord(match[0][0]):04x}{match[0][1:]}", escaped)

@@ -62,7 +62,8 @@ def masked_name(name: str) -> str:
     """For a path, a branch or an id, which must stay as it is unless it holds a token. What is put in is valid JSON."""
     pieces, position = [], 0
     for token in find_tokens(name):
-        pieces += [name[position : token.start], f"{MARK}{token.kind}]"]
+        start = token.start + name.endswith(("\\n", "\\r"), 0, token.start + 1)  # An escape of JSON stays whole.
+        pieces += [name[position:start], f"{MARK}{token.kind}]"]
         position = token.end
     return "".join([*pieces, name[position:]])
 

@@ -114,19 +114,19 @@ class Fields:
     def flag(self, key: str, default: bool) -> bool:
         value = self.text(key).lower()
         if value and value not in _BOOLEANS:
-            raise self.error(key, f"must be true or false, not {value!r}")
+            raise self.error(key, f"must be true or false, not {self.text(key)!r}")
         return _BOOLEANS.get(value, default)
 
     def number(self, key: str, default: int, *, least: int = 1) -> int:
         value = self.text(key).replace("_", "")
         if value and not (value.isdecimal() and len(value) < 19 and int(value) >= least):
-            raise self.error(key, f"must be a whole number{' above 0' * least}, not {value!r}")
+            raise self.error(key, f"must be a whole number{' above 0' * least}, not {self.text(key)!r}")
         return int(value or default)
 
     def choice(self, key: str, choices: Collection[str], default: str) -> str:
         value = self.text(key).lower() or default
         if value not in choices:
-            raise self.error(key, f"must be {' or '.join(choices)}, not {value!r}")
+            raise self.error(key, f"must be {' or '.join(choices)}, not {self.text(key)!r}")
         return value
 
     def section(self, key: str) -> "Fields":

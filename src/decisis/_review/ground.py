@@ -10,6 +10,7 @@ from decisis._knowledge.query import Query
 from decisis._knowledge.rank import Ranked, rank
 from decisis._knowledge.rules import Rule
 from decisis._knowledge.sources import may_be_knowledge
+from decisis._repo.aliases import with_masked_names
 from decisis._repo.change import Change, load_change
 from decisis._repo.codebase import Codebase
 from decisis._repo.limits import MOST_FILES
@@ -56,7 +57,7 @@ class Ground:
 
 def ground(workspace: Workspace, target: Target, mask: Masker, intent: str = "") -> Ground:
     target = replace(target, files=target.files.relative_to(str(workspace.root)))
-    span = resolve(workspace, target)
+    span = with_masked_names(workspace, resolve(workspace, target))
     change = load_change(workspace, span, target.files, mask, intent)
     # To branch from an old commit must not be a way around a newer rule.
     library = load_library(*span.merged or (span.base, span.head), mask, _working_tree(workspace, span))
