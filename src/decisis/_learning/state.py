@@ -8,6 +8,7 @@ from typing import Any
 
 from decisis._core.errors import InputError
 from decisis._core.files import read_inside
+from decisis._core.masking import masked_name
 from decisis._core.text import digest
 from decisis._store.home import Store
 
@@ -62,7 +63,8 @@ class State:
             whole = _read(self.store) or {"schema_version": 1}
             with suppress(KeyError, TypeError, ValueError):  # A run beside this one may have proposed something.
                 self.fates = {key: str(fate) for key, fate in dict(whole["learn"]["fates"]).items()} | self.fates
-            parts = {name: getattr(self, name) for name in _PARTS}
+            # Texts were masked when they were read, but paths were not.
+            parts = json.loads(masked_name(json.dumps({name: getattr(self, name) for name in _PARTS})))
             ours = {"format": FORMAT, "checksum": _checksum(parts), **parts}
             old = whole.get("learn")
             if self.warning or not isinstance(old, dict) or old.get("checksum") != ours["checksum"]:
