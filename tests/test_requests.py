@@ -1,6 +1,7 @@
 """What a request holds, in what order, and what a report says when a model could not be given all of it."""
 
 import os
+import re
 
 import pytest
 
@@ -108,3 +109,23 @@ def test_what_a_small_context_has_no_room_for_is_reported_also_from_the_cache(re
         report = repo.review().json
         assert report["warnings"] == [f"openai challenged findings {lack}", f"openai hunted {lack}"]
         assert report["usage"]["calls"] == calls
+
+
+def test_a_caller_is_found_though_another_name_starts_like_its_callee(repo, server):
+    job = "def run(step):\n    return {}\n\n\ndef run_all(steps):\n    return {}\n"
+    repo.commit({"jobs.py": job.format(1, 1), "night.py": "def nightly():\n    run_all([])\n"})
+    repo.write({"jobs.py": job.format(2, 2)}).review()
+    assert "--- night.py: a use of `run_all`" in server.asked("hunt")[0].input
+
+
+def test_a_test_that_comes_with_its_code_brings_its_helpers_and_not_its_frameworks_namesakes(repo, server):
+    cases = "".join(f"\n\ndef test_{n}():\n    assert total({n}) == {n}\n" for n in range(9))
+    tests = f"def basket():\n    return [1]\n{cases}"
+    repo.commit({"pay.py": "def total(amount):\n    return amount\n", "tests/test_pay.py": tests})
+    repo.commit({"maths.py": "def approx(x):\n    return x\n"})
+    new = "\n\ndef test_basket():\n    assert total(basket()) == pytest.approx(1)\n"
+    repo.write({"pay.py": "def total(amount):\n    return sum(amount)\n", "tests/test_pay.py": tests + new}).review()
+    assert re.findall(r"^--- (.*)", server.asked("hunt")[0].input, re.MULTILINE) == [
+        "tests/test_pay.py: a test of `total`",
+        "tests/test_pay.py: the definition of `basket`",
+    ]

@@ -12,7 +12,7 @@ from decisis._core.secrets import is_secret_file
 from decisis._core.spans import Spans
 from decisis._core.text import decode, lines_of
 from decisis._repo.git import Git, GitError, TooMuchOutputError, as_name
-from decisis._repo.languages import is_code, is_prose, is_test
+from decisis._repo.languages import is_code, is_prose, is_test, name_patterns
 from decisis._repo.symbols import Definition, definitions_in, seems_to_define
 from decisis._repo.tree import Tree
 
@@ -60,16 +60,25 @@ class Codebase:
         """Source first, then tests, then everything else."""
         if not texts or (under and not self.tree.has(under)):
             return []
-        found = as_name(self._search(texts, "-l", *["-w"] * whole_words, under=under)).split("\0")[:-1]
+        pattern, where = "|".join(map(re.escape, sorted(texts))), [f":(literal){under}"] * bool(under)
+        found = as_name(self._search(texts, pattern, ["-l", *["-w"] * whole_words], where)).split("\0")[:-1]
         paths = (name.partition(":")[2] for name in found)
         return sorted(paths, key=lambda path: (not is_code(path), is_prose(path), is_test(path)))
 
-    def mentions(self, names: Collection[str]) -> dict[str, list[Mention]]:
-        """Where each name occurs, from one pass over the tree. It holds no text, and so needs no masking."""
+    def mentions(
+        self, names: Collection[str], to_define: Collection[str] = (), families: Collection[str] = ()
+    ) -> dict[str, list[Mention]]:
+        """Where each name occurs, from one pass over the tree. It holds no text, and so needs no masking.
+
+        Of those `to_define`, the lines that cannot define them may be left out. `families` narrows the files.
+        """
         found: dict[str, list[Mention]] = defaultdict(list)
-        wanted = frozenset(names)
+        wanted = frozenset({*names, *to_define})
+        undotted = [rf"(?<![.>])(?:{'|'.join(map(re.escape, sorted(to_define)))})"] * bool(to_define)
+        pattern = "|".join([*map(re.escape, sorted(names)), *undotted])
+        where = [f":(icase){each}" for each in name_patterns(families)]
         try:
-            output = self._search(wanted, "-n", "-w", limit=_LARGEST_SEARCH) if wanted else b""
+            output = self._search(wanted, pattern, ["-n", "-w"], where, _LARGEST_SEARCH) if wanted else b""
         except TooMuchOutputError:
             return {}
         for name, number, text in _ROW.findall(as_name(output)):
@@ -78,15 +87,18 @@ class Codebase:
                 found[word].append(Mention(path, int(number), seems_to_define(text, word)))
         return found
 
-    def _search(self, texts: Collection[str], *options: str, under: str = "", limit: int = -1) -> bytes:
+    def _search(
+        self, texts: Collection[str], pattern: str, options: list[str], pathspecs: list[str], limit: int = -1
+    ) -> bytes:
         # One Perl pattern is many times faster than a list of strings, but git can be built without them.
-        args = ("grep", "-I", "-z", "-f", "-", *options)
-        where = (self.tree.oid, "--", *filter(None, [under]))
+        git, args = self.git.with_env(GIT_LITERAL_PATHSPECS="0"), ("grep", "-I", "-z", "-f", "-", *options)
+        where = (self.tree.oid, "--", *pathspecs)
+        # Git tests for a whole word only after the match, so `run` would hide every `run_all`.
+        pattern = rf"(?:{pattern})(?!\w)" if "-w" in options else pattern
         try:
-            pattern = "|".join(map(re.escape, sorted(texts))).encode()
-            return self.git.run(*args, "-P", *where, stdin=pattern, ok=(0, 1), limit=limit)
+            return git.run(*args, "-P", *where, stdin=pattern.encode(), ok=(0, 1), limit=limit)
         except GitError:
-            return self.git.run(*args, "-F", *where, stdin="\n".join(texts).encode(), ok=(0, 1), limit=limit)
+            return git.run(*args, "-F", *where, stdin="\n".join(texts).encode(), ok=(0, 1), limit=limit)
 
     def grep(self, texts: Collection[str], *, whole_words: bool, under: str = "", most: int) -> list[Hit]:
         # Git only names the files. Lines are matched after masking, so a search cannot probe a secret.

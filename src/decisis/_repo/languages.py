@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Collection
 
 # The languages that ast-grep has built in. It panics on any other name.
 GRAMMARS = {
@@ -91,6 +92,12 @@ def is_written_in(path: str, language: str) -> bool:
     """TSX is TypeScript, for whoever writes a rule."""
     found = language_of(path)
     return found == language or (found, language) == ("tsx", "typescript")
+
+
+def name_patterns(families: Collection[str]) -> list[str]:
+    """Wildcards that, with case ignored, match at least the paths of these families."""
+    endings = (_BY_SUFFIX | _BY_NAME).items()
+    return [f"*{ending}" for ending, language in endings if _FAMILIES.get(language, language) in families]
 
 
 def is_code(path: str) -> bool:

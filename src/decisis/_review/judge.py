@@ -1,8 +1,9 @@
 """The knowledge lens with a model: rerank, investigate, compare."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from decisis._core.depth import Depth
 from decisis._core.finding import Rejected
@@ -16,6 +17,7 @@ from decisis._knowledge.rules import Rule
 from decisis._models.client import Client
 from decisis._models.protocol import NoAnswerError, TooLongError, WaitingError
 from decisis._models.roles import COMPARE, CompareAnswer
+from decisis._repo.change import Change
 from decisis._review.claims import breach_to_finding
 from decisis._review.compare import Comparison, choose_rules, listing_of, plan_comparisons
 from decisis._review.desk import Desk
@@ -27,6 +29,16 @@ from decisis._review.shares import Shares
 from decisis._review.standing import KeptRule, wording_of
 
 _SHORTEST_DEPARTURE = 12
+
+
+@dataclass(frozen=True)
+class _Paths:
+    """The changed ones first, so that the whole tree is listed only for a glob that matches none of them."""
+
+    change: Change
+
+    def __iter__(self) -> Iterator[str]:
+        return chain(self.change.all_paths, self.change.span.base.entries)
 
 
 @dataclass(frozen=True)
@@ -117,9 +129,8 @@ class Judge:
 
     async def _investigate(self, document: Document) -> list[Rule]:
         ground, outcome = self.desk.ground, self.desk.outcome
-        paths = ground.change.span.base.entries.keys() | ground.change.all_paths
         try:
-            rules, invented = await investigate(self.client, document, ground.library, paths)
+            rules, invented = await investigate(self.client, document, ground.library, _Paths(ground.change))
         except NoAnswerError as error:
             outcome.miss(error, f"reading {document.path}", self._covered(document))
             outcome.judged_documents.discard(document.path)

@@ -5,7 +5,7 @@ import keyword
 import posixpath
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
@@ -26,10 +26,14 @@ _LONGEST_ENCLOSING = 150
 _LONGEST_SNIPPET = 50
 _AROUND = 6
 _AROUND_A_CALL = 1
+_USUAL_SNIPPET = 250
+_ROOM_FOR_TESTS = 2_000
 _MOST_NAMES_IN_A_FILE = 25
 _MOST_NAMES = 500
 _MOST_DEFINITIONS = 3
 """A name that is defined more often than this is too common to tell which one is meant."""
+_MOST_HOMES = 12
+"""If more files than this seem to define a name, only those in the same folder are parsed to make sure."""
 _USED = re.compile(r"\b([A-Za-z_]\w{2,})(?=[(!])|\b([A-Z][A-Z0-9]*_\w+|[A-Z][a-z]+[A-Z]\w+|[A-Z][A-Z0-9]{2,})\b")
 _SETTING = re.compile(r"""["']([A-Za-z]+_\w{2,})["']""")
 _COMMON = (
@@ -92,16 +96,35 @@ class Surroundings:
 
     def related(self, part: Part) -> str:
         """As much as the size of the part warrants, taking from each file and each kind in turn."""
-        room = min(30_000, 6_000 + size_of(part)) * {Depth.QUICK: 0, Depth.STANDARD: 1, Depth.DEEP: 2}[self.depth]
+        most = {Depth.QUICK: 0, Depth.STANDARD: 12_000, Depth.DEEP: 60_000}[self.depth]
+        room = min(most, (6_000 + size_of(part)) * (2 if self.depth is Depth.DEEP else 1))
         shown = {(piece.file.path, line.new) for piece in part for line in piece.lines}
+        tests = {piece.file.path: piece.file for piece in part if self._is_aside(piece.file)}
+        others = (piece.file for piece in part if piece.file.path not in tests)
+        texts = self._fill(room, (source for file in others for source in self._sources(file, tests)), shown)
+        room = min(room - sum(map(len, texts)), _ROOM_FOR_TESTS)
+        texts += self._fill(room, (source for file in tests.values() for source in self._sources(file)), shown)
+        return "\n\n".join(texts)
+
+    def _fill(self, room: int, sources: Iterable[Iterator[Snippet]], shown: set[tuple[str, int]]) -> list[str]:
         texts = []
-        for snippet in _in_turn(source for piece in part for source in self._sources(piece.file)) if room else ():
+        for snippet in _in_turn(sources) if room else ():
             lines = {(snippet.path, number) for number in range(snippet.start, snippet.end + 1)}
             if len(lines - shown) > len(lines) // 2 and 0 < len(text := self._render(snippet)) <= room:
                 shown |= lines
                 room -= len(text)
                 texts.append(text)
-        return "\n\n".join(texts)
+            if room < _USUAL_SNIPPET:
+                break
+        return texts
+
+    def _is_aside(self, file: ChangedFile) -> bool:
+        """A test that comes with the code that it tests, and so needs little more than its helpers."""
+        return self._has_source and self.depth is not Depth.DEEP and is_test(file.path)
+
+    @cached_property
+    def _has_source(self) -> bool:
+        return any(is_code(file.path) and not is_test(file.path) for file in self.change.readable)
 
     def neighbours(self, file: ChangedFile) -> Iterator[tuple[str, str]]:
         """The path and the bare text of all that is related to a file, whether or not a request has room for it."""
@@ -135,7 +158,15 @@ class Surroundings:
     @cached_property
     def _mentions(self) -> dict[str, list[Mention]]:
         names = dict.fromkeys(_in_turn(iter(group) for each in self._names.values() for group in each))
-        return self.code.mentions(list(names)[:_MOST_NAMES])
+        wanted = list(names)[:_MOST_NAMES]
+        if self.depth is Depth.DEEP:  # Config and schemas count too, and so does any line of them.
+            return self.code.mentions(wanted)
+        traced = {name for each in self._names.values() for name in (*each.changed, *each.moved)}
+        foreign = {
+            name for path, each in self._names.items() for name in each.used if not self.code.defined_as(path, name)
+        }
+        families = {family for path in self._names if (family := family_of(path))}
+        return self.code.mentions(traced.intersection(wanted), foreign.intersection(wanted), families)
 
     def _names_in(self, file: ChangedFile) -> _Names:
         def few(names: Iterable[str]) -> list[str]:
@@ -144,25 +175,29 @@ class Surroundings:
             )
             return list(dict.fromkeys(usable))[:_MOST_NAMES_IN_A_FILE]
 
+        text = file.text_with("+-")
+        moved = few([posixpath.basename(file.old_path).partition(".")[0]] * (file.status in ("renamed", "deleted")))
+        if self._is_aside(file):  # What it calls after a dot is mostly its framework's.
+            plain = (match for match in _USED.finditer(text) if text[match.start() - 1 : match.start()] != ".")
+            return _Names([], few(match[1] or match[2] for match in plain), moved, [])
         edited = (self._enclosing(file.path, number) for number in _changed_lines(file))
         before = definitions_in(file.old_path, file.old_lines) if file.removed else []
         changed = few(
             [*(each.name for each in before if each.start in file.removed), *(each.name for each in edited if each)]
         )
-        text = file.text_with("+-")
         used = few(name for match in _USED.finditer(text) if (name := match[1] or match[2]) not in changed)
-        moved = few([posixpath.basename(file.old_path).partition(".")[0]] * (file.status in ("renamed", "deleted")))
         return _Names(changed, used, moved, few(_SETTING.findall(text)) if self.depth is Depth.DEEP else [])
 
-    def _sources(self, file: ChangedFile) -> list[Iterator[Snippet]]:
+    def _sources(self, file: ChangedFile, tests_at_hand: Collection[str] = ()) -> list[Iterator[Snippet]]:
         if not (names := self._names.get(file.path)):
             return []
         is_deep = self.depth is Depth.DEEP
         uses = _in_turn(self._uses(name, file, in_tests=False, most=6 if is_deep else 3) for name in names.changed)
+        calls = _in_turn(self._calls_in_change(name, file) for name in names.changed)
         sources = [
             (each for name in names.moved for each in self._imports(name, file)),
             (each for name in names.used for each in self._definitions(name, file, "the definition of")),
-            chain(uses, _in_turn(self._calls_in_change(name, file) for name in names.changed)),
+            chain(uses, (each for each in calls if each.path not in tests_at_hand)),
             (each for name in names.changed for each in self._definitions(name, file, "a sibling of")),
             _in_turn(self._uses(name, file, in_tests=True, most=3 if is_deep else 1) for name in names.changed),
         ]
@@ -186,13 +221,19 @@ class Surroundings:
         return next(fitting, around[-1] if around else None)
 
     def _definitions(self, name: str, file: ChangedFile, why: str) -> Iterator[Snippet]:
+        own = self.code.defined_as(file.path, name) if why == "the definition of" else []
+        found = own or self._defined_anywhere(name, file)
+        for each in found if len(found) <= _MOST_DEFINITIONS + (why == "a sibling of") else ():
+            yield Snippet(f"{why} `{name}`", each.path, each.start, min(each.end, each.start + _LONGEST_SNIPPET))
+
+    def _defined_anywhere(self, name: str, file: ChangedFile) -> list[Definition]:
         homes = nearest_first(self._mentions_for(name, file).homes, file.path)
         paths = (each.path for each in homes if is_test(file.path) or not is_test(each.path))
-        found = [each for path in islice(paths, 2 * _MOST_DEFINITIONS) for each in self.code.defined_as(path, name)]
-        own = [each for each in found if each.path == file.path] if why == "the definition of" else []
-        for each in own or found:
-            if len(own or found) <= _MOST_DEFINITIONS + (why == "a sibling of"):
-                yield Snippet(f"{why} `{name}`", each.path, each.start, min(each.end, each.start + _LONGEST_SNIPPET))
+        nearest = list(islice(paths, _MOST_HOMES + 1))
+        if len(nearest) > _MOST_HOMES:
+            folder = posixpath.dirname(file.path)
+            nearest = [path for path in nearest if posixpath.dirname(path) == folder]
+        return [each for path in nearest[: 2 * _MOST_DEFINITIONS] for each in self.code.defined_as(path, name)]
 
     def _uses(self, name: str, file: ChangedFile, *, in_tests: bool, most: int) -> Iterator[Snippet]:
         seen: set[tuple[str, Definition | None]] = set()
