@@ -118,6 +118,26 @@ def forget():
 
 
 @pytest.mark.slow
+def test_a_later_audit_runs_the_checks_only_where_something_changed(repo, objects_read):
+    files = {f"p{n % 20}/m{n}.py": f"def f{n}():\n    return read({n})\n" for n in range(400)}
+    repo.commit(files | {".decisis/rules/a.yaml": RULE, "p0/bad.py": "x = 1\neval(x)\n"}).git("gc", "-q")
+
+    def audit():
+        report, objects = objects_read(repo, "audit")
+        (check,) = report["checks"]
+        return check["files"], [each["path"] for each in check["violations"]], objects
+
+    assert audit()[2] > 400
+    repo.write({"p1/m1.py": "eval(y)\n"})
+    *found, objects = audit()
+    assert found == [401, ["p0/bad.py", "p1/m1.py"]] and objects < 200
+    repo.write({".gitattributes": "p0/* linguist-generated\n"})
+    assert audit()[:2] == (380, ["p1/m1.py"])
+    repo.write({".decisis/rules/a.yaml": RULE.replace("'eval($$$)'", "'read(7)'")})
+    assert audit()[:2] == (380, ["p7/m7.py"])
+
+
+@pytest.mark.slow
 def test_a_line_is_blamed_once(aged, objects_read):
     (first, cold), (second, warm) = (objects_read(aged, "why", "lib/old.py:1") for _ in range(2))
     assert first == second

@@ -14,7 +14,7 @@ from decisis._repo.codebase import Codebase
 from decisis._repo.diff import FileDiff
 from decisis._repo.git import Git
 from decisis._repo.limits import MOST_FILES
-from decisis._repo.skips import could_be_source, read_skips
+from decisis._repo.skips import Skips, could_be_source, read_skips
 from decisis._repo.streaming import each_file
 from decisis._repo.tree import SYMLINK, Tree
 from decisis._repo.walks import Walks
@@ -60,8 +60,8 @@ class Scene:
             return ["The history was not read: `sources.git` is off."]
         return ["This clone is shallow; `git fetch --unshallow` brings the older history."] if self.is_shallow else []
 
-    def own_files(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-        """Not vendored, generated, binary, huge, a link, or meant for secrets. The bytes are not yet masked."""
+    def own_paths(self, paths: Iterable[str]) -> tuple[list[str], Skips]:
+        """Those that `own_files` would have to read."""
         wanted = [path for path in paths if could_be_source(path) and not is_secret_file(path)]
         skips = read_skips(self.workspace, self.tree, self.tree, wanted)
         kept = [
@@ -69,6 +69,11 @@ class Scene:
             for path in wanted
             if self.tree.entries[path].mode != SYMLINK and not skips.by_name(FileDiff(path, path))
         ]
+        return kept, skips
+
+    def own_files(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Not vendored, generated, binary, huge, a link, or meant for secrets. The bytes are not yet masked."""
+        kept, skips = self.own_paths(paths)
         for path, data in each_file(self.tree, kept, _LARGEST_FILE):
             if not skips.by_content(FileDiff(path, path, is_binary=b"\0" in data[:8000]), data, data):
                 yield path, data

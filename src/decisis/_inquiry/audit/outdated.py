@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from decisis._core.secrets import is_secret_file
+from decisis._core.text import digest
 from decisis._inquiry.audit.doubts import Doubt, doubt_of_document, doubt_of_link, doubt_of_name
 from decisis._inquiry.audit.mentions import Mentions
 from decisis._inquiry.audit.past import Past, Removal
@@ -121,11 +122,22 @@ def _gone_symbols(read: list[Mentions], here: Whereabouts, past: Past) -> Iterat
 def _still_there(words: set[str], tree: Tree) -> set[str]:
     """A module goes by its file's name."""
     stems = {posixpath.basename(path).partition(".")[0] for path in (*tree.entries, *tree.folders)}
-    missing = {word.encode() for word in words - stems}
-    # Git's search slows with each word, and an audit has thousands.
     paths = [path for path in tree.entries if could_be_source(path) and not is_prose(path) and not is_secret_file(path)]
+    wanted, memo = sorted(words - stems), tree.objects.memo
+    key = ("lacking", digest(*wanted), digest(*(tree.entries[path].oid for path in paths)))
+    if (lacking := memo.get(*key)) is None:
+        missing = _not_in(tree, paths, wanted)
+        lacking = [number for number, word in enumerate(wanted) if word.encode() in missing]
+        if not tree.objects.missing:  # A fetch may yet bring what a partial clone lacks.
+            memo.put(lacking, *key)
+    return words - {wanted[number] for number in lacking}
+
+
+def _not_in(tree: Tree, paths: list[str], words: list[str]) -> set[bytes]:
+    """Git's search slows with each word, and an audit has thousands."""
+    missing = {word.encode() for word in words}
     for _, data in each_file(tree, paths if missing else (), _LARGEST_FILE):
         missing.difference_update(data.translate(_ONLY_WORDS).split())
         if not missing:
             break
-    return words - {word.decode() for word in missing}
+    return missing
