@@ -65,6 +65,21 @@ def test_the_work_around_a_model_grows_no_faster_than_the_file(tmp_path):
     assert large[1] < 4 * small[1]
 
 
+@pytest.mark.slow
+def test_documents_are_not_searched_once_for_each_removed_file(tmp_path):
+    def review(size):
+        files = {f"src/m{n}.py": f"x = {n}\n" for n in range(size)}
+        adrs = {f"docs/adr/{n:04}-a.md": f"# {n}. A\n\nStatus: accepted\n\nUse `m{n}.py`.\n" for n in range(size)}
+        repo = Repo.create(tmp_path / str(size)).commit(files | adrs).commit(dict.fromkeys(files))
+        results = []
+        work = calls_made(lambda: results.append(repo.review("--range", "HEAD^..HEAD")))
+        assert len(results[0].json["outdated"]) == size
+        return work
+
+    _, small, large = map(review, (1, 100, 400))
+    assert large < 4 * small
+
+
 @pytest.fixture
 def aged(repo):
     """A long history in one pack, in which a function and a file that `AGENTS.md` names were removed early."""

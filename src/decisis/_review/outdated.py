@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 
 from decisis._core.patterns import lazy
@@ -20,6 +21,8 @@ from decisis._review.result import Outdated
 _WORKFLOW = lazy(r"\.(?:github|gitea|forgejo)/workflows/[^/]+|\.gitlab-ci\.yml|\.circleci/config\.yml")
 _NAMED_PATH = lazy(r"`([\w.-]+(?:/[\w.@-]+)+\.\w{1,5})`")
 _DISTINCTIVE = lazy(r"[a-z0-9][A-Z_]\w|[A-Z]_[A-Z]|[a-z]-[A-Z]|\w{8}")
+_FEW_NAMES = 50
+"""So many searches of a document cost about as much as splitting it into words."""
 
 
 def stale_rules(library: Library) -> Iterator[Outdated]:
@@ -33,9 +36,10 @@ def outdated_by(change: Change, library: Library, code: Codebase, relevant: Coll
     documents = [document for document in library.documents if document.status.in_force]
     removals = dict(_removed_files(change, documents)) | dict(_removed_symbols(change, documents, code))
     workflows = dict(_altered_workflows(change))
+    events = removals | workflows
+    removals_in, events_in = _finder_of(removals), _finder_of(events)
     for document in documents:
-        events = removals | workflows if document.path in relevant else removals
-        names = [name for name in events if _holds(document, name)]
+        names = events_in(document) if document.path in relevant else removals_in(document)
         after = "\n".join(code.lines(document.path) or ()) if names and document.path in change.all_paths else None
         reported = set()
         for name in names:
@@ -45,8 +49,21 @@ def outdated_by(change: Change, library: Library, code: Codebase, relevant: Coll
                 yield Outdated(document.path, f"names {events[name]}", line)
 
 
-def _holds(document: Document, name: str) -> bool:
-    return name in document.page.body or name in str(document.page.fields)
+def _finder_of(names: Collection[str]) -> Callable[[Document], list[str]]:
+    """Gives those of the names that a document may hold, in their order."""
+    by_word = defaultdict(list)
+    for place, name in enumerate(names):
+        words = re.findall(r"\w+", posixpath.basename(name).partition(".")[0]) or re.findall(r"\w+", name)
+        by_word[max(words, key=len, default="")].append((place, name))
+
+    def find(document: Document) -> list[str]:
+        text, likely = f"{document.page.body}\0{document.page.fields}", names
+        if len(names) > _FEW_NAMES:
+            words = by_word.keys() & {"", *re.findall(r"\w+", text)}
+            likely = [name for _, name in sorted(each for word in words for each in by_word[word])]
+        return [name for name in likely if name in text]
+
+    return find if names else lambda _: []
 
 
 def _removed_files(change: Change, documents: list[Document]) -> Iterator[tuple[str, str]]:
@@ -54,11 +71,13 @@ def _removed_files(change: Change, documents: list[Document]) -> Iterator[tuple[
     base, head = change.span.base, change.span.head
     gone = [file for file in change.files if file.old_path in base and file.old_path not in head]
     left = cache(lambda: {posixpath.basename(path) for path in head.entries})
+    names_in = _finder_of({posixpath.basename(file.old_path) for file in gone})
+    held = {name for document in documents for name in names_in(document)}
     for file in gone:
         fate = "removes" if file.path == file.old_path else f"renames to `{file.path}`"
         event = f"`{file.old_path}`, which this change {fate}"
         name = posixpath.basename(file.old_path)
-        if "." in name and any(_holds(document, name) for document in documents) and name not in left():
+        if "." in name and name in held and name not in left():
             yield name, event
         if name != file.old_path:
             yield file.old_path, event

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from decisis._core.text import decode, lines_of
 from decisis._ledger.anchors import Finder, ReadLines, anchor_at
 from decisis._ledger.entry import Entry
+from decisis._repo.limits import MOST_BYTES
 from decisis._repo.tree import Tree
-from decisis._review.sighting import SECRETS, Sighting, hint_of, raw_lines
+from decisis._review.sighting import SECRETS, Sighting, hint_of
 
 
 @dataclass(frozen=True)
@@ -16,12 +18,20 @@ class Remains:
     tree: Tree
     lines: ReadLines
     _finders: dict[str, Finder] = field(default_factory=dict)
+    _unmasked: dict[str, list[str]] = field(default_factory=dict)
     _hints: dict[tuple[str, int], set[str]] = field(default_factory=dict)
 
     def finder(self, path: str) -> Finder:
         if path not in self._finders:
             self._finders[path] = Finder(self.lines(path) or ())
         return self._finders[path]
+
+    def unmasked(self, path: str) -> list[str]:
+        """Only for telling secrets apart."""
+        if path not in self._unmasked:
+            files = self.tree.read_many([path], MOST_BYTES) if path in self.tree else {}
+            self._unmasked[path] = lines_of(decode(files.get(path, b"")))
+        return self._unmasked[path]
 
     def hold(self, entry: Entry, is_foreign: Callable[[int], bool] = lambda _: False) -> bool:
         """A foreign line does not count as its code."""
@@ -37,6 +47,6 @@ class Remains:
 
     def _hints_in(self, path: str, height: int) -> set[str]:
         if (path, height) not in self._hints:
-            raw = raw_lines(self.tree, path)
+            raw = self.unmasked(path)
             self._hints[path, height] = {hint_of(raw[start : start + height]) for start in range(len(raw))}
         return self._hints[path, height]

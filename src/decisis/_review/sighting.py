@@ -1,13 +1,13 @@
 """What a ledger keeps of a finding in code, to know it again and to tell when its code has changed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from decisis._core.finding import Finding
 from decisis._core.masking import Masker
-from decisis._core.text import clip, decode, digest, lines_of, squeeze
+from decisis._core.text import clip, digest, squeeze
 from decisis._knowledge.rules import Companion
 from decisis._ledger.anchors import fingerprint
 from decisis._ledger.entry import Entry, Region
@@ -19,7 +19,6 @@ SECRETS = "secrets"
 _KEY = "sighting"
 _NAME = re.compile(r"[^\W\d]\w*")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|--\s|/\*).*|^\s*\*(?:[\s/].*)?$")
-_LARGEST_FILE = 50 * 2**20
 
 
 @dataclass(frozen=True)
@@ -52,10 +51,10 @@ class Sighting:
     """It is about the file's changing at all, wherever it points."""
 
     @classmethod
-    def of(cls, finding: Finding, ground: Ground) -> "Sighting":
+    def of(cls, finding: Finding, ground: Ground, unmasked: Callable[[str], Sequence[str]]) -> "Sighting":
         anchor, span, file = finding.anchor, ground.change.span, ground.change.by_path[finding.anchor.path]
         is_secret = checker_of(finding) == SECRETS
-        raw = raw_lines(span.head, anchor.path)[anchor.start - 1 : anchor.end] if is_secret else []
+        raw = unmasked(anchor.path)[anchor.start - 1 : anchor.end] if is_secret else []
         around = ground.code.defined_around(anchor.path, anchor.start)
         checks = (rule.check for rule in ground.library.rules if rule.id == finding.rule_id)
         return cls(
@@ -130,10 +129,6 @@ def region_of(finding: Finding) -> Region:
 
 def blob_of(tree: Tree, path: str) -> str:
     return tree.entries[path].oid if path in tree else ""
-
-
-def raw_lines(tree: Tree, path: str) -> list[str]:
-    return lines_of(decode(tree.read_many([path], _LARGEST_FILE).get(path, b""))) if path in tree else []
 
 
 def hint_of(lines: Sequence[str]) -> str:
