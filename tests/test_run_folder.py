@@ -260,7 +260,7 @@ for step in itertools.count():
         os._exit(run(args))
     if not os.waitpid(child, 0)[1]:
         break
-    shutil.copytree(sys.argv[1], f"{sys.argv[1]}-{step}")
+    shutil.copytree(sys.argv[1], f"{sys.argv[1]}-{step}", ignore=shutil.ignore_patterns("*.tmp"))
     run(args)
 """
 

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from decisis._core import inert
-from decisis._core.errors import InputError
+from decisis._core.errors import InputError, OutsideError
 
 if TYPE_CHECKING:
     from decisis._report.page import Page
@@ -19,7 +19,16 @@ _WIDEST = 120
 
 
 def say(message: str) -> None:
-    print(inert.line(message), file=sys.stderr, flush=True)
+    """With nowhere to say it, as when the terminal has gone, the exit code still tells."""
+    try:
+        print(inert.line(message), file=sys.stderr, flush=True)
+    except OSError:
+        _give_up(sys.stderr)
+
+
+def _give_up(stream: TextIO) -> None:
+    """Python would try the buffered rest again on its way out, and exit with 120."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def announce_wait(seconds: float, reason: str) -> None:
@@ -27,12 +36,15 @@ def announce_wait(seconds: float, reason: str) -> None:
 
 
 def emit(text: str) -> None:
-    """Always UTF-8, whatever the locale. A reader that has gone, such as `head`, changes no exit code."""
+    """Always UTF-8, whatever the locale. Output that does not arrive whole makes the run incomplete."""
+    left = memoryview(text.encode("utf-8", "backslashreplace"))
     try:
-        sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
+        while left:  # Unbuffered, a write may take only a part.
+            left = left[sys.stdout.buffer.write(left) :]
         sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _give_up(sys.stdout)
+        raise OutsideError(f"the output was cut short: {error.strerror}") from None
 
 
 def emit_lines(lines: Iterable[str]) -> None:

@@ -1,9 +1,7 @@
 """Where Decisis keeps its own files, and how it writes them."""
 
 import os
-import shutil
 import stat
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +9,7 @@ from pathlib import Path
 
 from decisis._core.errors import InputError
 from decisis._core.text import digest
+from decisis._core.warden import remove, removing
 
 _LOCK_WAIT_SECONDS = 60
 
@@ -49,20 +48,19 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
+def replace_file(path: Path, data: bytes, mode: int = 0o600, *, is_durable: bool = True) -> None:
     """Write all of `data` or nothing. An existing file keeps its mode."""
     with suppress(FileNotFoundError):
         mode = stat.S_IMODE(path.stat().st_mode)
-    handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:40]}.", suffix=".tmp")
-    try:
-        with os.fdopen(handle, "wb") as file:
+    temporary = path.with_name(f".{path.name[:40]}.{os.urandom(6).hex()}.tmp")
+    with removing(temporary):
+        with os.fdopen(handle := os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.write(data)
             file.flush()
             os.fchmod(handle, mode)
-            os.fsync(handle)
-        Path(temporary).replace(path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
+            if is_durable:
+                os.fsync(handle)
+        temporary.replace(path)
 
 
 def store(path: Path, text: str) -> None:
@@ -70,6 +68,23 @@ def store(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with locked(path.parent):
         replace_file(path, text.encode("utf-8", "backslashreplace"))
+
+
+def store_in_cache(path: Path, data: bytes) -> None:
+    """For data with a checksum. What a power cut tears is then a miss, so this waits for no disk and no lock."""
+    make_way(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    replace_file(path, data, is_durable=False)
+
+
+def make_way(path: Path) -> None:
+    """For a file of the cache: remove a folder in its place, or a file in the place of one of its folders."""
+    if path.is_dir():
+        remove(path)
+    elif not path.parent.is_dir():
+        for folder in path.parents:
+            if cache_dir() in folder.parents and not folder.is_dir():
+                remove(folder)
 
 
 def inside(root: Path, relative: str) -> Path:
@@ -110,5 +125,4 @@ def prune(folder: Path, *, days: int, megabytes: int) -> None:
     for modified, size, entry in sorted(entries, reverse=True):
         room -= size
         if room < 0 or modified < oldest:
-            with suppress(OSError):
-                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+            remove(entry)

@@ -18,7 +18,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from decisis._core.files import cache_dir, prune, replace_file
+from decisis._core.files import cache_dir, prune, store_in_cache
 from decisis._core.text import digest
 
 T = TypeVar("T")
@@ -70,8 +70,7 @@ class Memo:
                 entries[name] = value
         data = marshal.dumps(entries)
         with suppress(OSError):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(self._path, _checksum(data) + data)
+            store_in_cache(self._path, _checksum(data) + data)
             prune(self._path.parent, days=30, megabytes=200)
 
 

@@ -48,7 +48,8 @@ class Bench:
             if not (stored := stored_lineup(replies)):
                 raise InputError(f"{replies} holds no replies to replay; name a --model to store some")
             settings = replace(settings, lineup=stored)
-        folder = Cache(replies) if replies else Cache() if settings.use_cache else Cache(run.folder / "heard")
+        usual = Cache() if settings.use_cache else Cache(run.folder / "heard")
+        folder = Cache(replies, is_sealed=False) if replies else usual
         return cls(run, settings, Tape(folder, Budget(settings.max_tokens)), bool(replies and not lineup.models))
 
     def seat(self, spec: str) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from decisis._core.scratch import scratch_folder
 from decisis._evaluation.bench import Bench, Settings
 from decisis._evaluation.build import build
 from decisis._evaluation.case import load_cases
@@ -35,7 +35,7 @@ class Evaluation:
 
 def evaluate(names: Sequence[str], settings: Settings, run: Run, progress: Callable[[str], None]) -> Evaluation:
     cases = load_cases(names)
-    with TemporaryDirectory(prefix="decisis-") as folder:
+    with scratch_folder() as folder:
         # All are built first, so that a bad case costs no call. No folder is named after its case.
         built = [build(case, Path(folder, str(number), "project")) for number, case in enumerate(cases)]
         bench, trials = Bench.of(run, settings), []

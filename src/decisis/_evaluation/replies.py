@@ -110,7 +110,7 @@ def _masked(role: str, text: str) -> tuple[str, bool]:
 
 
 def stored_lineup(folder: Path) -> Lineup | None:
-    if (text := Cache(folder).get(_LINEUP)) is None:
+    if (text := Cache(folder, is_sealed=False).get(_LINEUP)) is None:
         return None
     try:
         data = json.loads(text)
@@ -125,6 +125,6 @@ def claim_folder(folder: Path, lineup: Lineup) -> None:
     if (stored := stored_lineup(folder)) and stored != lineup.masked():
         raise InputError(f"{folder} holds the replies of other models ({', '.join(stored.models)}); use a new folder")
     try:
-        Cache(folder).put(_LINEUP, json.dumps({"format": _FORMAT, **lineup.masked()._asdict()}) + "\n")
+        Cache(folder, is_sealed=False).put(_LINEUP, json.dumps({"format": _FORMAT, **lineup.masked()._asdict()}) + "\n")
     except OSError as error:
         raise InputError(f"cannot store replies in {folder}: {error.strerror}") from None

@@ -4,13 +4,13 @@ import json
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from decisis._core.errors import InputError
+from decisis._core.scratch import scratch_folder
 from decisis._models.process import Finished, run
 from decisis._models.protocol import LARGEST_REPLY, LastingError, NoAnswerError, TooLongError, error_for_status
 
@@ -64,8 +64,7 @@ class Agent:
 @contextmanager
 def scratch(files: Mapping[str, str]) -> Iterator[Path]:
     """A folder for one call. The CLI stands in its subfolder `empty`, beside the files."""
-    with tempfile.TemporaryDirectory(prefix="decisis-agent-", ignore_cleanup_errors=True) as name:
-        folder = Path(name).absolute()
+    with scratch_folder() as folder:
         (folder / "empty").mkdir()
         (folder / "tmp").mkdir()
         for file, text in files.items():

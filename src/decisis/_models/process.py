@@ -2,16 +2,16 @@
 
 import asyncio
 import os
-import signal
+import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from decisis._core.warden import ending
 from decisis._models.protocol import LARGEST_REPLY, LastingError, NoAnswerError
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.01
 
 
 class Finished(NamedTuple):
@@ -28,21 +28,20 @@ async def run(
         source.write(stdin.encode())
         source.seek(0)
         try:
-            process = await asyncio.create_subprocess_exec(
-                *argv, stdin=source, stdout=out, stderr=err, env=env, cwd=cwd, start_new_session=True
+            # Not asyncio's own, which would let other tasks run before the warden knows of the program.
+            process = subprocess.Popen(
+                argv, stdin=source, stdout=out, stderr=err, env=env, cwd=cwd, start_new_session=True
             )
         except OSError as error:
             raise LastingError(f"cannot run {argv[0]}: {error.strerror}") from None
-        try:
-            while process.returncode is None:
-                await asyncio.wait([waiter := asyncio.ensure_future(process.wait())], timeout=_POLL_SECONDS)
-                waiter.cancel()
+        with ending(process, with_group=True):
+            while True:
+                has_ended = process.poll() is not None
                 if _size(out) > largest or _size(err) > 50 * LARGEST_REPLY:
                     raise NoAnswerError(f"the reply is larger than {largest >> 20} MB")
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
+                if has_ended:
+                    break
+                await asyncio.sleep(_POLL_SECONDS)
         return Finished(process.returncode, _tail(out, largest), _tail(err, largest))
 
 

@@ -2,25 +2,30 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
 
-from decisis._core.errors import InputError
-from decisis._core.files import cache_dir, prune
+from decisis._core.errors import InputError, OutsideError
+from decisis._core.files import cache_dir, make_way, prune, state_dir
 from decisis._core.text import digest
+from decisis._core.warden import remove
 from decisis._forges.protocol import Pull, Repo
+from decisis._pulls import inventory
 from decisis._repo.git import Git, GitError, Repository
 
 _DEPTHS = (200, 2_000, 20_000, 2**31 - 1)
 """The last is git's word for all of it."""
 _QUIET = {"gc.auto": "0", "maintenance.auto": "false", "fetch.writeCommitGraph": "false"}
 _STALLED = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
+_DROPPED = re.compile(
+    "Empty reply|transfer closed|end of response|Connection (?:reset|refused|timed out)|Failed to connect|RPC failed"
+    "|early EOF|unexpected disconnect|Recv failure|Send failure|Operation too slow|returned error: 5"
+)
 
 
 class Source(NamedTuple):
@@ -32,6 +37,8 @@ class Ends(NamedTuple):
     base: str
     """The base branch as it now is. For a merged pull request, as it was before."""
     head: str
+    root: Path
+    """The clone that holds them."""
 
 
 class NotThereYetError(InputError):
@@ -55,7 +62,13 @@ class Clone:
         return Git(self.root, {"GIT_DIR": str(self.root / ".git")})
 
     def fetch(self, pull: Pull, sources: Sequence[Source]) -> Ends:
-        """From the first source that works."""
+        """From the first source that works. If the cache cannot be written, into the state folder."""
+        try:
+            return self._fetch_from_any(pull, sources)
+        except OSError:
+            return replace(self, root=state_dir() / "clones" / self.root.name)._fetch_from_any(pull, sources)
+
+    def _fetch_from_any(self, pull: Pull, sources: Sequence[Source]) -> Ends:
         failures = []
         with self._held():
             for source in sources:
@@ -63,28 +76,33 @@ class Clone:
                     return self._fetch_anew_if_damaged(pull, source)
                 except GitError as error:
                     failures.append(str(error))
-        raise InputError(f"cannot fetch {pull.ref}: {'; '.join(dict.fromkeys(failures))}")
+        kind = OutsideError if any(map(_DROPPED.search, failures)) else InputError
+        raise kind(f"cannot fetch {pull.ref}: {'; '.join(dict.fromkeys(failures))}")
 
     @contextmanager
     def _held(self) -> Iterator[None]:
-        (locks := cache_dir() / "clone-locks").mkdir(parents=True, exist_ok=True)
-        with FileLock(locks / digest(str(self.root))[:2]):
-            if not (self.root / "ready").exists():
+        make_way(lock := self.root.parent.with_name("clone-locks") / digest(str(self.root))[:2])
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(lock):
+            if not (found := inventory.verified(self.root)):
                 prune(self.root.parent, days=30, megabytes=2**30)
-                self._create()
+                found = self._create()
+            inventory.release(self.root, found)
             os.utime(self.root)
             # Only a fetch that was killed can have left these.
             for leftover in (*self.root.glob(".git/*.lock"), *self.root.glob(".git/refs/**/*.lock")):
                 leftover.unlink()
             yield
+            inventory.take(self.root, found)
 
-    def _create(self) -> None:
-        shutil.rmtree(self.root, ignore_errors=True)
+    def _create(self) -> inventory.Inventory:
+        remove(self.root)
+        make_way(self.root)
         self.root.mkdir(parents=True, mode=0o700)
         Git(self.root).run("init", "--quiet", "--template=")
         if self.lender:
             (self.root / ".git/objects/info/alternates").write_bytes(os.fsencode(self.lender.objects) + b"\n")
-        (self.root / "ready").touch()
+        return inventory.take(self.root, {})
 
     def _fetch_anew_if_damaged(self, pull: Pull, source: Source) -> Ends:
         try:
@@ -93,7 +111,7 @@ class Clone:
             # The user's clone may have pruned objects that this one borrowed.
             if not re.search("bad object|corrupt|did not send all|not a git repo|missing|unable to read", str(error)):
                 raise
-        self._create()
+        inventory.release(self.root, self._create())
         return self._fetch(pull, source)
 
     def _fetch(self, pull: Pull, source: Source) -> Ends:
@@ -104,6 +122,8 @@ class Clone:
         merge = None if pull.is_open or pull.merge_commit == pull.head else pull.merge_commit
         base = f"+{base_ref if pull.is_open else merge or pull.base}:{kept}"
         git = self._git.with_env(**_configured(source))
+        # With the token nothing is asked on the terminal. A helper on a stalled connection would outlive git.
+        git = replace(git, is_detached=bool(source.header) and source.address.startswith("http"))
         for depth in _DEPTHS:
             is_empty = not (self.lender or git.text("for-each-ref", "--count=1"))
             limit = [f"--depth={depth}"] if is_empty or depth != _DEPTHS[0] else []
@@ -120,7 +140,7 @@ class Clone:
             if not git.commit(pull.head):
                 raise NotThereYetError(f"the forge says that {pull.ref} is at {pull.head[:10]}, but does not serve it")
             if (tip := git.commit(f"{kept}^" if merge else kept)) and self._has_their_history(tip, pull.head):
-                return Ends(tip, pull.head)
+                return Ends(tip, pull.head, self.root)
         raise InputError(f"{pull.ref} has no commit in common with {pull.base_branch}")
 
     def _has_their_history(self, one: str, other: str) -> bool:

@@ -111,8 +111,8 @@ def _fetch(forge: Forge, place: _Place, target: Target) -> tuple[Pull, Path, Tar
             Source(address, forge.git_header() if may_send_token_to(ref.repo.site, address) else None)
             for address in dict.fromkeys(filter(None, [place.remote, pull.clone_url]))
         ]
-        base, head = clone.fetch(pull, sources)
-        return pull, clone.root, replace(target, range=f"{base}...{head}", label=str(ref))
+        base, head, root = clone.fetch(pull, sources)
+        return pull, root, replace(target, range=f"{base}...{head}", label=str(ref))
 
     for pause in _PAUSES:
         try:

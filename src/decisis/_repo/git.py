@@ -1,5 +1,6 @@
 """Running git: argument lists, pinned settings, and nothing of the repository's executed."""
 
+import errno
 import os
 import re
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from decisis._core.errors import InputError
+from decisis._core.warden import ending
 
 _PINNED = (
     "apply.ignoreWhitespace=no",
@@ -36,6 +38,13 @@ _PINNED = (
 
 # What a hook inherits, or what would change the output. The index and the git folder are found first.
 _DROPPED = re.compile(r"GIT_(?:DIR|WORK_TREE|INDEX_FILE|PREFIX|DIFF_OPTS|EXTERNAL_DIFF|ATTR_SOURCE|\w+_PATHSPECS)")
+_DISK_FAULTS = {
+    "No space left on device": errno.ENOSPC,
+    "Out of diskspace": errno.ENOSPC,
+    "Disk quota exceeded": errno.EDQUOT,
+    "Read-only file system": errno.EROFS,
+    "File too large": errno.EFBIG,
+}
 
 
 class GitError(InputError):
@@ -50,6 +59,8 @@ class TooMuchOutputError(Exception):
 class Git:
     root: Path
     env: Mapping[str, str] = field(default_factory=dict)
+    is_detached: bool = False
+    """In a session of its own, so that its helpers end with it. It cannot ask on the terminal then."""
 
     def with_env(self, **env: str) -> "Git":
         return replace(self, env={**self.env, **env})
@@ -60,15 +71,14 @@ class Git:
             source.write(stdin)
             source.seek(0)
             process = self.start(*args, stdin=source, stderr=errors)
-            with process:
+            with process, ending(process, with_group=self.is_detached):
                 assert process.stdout
                 output: bytes = process.stdout.read(limit + 1 if limit >= 0 else -1)
                 if 0 <= limit < len(output):
-                    process.kill()
                     raise TooMuchOutputError
+                process.wait()
             if process.returncode not in ok:
-                errors.seek(0)
-                raise GitError(f"git {args[0]} failed: {_complaint(errors.read())}")
+                raise _failure(args[0], process.returncode, errors)
         return output
 
     def start(
@@ -85,6 +95,7 @@ class Git:
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
+                start_new_session=self.is_detached,
             )
         except FileNotFoundError:
             raise InputError("git is not installed, or not on PATH") from None
@@ -116,6 +127,19 @@ def as_bytes(name: str) -> bytes:
 
 def nul_separated(names: list[str]) -> bytes:
     return b"".join(as_bytes(name) + b"\0" for name in names)
+
+
+def _failure(command: str, status: int, errors: IO[bytes]) -> Exception:
+    """A GitError is about the repository, and a caller may go on without the answer. A fault of the machine is not."""
+    errors.seek(0)
+    if not (stderr := errors.read()):
+        os.write(errors.fileno(), b"\n")  # Raises if there was no room for the complaint either.
+    if status < 0:
+        return ChildProcessError(f"git {command} was ended by signal {-status}")
+    for words, number in _DISK_FAULTS.items():
+        if re.search(rf"[:.] {words}$".encode(), stderr, re.MULTILINE):
+            return OSError(number, f"git {command} failed: {words}")
+    return GitError(f"git {command} failed: {_complaint(stderr)}")
 
 
 def _complaint(stderr: bytes) -> str:

@@ -5,7 +5,6 @@ New objects go to a temporary folder that borrows the repository's own, so `.git
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from decisis._core.config import STORES
 from decisis._core.errors import InputError
 from decisis._core.journal import was_written_last, was_written_since
 from decisis._core.memo import Memo
+from decisis._core.scratch import scratch_folder
 from decisis._repo.git import Git, GitError, Repository, nul_separated, open_repository
 from decisis._repo.tree import Entry, Objects, Tree
 
@@ -144,11 +144,11 @@ def is_in_store(path: str) -> bool:
 @contextmanager
 def open_workspace(folder: Path) -> Iterator[Workspace]:
     repository = open_repository(folder)
-    with tempfile.TemporaryDirectory(prefix="decisis-") as temporary:
-        objects = Path(temporary, "objects")
+    with scratch_folder() as temporary:
+        objects = temporary / "objects"
         (objects / "info").mkdir(parents=True)
         (objects / "info" / "alternates").write_bytes(os.fsencode(repository.objects) + b"\n")
         git = repository.git.with_env(GIT_OBJECT_DIRECTORY=str(objects))
         with closing(Objects(git, Memo.of(repository.objects))) as reader:
-            yield Workspace(repository, reader, Path(temporary))
+            yield Workspace(repository, reader, temporary)
         reader.memo.save()

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 
 from decisis._core.errors import InputError
 from decisis._core.files import store
@@ -30,5 +31,6 @@ def store_answer(request_id: str, text: str) -> tuple[str, int]:
     for folder in folders:
         store(reply_file(folder, request_id), answer.model_dump_json())
     if read_record(folders[-1].name).get("use_cache"):
-        Cache().put(request_id, answer.model_dump_json())
+        with suppress(OSError):  # The run has its reply; only a later one would ask again.
+            Cache().put(request_id, answer.model_dump_json())
     return folders[-1].name, len(unanswered(folders[-1]))

@@ -1,6 +1,5 @@
 """What earlier reviews found out, kept by what it depends on rather than by the request that it came from."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -23,17 +22,14 @@ class Memory:
     _learnt: dict[str, str] = field(default_factory=dict)
 
     def recall(self, key: str, kind: type[M]) -> M | None:
-        name = _name(key)
-        with suppress(ValueError, TypeError, RecursionError):  # A damaged entry is a miss.
-            seal, body = json.loads(self._read(name))
-            if seal == digest(name, body):
-                return kind.model_validate_json(body)
+        text = self._read(_name(key))
+        with suppress(ValueError):  # An entry of another shape is a miss.
+            return kind.model_validate_json(text)
         return None
 
     def learn(self, key: str, entry: BaseModel) -> None:
         if self.cache:
-            name, body = _name(key), entry.model_dump_json()
-            self._learnt[name] = json.dumps([digest(name, body), body])
+            self._learnt[_name(key)] = entry.model_dump_json()
 
     def has_learnt(self, key: str) -> bool:
         return _name(key) in self._learnt

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from decisis._core.errors import InputError
+from decisis._core.scratch import scratch_folder
 from decisis._core.text import clip, squeeze
 from decisis._sandbox.limits import MB, Limits, Use, family_of
 
@@ -66,9 +67,9 @@ class Jail:
 
     async def check(self) -> None:
         """Raises InputError unless a command can be run."""
-        with tempfile.TemporaryDirectory(prefix="decisis-") as empty:
+        with scratch_folder() as empty:
             trying = Jail(self.program, self.place, self.mounts)
-            done = await trying.run(["touch", f"{OUT}/started"], Copy(Path(empty)))
+            done = await trying.run(["touch", f"{OUT}/started"], Copy(empty))
         if "started" not in done.files:
             raise InputError(
                 f"--prove needs a sandbox, and it cannot start ({clip(squeeze(done.output), 300) or 'no message'}); "
@@ -89,12 +90,12 @@ class Jail:
         )
         # Files, not pipes, so that nothing can block on a reader.
         with (
-            tempfile.TemporaryDirectory(prefix="decisis-") as name,
+            scratch_folder() as scratch,
             tempfile.TemporaryFile() as results,
             tempfile.TemporaryFile() as output,
         ):
-            _prepare(Path(name), added or {})
-            options = [*_ISOLATION, *self._filesystem(copy, Path(name)), *_environment(env or {})]
+            _prepare(scratch, added or {})
+            options = [*_ISOLATION, *self._filesystem(copy, scratch), *_environment(env or {})]
             command = [self.program, *options, "--", "/bin/sh", "-c", script, "sh", *argv]
             try:
                 # Bubblewrap gets no environment either: its own can be read in the sandbox's /proc.

@@ -30,7 +30,13 @@ class Log:
             now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
             record = {"ts": now, "invocation_id": self.stem.rpartition("-")[2], "event": event, **fields}
             with suppress(OSError):
-                self._file.write(json.dumps(_masked(record)).encode() + b"\n")
+                _append(self._file, json.dumps(_masked(record)).encode() + b"\n")
+
+
+def _append(file: IO[bytes], line: bytes) -> None:
+    """A full disk may take a part of the line, which is then taken back."""
+    if (written := file.write(line)) < len(line):
+        file.truncate(file.seek(-written, os.SEEK_CUR))
 
 
 def _masked(value: Any) -> Any:

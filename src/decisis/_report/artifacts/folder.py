@@ -64,7 +64,7 @@ class RunFolder:
                 (self.path / name).unlink(missing_ok=True)
             for name in (_STATUS, *_ARTIFACTS):
                 for leftover in self.path.glob(f".{name}.*.tmp"):
-                    leftover.unlink()
+                    leftover.unlink(missing_ok=True)
             self.stage = stage
             self._write_status("running")
 

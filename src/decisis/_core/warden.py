@@ -1,0 +1,101 @@
+"""Cleaning up after a process that cannot do it itself, as after SIGKILL.
+
+The warden is a shell in a session of its own. It is told what there is to clean up whenever that changes, and does
+so once its input ends, which is when this process does.
+"""
+
+import atexit
+import os
+import shlex
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+# A line that was cut off is not read. Each line is made here, of numbers and quoted paths.
+_SCRIPT = 'nl="\n"; while IFS= read -r line; do last=$line; done; eval "$last"'
+
+
+class _Warden:
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._duties: list[str] = []
+        self._shell: subprocess.Popen[bytes] | None = None
+
+    @contextmanager
+    def charged(self, duty: str, do: Callable[[], None]) -> Iterator[None]:
+        """`duty` is `do` in the shell's words. It stands until `do` is through, which a second Ctrl-C may prevent."""
+        try:
+            self._tell(lambda: self._duties.append(duty))
+            yield
+        finally:
+            do()
+            self._tell(lambda: self._duties.remove(duty))
+
+    def _tell(self, change: Callable[[], None]) -> None:
+        with self._lock, suppress(OSError, ValueError):  # A run can do without a warden.
+            change()
+            self._shell = self._shell or _start()
+            assert self._shell.stdin
+            # The latest comes first, so a program ends before its folder goes.
+            self._shell.stdin.write(os.fsencode("; ".join(reversed(self._duties))) + b"\n")
+
+    def dismiss(self) -> None:
+        if self._shell:
+            self._shell.communicate()
+
+    def leave_to_parent(self) -> None:
+        """A fork has duties of its own, and must not keep its parent's warden waiting."""
+        if self._shell and self._shell.stdin:
+            self._shell.stdin.close()
+            self._shell.poll()
+        self._lock, self._duties, self._shell = threading.RLock(), [], None
+
+
+def _start() -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _SCRIPT, "decisis-warden"],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env={},
+        start_new_session=True,
+    )
+
+
+_warden = _Warden()
+atexit.register(_warden.dismiss)
+os.register_at_fork(after_in_child=_warden.leave_to_parent)
+
+
+@contextmanager
+def ending(process: "subprocess.Popen[bytes]", *, with_group: bool) -> Iterator[None]:
+    """`process` outlives neither the block nor this process. `with_group` is for one that leads its own."""
+
+    def end() -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL) if with_group else process.kill()
+        process.wait()
+
+    with _warden.charged(f"kill -s KILL -- {'-' * with_group}{process.pid}", end):
+        yield
+
+
+@contextmanager
+def removing(path: Path) -> Iterator[None]:
+    """Whatever is made at `path` outlives neither the block nor this process."""
+    quoted = shlex.quote(str(path.absolute())).replace("\n", "'\"$nl\"'")
+    with _warden.charged(f"command -p rm -rf -- {quoted}", lambda: remove(path)):
+        yield
+
+
+def remove(path: Path) -> None:
+    """A file or a folder, as far as it can be removed."""
+    import shutil
+
+    with suppress(OSError):
+        shutil.rmtree(path, ignore_errors=True) if path.is_dir() and not path.is_symlink() else path.unlink()

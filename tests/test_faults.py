@@ -1,0 +1,190 @@
+"""Kills, full disks and damaged caches, one at a time. `benchmarks/faults.py` strikes with them at random."""
+
+import errno
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from decisis._core import scratch
+from decisis._core.files import cache_dir
+from decisis._core.scratch import scratch_folder
+from decisis._repo.git import Git
+from decisis._store.events import logging_to
+from decisis._store.home import Store
+
+from support.pulls import Proposal
+from support.samples import claim
+
+
+def soon(condition):
+    deadline = time.monotonic() + 20
+    while not (result := condition()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return result
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    return bool(state) and not state.startswith("Z")
+
+
+def python(code, *args, **options):
+    return subprocess.run([sys.executable, "-c", code, *args], capture_output=True, text=True, **options)
+
+
+@pytest.mark.slow
+def test_sigkill_of_the_main_process_leaves_no_model_and_no_temporary_folder(breaking, tmp_path):
+    (temporary := tmp_path / "it's a\n$(tmp)").mkdir()
+    pids = tmp_path / "pids"
+    model = f"cmd:sh -c 'sleep 60 & echo $$ $! > {pids}.new; sleep 0.2; mv {pids}.new {pids}; wait'"
+    environment = os.environ | {"TMPDIR": str(temporary)}
+    with breaking.spawn("review", "--lens", "defects", "--model", model, env=environment) as process:
+        assert soon(pids.exists) and list(temporary.iterdir())
+        process.kill()
+    assert soon(lambda: not any(map(is_alive, pids.read_text().split())))
+    assert soon(lambda: not list(temporary.iterdir())) and temporary.is_dir()
+
+
+@pytest.mark.slow
+def test_sigkill_before_a_rename_keeps_the_old_file_and_leaves_no_other(tmp_path):
+    (folder := tmp_path / "tree").mkdir()
+    (folder / "notes.md").write_text("old")
+    code = """
+import os, pathlib, sys
+from decisis._core.files import replace_file
+sys.addaudithook(lambda event, _: event == "os.rename" and os.kill(os.getpid(), 9))
+replace_file(pathlib.Path("notes.md"), b"new")
+"""
+    assert python(code, cwd=folder).returncode == -signal.SIGKILL
+    assert soon(lambda: [each.read_text() for each in folder.iterdir()] == ["old"])
+
+
+def test_a_later_run_sweeps_an_abandoned_temporary_folder_and_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with scratch_folder() as in_use:
+        abandoned, foreign = tmp_path / "decisis-scratch-0", tmp_path / "decisis-notes"
+        for folder in (abandoned, foreign, in_use):
+            (folder / "objects").mkdir(parents=True)
+        (tmp_path / "decisis-scratch-1").symlink_to(foreign)
+        scratch._sweep.cache_clear()
+        with scratch_folder():
+            assert [(each / "objects").exists() for each in (abandoned, foreign, in_use)] == [False, True, True]
+    assert not in_use.exists()
+
+
+@pytest.mark.slow
+def test_ctrl_c_while_the_command_line_loads_prints_no_traceback():
+    code = """
+import os, runpy, signal, sys
+signal.signal(2, signal.default_int_handler)
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "decisis._cli.main" and os.kill(os.getpid(), 2))
+runpy.run_module("decisis", run_name="__main__")
+"""
+    done = python(code, "review")
+    assert (done.returncode, done.stderr) == (-signal.SIGINT, "")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sink", ["/dev/full", "a closed pipe"])
+def test_a_report_that_does_not_arrive_exits_with_3(breaking, sink):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as pipe, Path("/dev/full").open("w") as full:
+        stdout = full if sink == "/dev/full" else pipe
+        process = breaking.spawn("review", stdout=stdout)
+        [said] = process.communicate()[1].splitlines()
+        assert process.returncode == 3 and said.startswith("decisis: INCOMPLETE: the output was cut short")
+        assert breaking.spawn("review", stdout=stdout, stderr=stdout).wait() == 3
+
+
+def test_a_fault_of_the_machine_is_not_taken_for_an_answer_of_git(repo):
+    script = "echo 'fatal: unable to write loose object file: No space left on device' >&2; exit 128"
+    with pytest.raises(OSError, match="No space") as raised:
+        Git(repo.root).run("-c", f"alias.fail=!{script}", "fail")
+    assert raised.value.errno == errno.ENOSPC
+    with pytest.raises(ChildProcessError, match="signal 9"):
+        Git(repo.root).run("-c", "alias.die=!kill -9 $PPID", "die")
+
+
+def test_an_event_that_only_partly_fits_is_left_out_of_the_log(repo):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with logging_to(Store.at(repo.root), "20260101-000000-abcdef") as log:
+        log.add("first")
+        [file] = repo.root.glob(".decisis/logs/*.jsonl")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (file.stat().st_size + 10, before[1]))
+        try:
+            log.add("second")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        log.add("third")
+    assert [json.loads(line)["event"] for line in file.read_text().splitlines()] == ["first", "third"]
+
+
+def replace_by_a_folder(file):
+    file.unlink()
+    (file / "inner").mkdir(parents=True)
+
+
+def flip(file):
+    data = bytearray(file.read_bytes() or b" ")
+    data[len(data) // 2] ^= 1
+    file.chmod(0o600)
+    file.write_bytes(data)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "damage", [lambda file: file.write_bytes(file.read_bytes().replace(b"Cents", b"Dents")), replace_by_a_folder]
+)
+def test_a_damaged_answer_is_asked_for_again_and_kept_again(breaking, server, damage):
+    server.on(compare=lambda request: {"findings": [claim(request)]})
+    first = breaking.review("--no-write")
+    for file in (cache_dir() / "answers").iterdir():
+        damage(file)
+    second, third = breaking.review("--no-write"), breaking.review("--no-write")
+    assert (second.code, second.findings, second.json["warnings"]) == (0, first.findings, [])
+    assert second.json["usage"]["calls"] > 0 == third.json["usage"]["calls"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("files", "damage"),
+    [
+        ("clones/*/.git/objects/??/*", flip),
+        ("clones/*/.git/config", flip),
+        ("clones/*/.git/refs/bases/*", flip),
+        ("clones/*/ready", replace_by_a_folder),
+        ("clone-locks/*", replace_by_a_folder),
+    ],
+)
+def test_a_damaged_clone_is_fetched_again(repo, github, tmp_path, files, damage):
+    pull = Proposal.open(repo, github)
+    (outside := tmp_path / "outside").mkdir()
+    args = ("--pr", github.url(pull.number))
+    first = repo.review(*args, cwd=outside)
+    assert [damage(file) for file in list(cache_dir().glob(files))]
+    again = repo.review(*args, cwd=outside)
+    assert (again.code, again.places) == (0, first.places) and first.places
+
+
+@pytest.mark.slow
+def test_a_pull_request_is_reviewed_with_no_usable_cache(repo, github):
+    os.environ["XDG_CACHE_HOME"] = os.devnull
+    reviewed = Proposal.open(repo, github).review()
+    assert (reviewed.code, len(reviewed.places)) == (0, 2)
+
+
+@pytest.mark.slow
+def test_a_connection_that_drops_during_the_fetch_is_no_bad_input(repo, github):
+    pull = Proposal.open(repo, github)
+    github.fail_next("GET", "info/refs", 0, times=99)
+    reviewed = pull.review()
+    assert reviewed.code == 3 and "INCOMPLETE: cannot fetch" in reviewed.err
