@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from decisis._core.masking import Masker
+from decisis._core.memo import Notes
 from decisis._core.secrets import is_secret_file
 from decisis._core.spans import Spans
 from decisis._core.text import decode, lines_of
@@ -122,8 +123,18 @@ class Codebase:
 
     def defined_in(self, path: str) -> list[Definition]:
         if path not in self._definitions:
-            self._definitions[path] = definitions_in(path, self.lines(path) or ())
+            self._definitions[path] = self.definitions_in(path, self.lines(path) or ())
         return self._definitions[path]
+
+    def definitions_in(self, path: str, lines: Sequence[str]) -> list[Definition]:
+        """Of any version of a file. Each is parsed once, not in every review that has it for a neighbour."""
+        if not is_code(path):
+            return []
+        notes = Notes.on("\n".join(lines), path, self.tree.objects.memo)
+        rows: list[list[Any]] = notes.words(
+            "definitions", lambda: [[*each[1:]] for each in definitions_in(path, lines)]
+        )
+        return [Definition(path, *row) for row in rows]
 
     def defined_around(self, path: str, line: int) -> list[Definition]:
         """The outermost first."""

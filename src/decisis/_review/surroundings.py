@@ -17,7 +17,7 @@ from decisis._repo.change import Change, ChangedFile
 from decisis._repo.codebase import Codebase, Mention
 from decisis._repo.diff import Line
 from decisis._repo.languages import family_of, is_code, is_prose, is_test
-from decisis._repo.symbols import Definition, definitions_in
+from decisis._repo.symbols import Definition
 from decisis._review.nearness import nearest_first
 from decisis._review.parts import Part, Piece, size_of
 from decisis._review.risks import is_sensitive
@@ -181,7 +181,7 @@ class Surroundings:
             plain = (match for match in _USED.finditer(text) if text[match.start() - 1 : match.start()] != ".")
             return _Names([], few(match[1] or match[2] for match in plain), moved, [])
         edited = (self._enclosing(file.path, number) for number in _changed_lines(file))
-        before = definitions_in(file.old_path, file.old_lines) if file.removed else []
+        before = self.code.definitions_in(file.old_path, file.old_lines) if file.removed else []
         changed = few(
             [*(each.name for each in before if each.start in file.removed), *(each.name for each in edited if each)]
         )
