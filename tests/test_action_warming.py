@@ -36,7 +36,7 @@ def test_what_the_budget_left_is_read_next_time(repo, server):
     short = repo.commit(DOCUMENTS).run("rules", "warm", "--max-tokens", "10")
     assert (short.code, short.out.startswith("INCOMPLETE: 1 of 2 documents")) == (3, True)
     assert "0004-time.md: the budget" in short.err
-    assert repo.run("rules", "warm").out.endswith("1 call, 1 from the cache.\n")
+    assert "1 call, 1 from the cache; " in repo.run("rules", "warm").out
 
 
 @pytest.mark.parametrize("args", [["--model", "none"], ["--model", "host"], ["nowhere"], ["--", "--all"]])

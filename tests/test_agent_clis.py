@@ -90,7 +90,18 @@ def test_a_review_completes_and_counts_cached_tokens(breaking, agents, cli):
     assert result.places == [("pay.py", 2, "must_fix")]
     calls, usage = len(agents.server.seen), result.json["usage"]
     assert (usage["input_tokens"], usage["output_tokens"]) == (calls * (CACHED_TOKENS + 1), calls * 10)
+    assert usage["cached_input_tokens"] == calls * (CACHED_TOKENS - 7 * cli.startswith("claude"))
+    assert "cost_usd" not in usage  # The server is not the vendor's.
     assert all(KEY in str(each.headers) for each in agents.server.seen)
+
+
+def test_claudes_own_figure_is_the_cost_at_its_vendors_server(breaking, agents):
+    script = (
+        "import os, runpy; from decisis._models.prices import VENDOR_URLS;"
+        "VENDOR_URLS['anthropic'] = os.environ['ANTHROPIC_BASE_URL']; runpy.run_module('decisis', run_name='__main__')"
+    )
+    result = agents.run([sys.executable, "-c", script, "review", "--format=json", "--model=claude"], breaking.root)
+    assert result.json["usage"]["cost_usd"] > 0
 
 
 @pytest.mark.parametrize("effort", ["low", "high"])

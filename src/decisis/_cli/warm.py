@@ -21,6 +21,7 @@ def warm(revision: str, model: str | None, max_tokens: int | None) -> int:
     """
     from decisis._core.config import load_user_config
     from decisis._core.text import count
+    from decisis._report.wording import usage_line
     from decisis._review import warming
     from decisis._review.options import Options
 
@@ -34,6 +35,6 @@ def warm(revision: str, model: str | None, max_tokens: int | None) -> int:
         say(f"decisis: warning: {problem}")
     emit(
         f"{'INCOMPLETE: ' * bool(done.failures)}{done.read:,} of {count(done.documents, 'document')} read, "
-        f"with {count(done.rules, 'rule')}; {count(done.usage.calls, 'call')}, {done.usage.cached:,} from the cache.\n"
+        f"with {count(done.rules, 'rule')}; {usage_line(done.usage)}\n"
     )
     return Exit.INCOMPLETE if done.failures else Exit.DONE

@@ -106,7 +106,9 @@ def _scanner() -> "Scanner":
 def _kingfisher_secrets(text: str) -> Iterator[Secret]:
     # Only `scan` is ever called: Kingfisher's validation would send the secret to its issuer.
     # One byte per character makes its byte offsets ours. It obeys ignore comments, which must not unmask.
-    data = re.sub(rb"(?i)(kingfisher|leaks):(?=ignore|allow)", rb"\1 ", text.encode("ascii", "replace"))
+    data = text.encode("ascii", "replace")
+    if b":ignore" in (lowered := data.lower()) or b":allow" in lowered:  # The pattern takes longer than the scan.
+        data = re.sub(rb"(?i)(kingfisher|leaks):(?=ignore|allow)", rb"\1 ", data)
     for finding in _scanner().scan(data.replace(b"\0", b" ")):
         start, end = finding.location["start_offset"], finding.location["end_offset"]
         if finding.visible and MARK not in text[max(0, start - len(MARK)) : end]:

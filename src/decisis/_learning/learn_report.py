@@ -9,7 +9,7 @@ from decisis._core.text import clip, count
 from decisis._learning.filing import OVER_THE_LIMIT
 from decisis._learning.outcome import Outcome, Proposal
 from decisis._report.page import Page
-from decisis._report.wording import HOW_TO_ANSWER, Section
+from decisis._report.wording import HOW_TO_ANSWER, Section, usage_line
 from decisis._store.sources import Source
 
 _ACTIONS = {"update": "new source", "conflict": "conflict"}
@@ -53,7 +53,7 @@ def as_text(outcome: Outcome, mask: Masker, page: Page) -> str:
         Section("What failed", list(map(mask, outcome.failures))),
         Section("Requests to answer", [f"{each.role} `{each.id}`: `{each.file}`" for each in outcome.pending]),
         Section("Dropped", [_dropped(reason, times) for reason, times in outcome.dropped.most_common()]),
-        Section("Notes", list(map(mask, outcome.notes))),
+        Section("Notes", [*map(mask, outcome.notes), *[usage_line(outcome.usage)] * bool(outcome.usage.calls)]),
     ]
     page.sections([section for section in sections if section.items])
     if outcome.pending:

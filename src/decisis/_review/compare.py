@@ -69,7 +69,7 @@ def choose_rules(rules: Sequence[Rule], ground: Ground, cap: int, judged: Collec
     """The `cap` rules likeliest to be broken, best first: by their words, their document's rank and their level."""
     if len(rules) < 2:
         return list(rules)
-    asked = ground.query.terms()
+    asked = ground.terms
     terms = [terms_of(f"{rule.summary} {rule.quote} {rule.violation}").keys() for rule in rules]
     spread = Counter(term for each in terms for term in each)
     shared = [

@@ -1,7 +1,8 @@
 """Gathering what a review stands on: the change, the knowledge that it may trust, and their ranking."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from decisis._core.masking import Masker
 from decisis._knowledge.document import Document
@@ -48,6 +49,10 @@ class Ground:
     """The repository as the change leaves it."""
     spec: Spec = field(default_factory=Spec)
     remarks: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def terms(self) -> Collection[str]:
+        return self.query.terms()
 
     def with_spec_first(self, chosen: list[Ranked]) -> list[Ranked]:
         """A spec that was asked for is consulted whatever its rank."""

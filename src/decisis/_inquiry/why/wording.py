@@ -3,7 +3,7 @@
 from decisis._core.text import count
 from decisis._inquiry.why.result import Claim, Origin, RunStatus, Source, Why
 from decisis._knowledge.status import Status
-from decisis._report.wording import HOW_TO_ANSWER, Section
+from decisis._report.wording import HOW_TO_ANSWER, Section, usage_line
 
 HEADINGS = {
     Origin.KNOWLEDGE: "Knowledge",
@@ -59,7 +59,7 @@ def _claim(claim: Claim, why: Why) -> str:
 def closing_sections(why: Why) -> list[Section]:
     listed = [
         Section("Rejected", [f"{each.text} ({each.reason})" for each in why.rejected[:10]]),
-        Section("Notes", list(why.notes)),
+        Section("Notes", [*why.notes, *([usage_line(why.usage)] if why.usage and why.usage.calls else [])]),
     ]
     return [each for each in listed if each.items]
 
