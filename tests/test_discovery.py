@@ -157,6 +157,8 @@ SAVED = {
     "cr": ITEM.replace("\n", "\r").encode(),
     "bom": ITEM.encode("utf-8-sig"),
     "utf-16": ITEM.encode("utf-16"),
+    "no-break spaces": ITEM.replace(": ", ":\xa0").encode(),
+    "tabs": ITEM.replace(" total, rounding", "\n\t- total\n\t- rounding").replace("\n\n", "\n").encode(),
     "trigger as a list": ITEM.replace("total, rounding", "[total, rounding]").encode(),
 }
 
@@ -189,3 +191,38 @@ def test_broken_front_matter_warns_with_its_line_and_the_rest_is_used(repo):
 def test_an_oversized_document_is_skipped_with_the_reason(repo):
     repo.commit({"docs/adr/1.md": "x" * (discover.LARGEST_DOCUMENT + 1)}).write({"pay.py": BREACH})
     assert "docs/adr/1.md was skipped: it is larger than 2 MB" in repo.review().json["warnings"][0]
+
+
+def test_prose_that_looks_the_same_reads_the_same(repo):
+    def review(text):
+        repo.commit({"docs/adr/0001-a.md": text.encode(), "pay.py": ""}).write({"pay.py": BREACH})
+        report = repo.review()
+        return report.findings, [(each["title"], each["status"]) for each in report.knowledge.values()]
+
+    clean = "# 1. Café\n\n## Status\n\nProposed\n\n## Decision\n\n- Never call `float`. Use the café's own type.\n"
+    assert review(clean)[0]
+    assert review(clean.replace(" ", "\xa0")) == review(clean.replace("é", "e\u0301")) == review(clean)
+
+
+@pytest.mark.parametrize("save", [lambda text: text.replace(" ", "\xa0"), lambda text: text.replace("  ", "\t")])
+def test_a_config_with_other_spaces_is_read_and_edited(repo, save):
+    config = save("sources:\n  exclude:\n    - docs/adr/0001-*\nrules:\n  disabled:\n    secret/a: old\n").encode()
+    repo.commit({".decisis/config.yaml": config, "docs/adr/0001-a.md": "Never call `float`.\n"})
+    assert repo.run("rules", "disable", "secret/b", "--reason", "new").code == 0
+    report = repo.commit().write({"pay.py": BREACH}).review().json
+    assert (report["findings"], report["warnings"]) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "codec", "is_warned"),
+    [
+        ("金額に浮動小数点数を使ってはならない。必ず整数で保持する。", "shift_jis", True),
+        ("金额不得使用浮点数, 必须使用整数, 单位为分。", "gbk", True),
+        ("Суммы нельзя хранить как float.", "cp1251", True),
+        ("Größe und Maße: la décision, a informação, é válida só aí.", "cp1252", False),
+        ("金額に浮動小数点数を使ってはならない。", "utf-8", False),
+    ],
+)
+def test_a_document_that_is_read_garbled_says_so(repo, text, codec, is_warned):
+    repo.commit({"docs/adr/0001-a.md": text.encode(codec)}).write({"pay.py": BREACH})
+    assert any("save it as UTF-8" in warning for warning in repo.review().json["warnings"]) == is_warned

@@ -24,6 +24,8 @@ SAVED = {
     "blank first line": lambda patch: b"\n" + patch,
     "utf-16": lambda patch: patch.decode().replace("\n", "\r\n").encode("utf-16"),
     "no last newline": lambda patch: patch.rstrip(b"\n"),
+    "cr": lambda patch: patch.replace(b"\n", b"\r"),
+    "padded": lambda patch: b"\n".join(line.ljust(120) for line in patch.split(b"\n")),
     "trimmed": lambda patch: re.sub(rb" +\n", b"\n", patch),
 }
 

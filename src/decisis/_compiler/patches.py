@@ -7,11 +7,12 @@ from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from decisis._compiler.yaml_text import item_rows, quoted
-from decisis._core.yamlio import is_null
+from decisis._core.yamlio import is_null, respaced
 
 
 def with_item(text: str, rule_id: str, key: str, item: str) -> str:
     """Anchors and aliases can make the result mean something else, so the caller reads it back."""
+    text = respaced(text)
     rules = _values(YAML(typ="base", pure=True).compose(text))["rules"]
     rule: MappingNode = next(each for each in rules.value if _values(each)["id"].value.strip() == rule_id)
     node, new = _values(rule).get(key), quoted(item)

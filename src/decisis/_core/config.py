@@ -8,9 +8,10 @@ from typing import Any
 from decisis._core.errors import InputError
 from decisis._core.files import config_dir
 from decisis._core.globs import Globs
+from decisis._core.memo import Memo
 from decisis._core.masking import Masker
 from decisis._core.text import decode_prose
-from decisis._core.yamlio import Fields, load_mapping
+from decisis._core.yamlio import Fields, load_mapping, recall_mapping
 
 STORES = (".decisis", ".lorgen")
 
@@ -50,8 +51,8 @@ class Config:
         )
 
 
-def parse_config(data: bytes, path: str) -> Config:
-    top = Fields(load_mapping(decode_prose(data), path), f"{path}: ")
+def parse_config(data: bytes, path: str, memo: Memo | None = None) -> Config:
+    top = Fields(recall_mapping(decode_prose(data), path, memo or Memo()), f"{path}: ")
     sources, rules, review = top.section("sources"), top.section("rules"), top.section("review")
     statuses, disabled = sources.section("status"), rules.section("disabled")
     life_cycle, faults = _life_cycle(top)

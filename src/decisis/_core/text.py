@@ -38,6 +38,14 @@ def decode(data: bytes) -> str:
     return text if text.isascii() else _STRAY_BYTE.sub(_as_legacy, text)
 
 
+def is_misread(data: bytes) -> bool:
+    """Whether `decode` garbles it. In Western text few bytes that are not UTF-8 stand side by side."""
+    if data.isascii() or wide_encoding(data):
+        return False
+    runs = re.findall("[\udc80-\udcff]+", data.decode("utf-8", "surrogateescape"))
+    return sum(len(run) > 1 for run in runs) > max(1, len(runs) // 4)
+
+
 def _as_legacy(match: re.Match[str]) -> str:
     return bytes([ord(match[0]) - 0xDC00]).decode("cp1252", "replace")
 

@@ -1,5 +1,6 @@
 """Reading YAML that came from a repository, and checking its fields."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -34,7 +35,7 @@ def load_mapping(text: str, path: str, first_line: int = 1, *, last_key_wins: bo
     if last_key_wins:
         yaml.Constructor = LastKeyWins
     try:
-        data = yaml.load(text)
+        data = yaml.load(respaced(text))
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
@@ -48,6 +49,13 @@ def load_mapping(text: str, path: str, first_line: int = 1, *, last_key_wins: bo
     if _too_large(data):
         raise YamlError(path, first_line, "the YAML's aliases expand too far")
     return data
+
+
+def respaced(text: str) -> str:
+    """With plain spaces where YAML needs them. Web pages give no-break spaces, and some editors indent with tabs."""
+    text = re.sub(r"(?m)^[ \xa0-]*(?:[\w/.-]+:[ \xa0]*)?", lambda start: start[0].replace("\xa0", " "), text)
+    # Beside lines that are indented with spaces, a tab's width would be a guess.
+    return text if re.search(r"(?m)^ ", text) else re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text)
 
 
 def recall_mapping(text: str, path: str, memo: Memo) -> dict[str, Any]:

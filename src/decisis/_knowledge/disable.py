@@ -14,6 +14,7 @@ from decisis._core.config import STORES, parse_config
 from decisis._core.errors import InputError
 from decisis._core.files import inside, locked, replace_file
 from decisis._core.text import decode_prose
+from decisis._core.yamlio import respaced
 from decisis._knowledge.library import Library
 from decisis._knowledge.rules import derive_id
 
@@ -40,7 +41,7 @@ def disable_rule(root: Path, rule_id: str, reason: str) -> str:
     with locked(path.parent):
         data = path.read_bytes() if path.exists() else b""
         parse_config(data, relative)
-        text = _with_disabled(decode_prose(data), rule_id, reason, relative)
+        text = _with_disabled(respaced(decode_prose(data)), rule_id, reason, relative)
         path.parent.mkdir(exist_ok=True)
         replace_file(path, text.replace("\n", "\r\n" if b"\r\n" in data else "\n").encode(), mode=0o644)
     return relative

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from decisis._core.globs import split
 from decisis._core.patterns import lazy
-from decisis._core.yamlio import YamlError, is_null, load_mapping
+from decisis._core.yamlio import YamlError, is_null, load_mapping, respaced
 
 _OPENING = lazy(r"\s*---[ \t]*\n")
 _CLOSING = lazy(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
@@ -37,7 +37,7 @@ def split_front_matter(text: str, path: str) -> FrontMatter:
         looks_like_yaml = _KEY.match(text, opening.end())
         warning = f"{path}:{first_line - 1}: the front matter is never closed" if looks_like_yaml else None
         return FrontMatter({}, text, 1, warning)
-    source = text[opening.end() : closing.start()]
+    source = respaced(text[opening.end() : closing.start()])
     if not _KEY.search(source) and not source.lstrip().startswith("#"):
         return FrontMatter({}, text, 1)
     fields, warning = _load(_BARE_GLOB.sub(_quote_globs, source), path, first_line)

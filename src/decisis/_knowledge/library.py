@@ -121,7 +121,7 @@ def _config(base: Tree, head: Tree, reader: Reader) -> Config:
     if not (path := next((path for path in CONFIG_FILES if path in base), None)):
         return Config()
     try:
-        return parse_config(_read(base, path), path)
+        return parse_config(_read(base, path), path, base.objects.memo)
     except InputError as error:
         if not _is_mended(path, error, base, head, reader):
             raise

@@ -5,6 +5,7 @@ hundred documents within its second (ADR 4).
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -122,6 +123,8 @@ class _Scanner:
 
 
 def outline(body: str, first_line: int = 1, *, is_rst: bool = False) -> list[Block]:
+    # What looks the same reads the same: no-break spaces, and accents that are saved apart from their letters.
+    body = unicodedata.normalize("NFC", body).replace("\xa0", " ").replace("\u202f", " ")
     return _Scanner(body.split("\n"), first_line, is_rst).scan()
 
 

@@ -43,11 +43,16 @@ def _tidy(data: bytes) -> bytes:
     if wide_encoding(data):
         data = decode(data).encode()
     data = data.removeprefix(b"\xef\xbb\xbf")
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
     if re.search(rb"^\x1b\[[\d;]*mdiff --git ", data, re.MULTILINE):
         data = _COLOUR.sub(b"", data)
     # Git never ends its own header lines in CR, so these were converted on the way.
     if re.search(rb"^(?:diff --git|\+\+\+) [^\n]*\r$", data, re.MULTILINE):
         data = data.replace(b"\r\n", b"\n")
+    # Nor in a space: every line was padded, as in a copy from a terminal.
+    if re.search(rb"^\+\+\+ [^\n]* \n@@ ", data, re.MULTILINE):
+        data = b"\n".join(line.rstrip(b" ") for line in data.split(b"\n"))
     return data if data.endswith(b"\n") else data + b"\n"
 
 
