@@ -63,6 +63,8 @@ class Clue(Enum):
     """A credential goes there, but so does a reference to one."""
     HINT = auto()
     """Anything may stand there. What looks generated is masked, and no finding is made of it."""
+    NONE = auto()
+    """Like a hint, but the word has only its own looks against it, and must be long."""
 
 
 class Setting(NamedTuple):
@@ -72,6 +74,8 @@ class Setting(NamedTuple):
     pattern: str
     """The group that matched is the value."""
     clue: Clue = Clue.PLACE
+    only_with: str = ""
+    """It counts only in a text that holds this."""
 
 
 _NAME = (
@@ -95,9 +99,14 @@ _VARIABLE = r"[A-Z0-9_]*(?:PASS(?:WORD|WD|PHRASE)|_PASS|_PWD|SECRET|TOKEN|(?:API
 _WORD = r"""[^\s"'`()\[\]{}<>,;&\\|]"""
 _USER = r"[\w%!*+^~.=-]"
 _ODD = "(?:[0-9]|[a-z][A-Z][a-z]?[A-Z])"
-_TELLING = r"(?i:pass|pwd|secret|token|credential|auth(?:orization)?\b|cookie|(?:api|[_-])key\b)|[a-z]Key\b"
+_TELLING = (
+    r"(?i:pass|pwd|secret|token|credential|auth(?:orization)?\b|cookie|securestring|(?:api|[_-])key(?:-data)?\b)"
+    r"|[a-z]Key\b"
+)
 _ODD_WORD = rf"{_WORD}{{5,}}{_ODD}{_WORD}*|{_WORD}*{_ODD}{_WORD}{{6,}}"
-_BETWEEN = r"""[ \t"'`:=(\[\]>,*|\\]"""
+_LONG_RUN = "[A-Za-z0-9]{10}[0-9]|[0-9][A-Za-z0-9]{10}|[A-Za-z0-9]{5}[0-9][A-Za-z0-9]{5}|[_-][A-Za-z0-9]{28}"
+_LONE_WORD = rf"[\w.~-]*(?:{_LONG_RUN})(?:[\w.~-]*[\w-])?"
+_BETWEEN = r"""[ \t"'`:=(\[\]>,*|?\\]"""
 
 SETTINGS = (
     Setting(
@@ -115,30 +124,32 @@ SETTINGS = (
     # In a file of variables, even a short or plain word is the value itself.
     Setting("variable", rf"(?m)^[ \t]*(?:export )?{_VARIABLE}=({_WORD}{{5,}})[ \t]*(?: #|\r?$)"),
     Setting("password", r"(?i:identified (?:with \w+ )?by|(?:user|role) \S+ (?:\w+ ){0,3}password) \\?'([^'\n]{4,})'"),
+    # The last argument, after a user's name.
+    Setting(
+        "password", rf"""(?i:auth|log_?in|connect|credential)\w*=?\([^\n()]*["'], *["']({_WORD}+)["']\)""", Clue.HINT
+    ),
     Setting("url-password", r"""\bcurl (?:[^\n]*? )?(?:-u|--user)[ =]?["']?[\w.@-]*:([^\s"'`]{6,})"""),
     Setting(
         "password",
-        rf"""\b(?:mysql\w*|mariadb|sshpass|login)(?: [^\n]*?)? -p ?["']?({_WORD}{{10,}})""",
+        rf"""\b(?:mysql\w*|mariadb|sshpass|login|redis-cli)(?: [^\n]*?)? -[pa] ?["']?({_WORD}{{10,}})""",
         Clue.HINT,
     ),
     Setting(
         "token",
-        rf"(?::/+({_USER}{{16,}}):?@|[?&;](?i:sig|key|code)=({_WORD}{{16,}})|:({_USER}{{10,}})@tcp\()",
+        rf"(?::/+({_USER}{{16,}}):?@|[?&;] ?(?i:sig|key|code|\w*sess\w*|sid)=({_WORD}{{16,}})|:({_USER}{{10,}})@tcp\()",
         Clue.HINT,
     ),
 )
 
-# These two match often, and so are kept apart from the patterns that a text seldom needs.
+# These match often or need a whole text's context, and so are kept apart from the patterns that few texts need.
 GUESSES = (
     Setting(
         "token",
         rf"(?:{_TELLING})\w*{_BETWEEN}+(?:(?i:is|was|to|now|token|key){_BETWEEN}+)?({_ODD_WORD})",
         Clue.HINT,
     ),
-    # Most issuers put a short prefix before a long random part. What looks like a part of a path is left.
-    Setting(
-        "token",
-        r"(?:^|[^\w/+.-]|\\[nrt])((?:[A-Za-z][A-Za-z0-9]{1,9}[_.-]){1,3}[A-Za-z0-9]{28}[\w-]*)(?:$|[^\w/+.-]|\.(?:\s|$))",
-        Clue.HINT,
-    ),
+    # What looks like a part of a path, or of longer base64, is left.
+    Setting("token", rf"(?:^|[^\w/+.~-]|\\[nrt])({_LONE_WORD})(?:$|[^\w/+.~=(-]|\.(?:\s|$))", Clue.NONE),
+    Setting("password", r"""(?m)^ +[\w.-]+: +["']?([A-Za-z0-9+/]{11,}=*)["']?\r?$""", Clue.HINT, "kind: Secret"),
+    Setting("private-key", r"(?m)^([A-Za-z0-9+/]{16,}=*)\r?$", Clue.HINT, "Private-Lines:"),
 )

@@ -3,6 +3,7 @@
 No pattern is compiled before it is needed, and most texts need only a few passes that find nothing.
 """
 
+import binascii
 import math
 import re
 from collections import Counter
@@ -44,6 +45,7 @@ _LONGEST_KEY = 20_000
 _LONGEST_KEY_GAP = 200
 _LONGEST_JUDGED = 500
 _LONGEST_NAME = 40
+_BASE64_LINES = (64, 76)
 
 _REFERENCE = r"\[REDACTED:|\$\{|\{\{|\$\(|^<.*>$|^\{.*\}$|^%(?:\(|\w+%$|[0-9.]*[a-z](?:[^A-Za-z0-9]|$))|^\*+$|^\$env:"
 _VARIABLE = r"\$[A-Za-z_]\w*\W?"
@@ -55,6 +57,8 @@ _MADE_UP = r"(?i)example|sample|dummy|fake|placeholder|change.?me|redacted|your[
 _DEFAULT = r"(?i)(?:my|dev|local)?[_-]?(?:pass(?:word)?|secret|postgres|mysql|redis|admin|root|guest|minioadmin)"
 _WORDLIKE = r"[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])"
 _UNSAYABLE = r"(?i)^[^aeiouy]+$|[^aeiouy]{5}|q[^ul]|[jvz][^aeiouy]"
+_PREFIXED = r"(?:[A-Za-z][A-Za-z0-9]{1,15}[_.-]){1,3}[A-Za-z0-9]{28}[\w-]*"
+_PUBLIC_DATA = r"(?:base64,|h1:|sha\d+[:=]|(?:ssh|ecdsa)-[\w-]+ |#)$"
 _NO_CREDENTIAL = (
     r"^[v^~]?\d+\.\d|^\d{4}-\d\d-\d\d|://|^(?:sha\d+|h1)[:-]|^0x|^[$#]|\.[a-z]{2,4}(?:[:/#]|$)|@[0-9a-f]{40}"
 )
@@ -66,7 +70,7 @@ def find_secrets(text: str) -> list[Secret]:
     found = [*_private_keys(text), *_tokens(text, data)]
     if first := _compiled(_ANY_SETTING, captures=False).search(data):
         found += (each for setting in SETTINGS for each in _values(setting, text, data, first.start()))
-    found += (each for setting in GUESSES for each in _values(setting, text, data, 0))
+    found += (each for setting in GUESSES if setting.only_with in text for each in _values(setting, text, data, 0))
     # A guess takes in what stands before a value, such as the user of a URL.
     sure = {each.end for each in found if each.certainty is not Certainty.GUESS}
     return [each for each in found if each.certainty is not Certainty.GUESS or each.end not in sure]
@@ -112,6 +116,8 @@ def _values(setting: Setting, text: str, data: bytes, position: int) -> Iterator
 
 
 def _judged(setting: Setting, value: str, before: str) -> Certainty | None:
+    if setting.clue is Clue.NONE:
+        return Certainty.GUESS if _is_lone_token(value, before) else None
     if setting.clue is Clue.HINT:
         return Certainty.GUESS if _looks_generated(value) else None
     if setting.clue is Clue.PLACE and not _could_be_credential(value, setting.kind, before):
@@ -139,7 +145,7 @@ def _could_be_credential(value: str, kind: str, before: str) -> bool:
 
 
 def certainty_of(value: str, *, issued: bool) -> Certainty:
-    value = value[:_LONGEST_JUDGED]
+    value = value[:100]
     in_sequence = sum(ord(b) - ord(a) in (0, 1) for a, b in pairwise(value))
     if re.search(_MADE_UP, value.replace("k_test_", "")[:60]) or in_sequence > len(value) / 2:
         return Certainty.SAMPLE if issued else Certainty.STAND_IN
@@ -171,6 +177,25 @@ def _looks_generated(value: str) -> bool:
         return not letters.isdigit()
     is_one_run = re.search(r"[A-Za-z0-9]{20}", value)
     return _share_in_words(value) < (0.75 if is_one_run else 0.6) and bool(is_one_run or _looks_random(letters))
+
+
+def _is_lone_token(value: str, before: str) -> bool:
+    """A hash or a UUID has letters of one case, and so counts only after an issuer's short prefix."""
+    if not 24 <= len(value) < _LONGEST_JUDGED or re.search(_PUBLIC_DATA, before[-30:]):
+        return False
+    if re.fullmatch(_PREFIXED, value):
+        return _looks_generated(value)
+    if not before and len(value) in _BASE64_LINES:  # As of a certificate.
+        return False
+    runs = re.findall("[A-Za-z0-9]{16,}", value)
+    return any(map(_is_noise, runs)) and _share_in_words(value) < 0.55 and _looks_generated(value)
+
+
+def _is_noise(run: str) -> bool:
+    """Not an id, a name, or text in base64, which a reviewer may need to read."""
+    if not re.search("[a-z]", run) or not re.search("[A-Z]", run) or _share_in_words(run) >= 0.55:
+        return False
+    return not re.fullmatch(rb"[\s -~]*", binascii.a2b_base64(run[: len(run) // 4 * 4]))
 
 
 def _share_in_words(value: str) -> float:

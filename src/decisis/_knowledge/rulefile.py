@@ -56,7 +56,7 @@ def _rule(fields: Fields, path: str, line: int, mask: Masker, *, needs_quote: bo
     if not RULE_ID.fullmatch(rule_id):
         raise fields.error("id", f"{rule_id!r} must be at most 64 of a-z, 0-9, /, _ and -")
     if level not in tuple(Level):
-        raise fields.error("level", f"must be MUST, SHOULD or IDEAL, not {level!r}")
+        raise fields.error("level", f"must be MUST, SHOULD or IDEAL, not {fields.text('level')!r}")
     summary = squeeze(mask(fields.text("summary", required=True)))
     return Rule(
         id=rule_id,

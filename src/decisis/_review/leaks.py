@@ -22,6 +22,8 @@ def _severity(leak: Leak, file: ChangedFile) -> Severity | None:
     if leak.certainty is Certainty.ISSUED:
         return Severity.MUST_FIX
     is_illustration = is_test(file.path) or is_prose(file.path)
+    if leak.certainty is Certainty.GUESS:
+        return Severity.SHOULD_FIX if is_secret_file(file.path) and ".env" in file.path else None
     if is_secret_file(file.path):
         # Such a file exists to hold real values, so a password in it needs no shape.
         is_for_tests = is_test(file.path) or re.search(r"(?i)[._-](?:test(?:ing)?|ci)(?:\.|$)", file.path)
