@@ -1,4 +1,5 @@
 import os
+import tempfile
 from contextlib import closing
 from pathlib import Path
 from unittest import mock
@@ -14,9 +15,11 @@ from support.documents import BRIEF, SPEC, SPEC_PATH, WORK
 from support.gitea import Gitea
 from support.gitea_server import locked, shared_gitea
 from support.github import GitHub
+from support.planted import script_replies
 from support.repo import Repo
 from support.samples import BREACH, MONEY, MONEY_PATH
 from support.server import StandIn
+from support.sweep import Sweep
 
 
 def pytest_runtest_setup(item):
@@ -146,3 +149,14 @@ def shared_data():
 def sage(repo):
     """A Sage work folder, which git ignores, with a brief and a flawed spec."""
     return repo.commit({".gitignore": ".sage/\n"}).write({f"{WORK}/brief.md": BRIEF, SPEC_PATH: SPEC})
+
+
+@pytest.fixture
+def sweep(server, home, monkeypatch):
+    """Secrets to plant, with a model that replies with more. Temporary files go where they will be searched."""
+    sweep = Sweep(server)
+    (home / "tmp").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(home / "tmp"))
+    os.environ.update(TMPDIR=str(home / "tmp"), DECISIS_DEBUG="")
+    script_replies(server, sweep)
+    return sweep

@@ -12,6 +12,7 @@ from support import outer
 from support.actions import ROOT, Caches, Job, expand, load
 from support.gitea_server import locked, tool
 from support.github import ACTION
+from support.planted import change, plant_base, script_replies
 from support.repo import Repo, everything_under
 from support.samples import BREACH, MONEY, MONEY_PATH, WITH_CHECK, adr, claim
 from support.server import Raw
@@ -67,7 +68,7 @@ class Hub:
 
     def __init__(self, forge, repo, server, venv, folder):
         self.forge, self.repo, self.venv, self.folder = forge, repo, venv, folder
-        self.caches, self._numbers = Caches(folder / "caches"), itertools.count()
+        self.server, self.caches, self._numbers = server, Caches(folder / "caches"), itertools.count()
         # The secret rules are compiled once for all tests, and so are in no job's cache.
         self.variables = {"OPENAI_BASE_URL": f"{server.url}/v1", "KF_RULE_CACHE_DIR": os.environ["KF_RULE_CACHE_DIR"]}
         server.on(compare=lambda request: {"findings": [claim(request)]})
@@ -291,3 +292,15 @@ def test_the_manual_has_the_example_and_every_input():
     manual, action = (ROOT / "docs/ci.md").read_text(), load(ROOT / "action.yml")
     assert (EXAMPLES / "github/decisis.yml").read_text() in manual
     assert not [name for name in (*action["inputs"], *action["outputs"]) if f"`{name}`" not in manual]
+
+
+def test_no_secret_reaches_the_log_the_summary_or_the_cache(hub, github, sweep):
+    script_replies(hub.server, sweep)
+    github.create_repo(plant_base(hub.repo, sweep), private=True)
+    job = hub.open(change(sweep), title=sweep.line("pull title"), body=sweep.lines("pull body")).on_pull()
+    sweep.add("the summary", ended(job, "complete", green=True).summary)
+    sweep.add("the log", [job.log, job.outputs])
+    sweep.add("the forge", [each.body for each in github.writes])
+    sweep.add_files(hub.caches.folder)
+    sweep.check("pull title, pull body, file name, added lines, reply of compare")
+    assert sweep.marker("file name") in job.summary
