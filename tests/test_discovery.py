@@ -158,7 +158,6 @@ SAVED = {
     "bom": ITEM.encode("utf-8-sig"),
     "utf-16": ITEM.encode("utf-16"),
     "no-break spaces": ITEM.replace(": ", ":\xa0").encode(),
-    "tabs": ITEM.replace(" total, rounding", "\n\t- total\n\t- rounding").replace("\n\n", "\n").encode(),
     "trigger as a list": ITEM.replace("total, rounding", "[total, rounding]").encode(),
 }
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from decisis._core.memo import hashed, packed, unpacked
 from decisis._repo.git import Git
 from decisis._repo.objects import Objects
+from decisis._repo.walks import Walks
 
 _WINDOW = 3000
 _MOST_PATHS = 200
@@ -28,12 +29,12 @@ def recent_messages(git: Git, base: str) -> list[str]:
 def commits_touching(objects: Objects, base: str, paths: Sequence[str]) -> list[Commit]:
     if not paths:
         return []
-    # With its parent, since a shallow clone shows its oldest commit as adding every file.
-    window = objects.git.text("rev-list", "--no-merges", "--parents", f"--max-count={_WINDOW}", base, "--").split("\n")
+    walks = Walks(objects.git, objects.memo)
+    window = walks.commits(base, "--no-merges", most=_WINDOW)
     wanted = set(map(hashed, paths[:_MOST_PATHS]))
     hits = {
-        row.partition(" ")[0]: (age, frozenset(changed))
-        for age, (row, changed) in enumerate(zip(window, _changed_by(objects, window), strict=True))
+        commit: (age, frozenset(changed))
+        for age, (commit, changed) in enumerate(zip(window, _changed_by(walks, window), strict=True))
         if not wanted.isdisjoint(changed)
     }
     if not hits:
@@ -42,16 +43,16 @@ def commits_touching(objects: Objects, base: str, paths: Sequence[str]) -> list[
     return [Commit(age, message, changed) for (age, changed), message in zip(hits.values(), messages, strict=True)]
 
 
-def _changed_by(objects: Objects, rows: list[str]) -> list[Sequence[int]]:
-    known = {row: objects.memo.get("paths of", row) for row in rows}
-    if unread := [row for row, paths in known.items() if paths is None]:
+def _changed_by(walks: Walks, commits: list[str]) -> list[Sequence[int]]:
+    known = {commit: walks.memo.get("paths of", walks.shape, commit) for commit in commits}
+    if unread := [commit for commit, paths in known.items() if paths is None]:
         options = ("--stdin", "-r", "--root", "--always", "--no-renames", "--name-only", "-z", "--format=%x00/")
-        output = objects.git.text("diff-tree", *options, stdin=_lines(unread))
+        output = walks.git.text("diff-tree", *options, stdin=_lines(unread))
         # No path starts with a slash, and a line feed stands before a commit's first.
-        for row, record in zip(unread, output.split("\0/\0")[1:], strict=True):
-            known[row] = packed(map(hashed, filter(None, record.removeprefix("\n").split("\0"))))
-            objects.memo.put(known[row], "paths of", row)
-    return [unpacked(known[row]) for row in rows]
+        for commit, record in zip(unread, output.split("\0/\0")[1:], strict=True):
+            known[commit] = packed(map(hashed, filter(None, record.removeprefix("\n").split("\0"))))
+            walks.memo.put(known[commit], "paths of", walks.shape, commit)
+    return [unpacked(known[commit]) for commit in commits]
 
 
 def _lines(rows: list[str]) -> bytes:

@@ -14,6 +14,7 @@ from decisis._knowledge.history import Commit
 from decisis._knowledge.references import References
 from decisis._knowledge.terms import terms_of
 
+_FEW_PATHS = 20
 _MOST_PATHS = 200
 
 
@@ -55,6 +56,7 @@ def named_paths(documents: Iterable[Document], paths: Sequence[str]) -> Signal:
     named = {}
     for document in documents:
         text = f"{document.page.fields.get('sources', '')}\n{document.page.body}"
+        text = "\n".join(line for line in text.split("\n") if "/" in line) if len(names) > _FEW_PATHS else text
         if hits := [name for name in names if name in text]:
             named[document.path] = hits
     spread = Counter(name for hits in named.values() for name in hits)

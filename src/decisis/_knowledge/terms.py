@@ -1,6 +1,7 @@
 """Text as search terms: identifiers whole and in their parts, stems, and bigrams for CJK."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -47,6 +48,7 @@ def words_for(terms: Sequence[str], text: str) -> list[str]:
 
 
 def _tokens(text: str) -> list[str]:
+    text = unicodedata.normalize("NFC", text)
     may_have_cjk = text.encode(errors="replace").translate(None, _BELOW_CJK)
     return (_TOKEN if may_have_cjk else _TOKEN_WITHOUT_CJK).findall(text)
 
