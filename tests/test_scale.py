@@ -8,12 +8,14 @@ import shutil
 import pytest
 
 from decisis._core.files import cache_dir
+from decisis._core.masking import Masker
 from decisis._core.memo import Memo
 from decisis._core.spans import Spans
 from decisis._inquiry.audit.duplicates import _close_pairs
-from decisis._repo.codebase import Mention
+from decisis._repo.codebase import Codebase, Mention
 from decisis._repo.git import Git
 from decisis._repo.walks import Walks
+from decisis._repo.workspace import open_workspace
 from decisis._review.nearness import nearest_first
 
 from support.repo import Repo
@@ -150,6 +152,23 @@ def test_a_later_audit_runs_the_checks_only_where_something_changed(repo, object
     assert audit()[:2] == (380, ["p1/m1.py"])
     repo.write({".decisis/rules/a.yaml": RULE.replace("'eval($$$)'", "'read(7)'")})
     assert audit()[:2] == (380, ["p7/m7.py"])
+
+
+@pytest.mark.slow
+def test_the_tree_is_searched_once_for_the_same_names(repo, tmp_path, monkeypatch):
+    files = {f"p{n % 3}/é {n}.py": f"x = {n}\n" for n in range(300)}
+    repo.commit(files | {"p1/a/home.py": "def total():\n    pass\n", "use.py": "x = 1\nprint(total())\n"}).git(
+        "gc", "-q"
+    )
+    monkeypatch.setenv("GIT_TRACE_PACK_ACCESS", str(trace := tmp_path / "pack-access"))
+    objects = []
+    for _ in range(2):
+        trace.write_text("")
+        with open_workspace(repo.root) as workspace:
+            found = Codebase(workspace.git, workspace.tree(workspace.head), Masker()).mentions(["total", "absent"])
+        assert found == {"total": [Mention("p1/a/home.py", 1, True), Mention("use.py", 2, False)]}
+        objects.append(trace.read_text().count("\n"))
+    assert objects[1] < 30 < 300 < objects[0]
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """Reading and searching a tree's text. Whatever comes out is masked."""
 
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from decisis._core.memo import Notes
 from decisis._core.secrets import is_secret_file
 from decisis._core.spans import Spans
 from decisis._core.text import decode, lines_of
+from decisis._repo.addresses import addresses_of, paths_at
 from decisis._repo.git import Git, GitError, TooMuchOutputError, as_name
 from decisis._repo.languages import is_code, is_prose, is_test, name_patterns
 from decisis._repo.symbols import Definition, definitions_in, seems_to_define
@@ -20,7 +22,7 @@ from decisis._repo.tree import Tree
 _LARGEST_FILE = 2 * 2**20
 _MOST_FILES = 60
 _LARGEST_SEARCH = 64 * 2**20
-_ROW = re.compile(r"([^\0]*)\0(\d+)\0([^\n]*)\n")
+_ROW = re.compile(rb"([^\0]*)\0(\d+)\0([^\n]*)\n")
 
 
 class Hit(NamedTuple):
@@ -73,20 +75,31 @@ class Codebase:
 
         Of those `to_define`, the lines that cannot define them may be left out. `families` narrows the files.
         """
-        found: dict[str, list[Mention]] = defaultdict(list)
-        wanted = frozenset({*names, *to_define})
+        wanted = sorted({*names, *to_define})
         undotted = [rf"(?<![.>])(?:{'|'.join(map(re.escape, sorted(to_define)))})"] * bool(to_define)
         pattern = "|".join([*map(re.escape, sorted(names)), *undotted])
         where = [f":(icase){each}" for each in name_patterns(families)]
-        try:
-            output = self._search(wanted, pattern, ["-n", "-w"], where, _LARGEST_SEARCH) if wanted else b""
-        except TooMuchOutputError:
-            return {}
-        for name, number, text in _ROW.findall(as_name(output)):
-            path = name.partition(":")[2]
-            for word in wanted.intersection(re.findall(r"\w+", text[:500])):
-                found[word].append(Mention(path, int(number), seems_to_define(text, word)))
+        key = ("mentions", self.tree.oid, pattern, *where)
+        addresses, packed = self.tree.objects.memo.recall(lambda: self._mentioned(wanted, pattern, where), *key)
+        paths, numbers = list(paths_at(addresses, self.tree)), iter(array("I", packed))
+        found: dict[str, list[Mention]] = defaultdict(list)
+        for word, file, line, may_define in zip(numbers, numbers, numbers, numbers, strict=True):
+            found[wanted[word]].append(Mention(paths[file], line, bool(may_define)))
         return found
+
+    def _mentioned(self, names: list[str], pattern: str, pathspecs: list[str]) -> tuple[list[list[int]], bytes]:
+        """The files, and four numbers for each mention: its name, its file, its line, and whether it may define."""
+        try:
+            output = self._search(names, pattern, ["-n", "-w"], pathspecs, _LARGEST_SEARCH) if names else b""
+        except TooMuchOutputError:
+            output = b""
+        words, files, numbers = {name: place for place, name in enumerate(names)}, dict[bytes, int](), array("I")
+        for row in _ROW.finditer(output):
+            file, text = files.setdefault(row[1], len(files)), as_name(row[3])
+            for word in words.keys() & re.findall(r"\w+", text[:500]):
+                numbers.extend((words[word], file, int(row[2]), seems_to_define(text, word)))
+        paths = (as_name(name).partition(":")[2] for name in files)
+        return list(addresses_of(paths, self.tree)), numbers.tobytes()
 
     def _search(
         self, texts: Collection[str], pattern: str, options: list[str], pathspecs: list[str], limit: int = -1
