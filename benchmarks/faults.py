@@ -9,7 +9,6 @@ Its disks are small tmpfs mounts in a private namespace, and the model and GitHu
 """
 
 import argparse
-import ctypes
 import os
 import random
 import signal
@@ -23,11 +22,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from faults_checks import Result, State, after_the_fault, after_the_rerun
-from faults_runs import run
+from faults_runs import adopt_orphans, run
 from faults_scenes import DISKS, SCENES, Scene, World
 from faults_strikes import FAULTS, corrupt_cache, dropped_connection, with_connections
-
-_PR_SET_CHILD_SUBREAPER = 36
 
 
 class Usual:
@@ -105,7 +102,7 @@ def main():
     options = parser.parse_args()
     if not options.unshared:
         os.execvp("unshare", ["unshare", "--mount", sys.executable, *sys.argv, "--unshared"])
-    assert not ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    adopt_orphans()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell has it ignored, children too.
     with tempfile.TemporaryDirectory() as root, closing(World(Path(root))) as world:
         sys.exit(campaign(world, options))

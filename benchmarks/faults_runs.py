@@ -1,5 +1,6 @@
 """One run of the real command line, with something done to it on the way."""
 
+import ctypes
 import os
 import select
 import signal
@@ -14,6 +15,7 @@ from pathlib import Path
 from support.repo import DECISIS
 
 _PATIENCE = 150
+_PR_SET_CHILD_SUBREAPER = 36
 # Most of a run's time goes into imports, so the clock alone would seldom strike between two writes.
 _IN_STEPS = """
 import os, runpy, sys
@@ -71,10 +73,8 @@ def run(scene, strike=lambda _: None, *, step=None, seconds=None, stdout=None):
         hung = [] if _ends(process, _PATIENCE) else ["the run itself"]
         process.kill()
     took = time.monotonic() - started
-    code, survivors = process.wait(), hung + _survivors()
-    return Run(
-        code, out.read_text(errors="replace"), err.read_text(errors="replace"), took, steps, was_reached, survivors
-    )
+    code, left = process.wait(), hung + survivors()
+    return Run(code, out.read_text(errors="replace"), err.read_text(errors="replace"), took, steps, was_reached, left)
 
 
 def _ends(process, seconds):
@@ -83,7 +83,11 @@ def _ends(process, seconds):
     return process.returncode is not None
 
 
-def _survivors(grace=3):
+def adopt_orphans():
+    assert not ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def survivors(grace=3):
     """They are ended here, so that none is counted twice."""
     deadline = time.monotonic() + grace
     while (alive := _orphans()) and time.monotonic() < deadline:
@@ -95,7 +99,7 @@ def _survivors(grace=3):
 
 
 def _orphans():
-    """This process is their subreaper. Its own children, unlike them, are in its session."""
+    """This process has adopted them. Its own children, unlike them, are in its session."""
     alive = {}
     for file in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):

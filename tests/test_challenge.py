@@ -233,7 +233,7 @@ def test_whatever_models_say_no_gate_is_skipped_and_no_candidate_vanishes(breaki
         model = Arbitrary(seed)
         server.on(compare=model.findings, hunt=model.findings, verify=model.verify)
         report = breaking.review(*TWO, "--no-cache", "--out", tmp_path / "run").json
-        assert report["status"] == "complete"
+        assert all("no verdict" in each for each in report["failures"])
 
         kept = {name for each in report["findings"] for name in each["candidates"]}
         refuted = {name for each in report["rejected"] if each["kind"] != "duplicate" for name in each["candidates"]}

@@ -20,8 +20,9 @@ from decisis._repo.git import Git
 from decisis._store.events import logging_to
 from decisis._store.home import Store
 
+from support.defects import defect, finds
 from support.pulls import Proposal
-from support.samples import claim
+from support.samples import WITH_CHECK, claim, confirm
 
 
 def soon(condition):
@@ -188,3 +189,58 @@ def test_a_connection_that_drops_during_the_fetch_is_no_bad_input(repo, github):
     github.fail_next("GET", "info/refs", 0, times=99)
     reviewed = pull.review()
     assert reviewed.code == 3 and "INCOMPLETE: cannot fetch" in reviewed.err
+
+
+@pytest.fixture
+def refuse(monkeypatch):
+    """Makes the disk refuse each file that has `part` in its path."""
+
+    def refusing(part, number=errno.ENOSPC, replace=os.replace):
+        def replacing(source, target):
+            if part in str(target):
+                raise OSError(number, os.strerror(number))
+            replace(source, target)
+
+        monkeypatch.setattr(os, "replace", replacing)
+
+    return refusing
+
+
+@pytest.mark.parametrize("part", ["review-ledger.json", "/lessons/"])
+@pytest.mark.parametrize(("number", "code", "where"), [(errno.ENOSPC, 3, "failures"), (errno.EROFS, 0, "warnings")])
+def test_a_full_disk_fails_a_review_and_a_read_only_one_does_not(breaking, refuse, part, number, code, where):
+    breaking.write(WITH_CHECK).git("add", ".decisis")
+    refuse(part, number)
+    result = breaking.review("--working")
+    assert (result.code, len(result.findings)) == (code, 1)
+    assert os.strerror(number) in result.json[where][0]
+
+
+def test_a_ledger_that_was_named_must_be_written(breaking, refuse, tmp_path):
+    refuse("named.json", errno.EROFS)
+    result = breaking.write(WITH_CHECK).review("--ledger", tmp_path / "named.json")
+    assert (result.code, len(result.findings)) == (3, 1)
+
+
+@pytest.mark.slow
+def test_with_no_room_for_the_run_folder_the_findings_are_still_shown(buggy, server, refuse):
+    server.on(hunt=finds(defect()))
+    refuse("/runs/")
+    result = buggy.review()
+    assert (result.code, len(result.findings)) == (3, 1) and "the run folder" in result.json["failures"][0]
+
+
+def test_a_full_disk_is_no_bad_input(repo, refuse):
+    refuse("/decisions/")
+    result = repo.run("record", "Keep money in integer cents.")
+    assert result.code == 3 and "INCOMPLETE: cannot write" in result.err
+
+
+@pytest.mark.slow
+def test_a_verdict_that_is_twice_left_out_fails_the_review_and_the_next_asks_again(buggy, server):
+    server.on(hunt=finds(defect()), verify={"verdicts": []})
+    result = buggy.review()
+    assert (result.code, result.states) == (3, {"pages.py": "failed"}) and "no verdict" in result.json["failures"][0]
+    server.on(verify=confirm)
+    again = buggy.review()
+    assert (again.code, again.places, again.json["usage"]["calls"]) == (0, [("pages.py", 2, "must_fix")], 1)

@@ -123,8 +123,8 @@ def test_in_japanese(varied, out):
 
 
 def test_a_serious_claim_that_was_not_refuted_withholds_the_all_clear(buggy, server, out):
-    server.on(hunt=finds(defect()), verify={"verdicts": []})
-    assert "no verdict" in buggy.review("--out", out).json["warnings"][0]
+    server.on(hunt=finds(defect()), verify=lambda request: confirm(request, real="unknown", evidence=[]))
+    assert buggy.review("--out", out).code == 0
     assert "Before merging, read" in (out / "review.md").read_text()
 
 

@@ -1,12 +1,12 @@
 """What `review` and `resume` share: running the pipeline, and handing over the report and the run folder."""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from decisis._cli.arguments import threshold
 from decisis._cli.output import check_destination, deliver, progress, say
-from decisis._core.errors import InputError
+from decisis._core.errors import InputError, disk_fault
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
@@ -29,7 +29,8 @@ def conduct(cwd: Path, options: "Options", run: "Run") -> int:
 
             def tell(stage: Stage, message: str) -> None:
                 if folder:
-                    folder.enter(stage)
+                    with suppress(OSError):  # `finish` reports it, beside the findings.
+                        folder.enter(stage)
                 if message:
                     show(message)
 
@@ -60,6 +61,8 @@ def _folder(options: "Options", run: "Run") -> "AbstractContextManager[RunFolder
         problem = f"cannot write the run folder {folder.path}: {error.strerror}"
         if out:
             raise InputError(problem) from None
+        if disk_fault(error):
+            return folder  # The review goes on, and is incomplete unless there is room by its end.
         say(f"decisis: warning: {problem}")
         return nullcontext()
     return folder

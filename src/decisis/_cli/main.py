@@ -13,7 +13,7 @@ import click
 from decisis import __version__
 from decisis._cli.asking import Invocation
 from decisis._cli.output import say
-from decisis._core.errors import Exit, InputError, OutsideError
+from decisis._core.errors import Exit, InputError, OutsideError, disk_fault
 
 
 class _Commands(UserDict[str, Any]):
@@ -43,7 +43,8 @@ def run(args: list[str]) -> int:
     except click.UsageError as error:
         _complain(f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'decisis'} --help`.")
     except InputError as error:
-        _complain(str(error))
+        _complain(f"INCOMPLETE: {error}" if disk_fault(error) else str(error))
+        return Exit.INCOMPLETE if disk_fault(error) else Exit.BAD_INPUT
     except OutsideError as error:
         _complain(str(error) if error.is_users_to_mend else f"INCOMPLETE: {error}")
         return Exit.BAD_INPUT if error.is_users_to_mend else Exit.INCOMPLETE

@@ -1,6 +1,9 @@
 """The errors that users are meant to see, and the exit codes."""
 
+import errno
 from enum import IntEnum
+
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 
 class Exit(IntEnum):
@@ -27,3 +30,10 @@ class OutsideError(Exception):
     def is_users_to_mend(self) -> bool:
         """A wrong token or a wrong name, which no retry will help."""
         return self.status in (401, 404)
+
+
+def disk_fault(error: BaseException | None) -> OSError | None:
+    """The full or failing disk behind an error. A folder that is read-only is no fault: it was set up that way."""
+    if isinstance(error, InputError):
+        return disk_fault(error.__context__)
+    return error if isinstance(error, OSError) and error.errno in _DISK_FAULTS else None

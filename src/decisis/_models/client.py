@@ -103,12 +103,20 @@ class Client:
                 return role.parse(text, Masker())
         return None
 
-    async def ask(self, role: Role[A], text: str, lookups: Lookups | None = None, closing: str = "") -> A:
+    async def ask(
+        self,
+        role: Role[A],
+        text: str,
+        lookups: Lookups | None = None,
+        closing: str = "",
+        may_reuse: Callable[[A], bool] = lambda _: True,
+    ) -> A:
         """The model's final answer. `closing` stays at the end, after any look-ups. Raises NoAnswerError."""
         for done in count():
             is_last = lookups is None or done >= lookups.rounds
+            whole = text + NO_MORE_LOOKUPS * bool(lookups and is_last) + closing
             try:
-                answer = await self._answer(role, text + NO_MORE_LOOKUPS * bool(lookups and is_last) + closing, is_last)
+                answer = await self._answer(role, whole, is_last, may_reuse)
             except NoAnswerError as error:
                 self._misses += not isinstance(error, WaitingError | TooLongError)
                 raise
@@ -119,9 +127,10 @@ class Client:
         self._answers += 1
         return answer
 
-    async def _answer(self, role: Role[A], text: str, is_last: bool) -> A:
+    async def _answer(self, role: Role[A], text: str, is_last: bool, may_reuse: Callable[[A], bool]) -> A:
         request = self.request(role, text)
-        if (answer := self.cached(role, request)) is not None and not (is_last and only_asks(answer)):
+        answer = self.cached(role, request)
+        if answer is not None and (not is_last if only_asks(answer) else may_reuse(answer)):
             self._shared.usage.cached += 1
             return answer
         try:

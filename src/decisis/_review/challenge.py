@@ -82,10 +82,15 @@ class Challenge:
                 return [result for each in batch for result in await self._ask(client, [each], done)]
             if isinstance(error, TooLongError) and not brief:
                 return await self._ask(client, batch, done, self._least(batch))
-            task = f"{client.label} challenging {count(len(batch), 'finding')}"
-            self.desk.outcome.miss(error, task, [batch[0].finding.anchor.path])
+            self._miss(client, batch, error)
             return [replace(each, is_contradiction=False) for each in batch]
+        if unjudged := _unjudged(answer, batch):
+            self._miss(client, unjudged, NoAnswerError("it gave no verdict, though it was asked twice"))
         return [self._weigh(each, [v for v in answer.verdicts if v.finding == n]) for n, each in enumerate(batch, 1)]
+
+    def _miss(self, client: Client, batch: list[Weighed], error: NoAnswerError) -> None:
+        task = f"{client.label} challenging {count(len(batch), 'finding')}"
+        self.desk.outcome.miss(error, task, [batch[0].finding.anchor.path])
 
     async def _answer(self, client: Client, batch: list[Weighed], done: int, least: Brief | None) -> VerifyAnswer:
         """The earlier one, while all that it rests on is unchanged. Raises NoAnswerError."""
@@ -94,19 +99,19 @@ class Challenge:
         key = desk.key(client, VERIFY, self._piece(findings[0].anchor.path), _LINE_ELSEWHERE.sub("", described))
         footing, earlier = Footing(desk, findings, self.decisions), desk.memory.recall(key, Ruling)
         deed, paths = f"{client.label} challenged findings", [findings[0].anchor.path]
-        if earlier and footing.bears(earlier):
+        if earlier and not _unjudged(earlier.answer, batch) and footing.bears(earlier):
             desk.outcome.lacked(deed, earlier.lacks, paths)
             desk.outcome.usage.cached += 1
             return earlier.answer
         context = least.text if least else self._brief(batch).text + (footing.news(earlier) if earlier else "")
         request = context + section("FINDINGS", described)
         heard = await desk.hear(client, VERIFY, request)
-        if not _is_complete(heard.answer, batch):
+        if _unjudged(heard.answer, batch):
             reminder = f"Give a verdict on every finding. They are numbered from 1 to {len(batch)}.\n"
-            heard = await desk.hear(client, VERIFY, request + reminder)
+            heard = await desk.hear(client, VERIFY, request + reminder, lambda kept: not _unjudged(kept, batch))
         desk.outcome.lacked(deed, lacks := least.lacks if least else (), paths)
-        if desk.memory.cache:
-            desk.memory.learn(key, footing.ruling(heard, is_complete=_is_complete(heard.answer, batch), lacks=lacks))
+        if desk.memory.cache and not _unjudged(heard.answer, batch):
+            desk.memory.learn(key, footing.ruling(heard, lacks))
         return heard.answer
 
     def _piece(self, path: str) -> Piece:
@@ -115,8 +120,6 @@ class Challenge:
         return self._pieces[path]
 
     def _weigh(self, last: Weighed, verdicts: list[Verdict]) -> Weighed:
-        if not verdicts:
-            self.desk.outcome.warnings.append(f"{last.finding.anchor}: the verifier gave no verdict on a finding here")
         if len({verdict.real for verdict in verdicts}) != 1:
             return replace(weigh(last.finding, None, []), is_contradiction=bool(verdicts), quoted=last.quoted)
         proofs = check_quotes(verdicts[0].evidence, "verifier", last.finding, self.desk.ground)
@@ -163,8 +166,9 @@ def _tested(trial: Trial | None) -> Iterator[str]:
             yield from [f"{label}:", *(f"  > {line}" for line in text.rstrip().split("\n"))]
 
 
-def _is_complete(answer: VerifyAnswer, batch: list[Weighed]) -> bool:
-    return {verdict.finding for verdict in answer.verdicts} >= set(range(1, len(batch) + 1))
+def _unjudged(answer: VerifyAnswer, batch: list[Weighed]) -> list[Weighed]:
+    judged = {verdict.finding for verdict in answer.verdicts}
+    return [each for number, each in enumerate(batch, 1) if number not in judged]
 
 
 def _near(piece: Piece, batch: list[Weighed], reach: int) -> Piece:

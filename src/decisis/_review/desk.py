@@ -72,10 +72,12 @@ class Desk:
     async def ask(self, client: Client, role: Role[L], text: str) -> L:
         return (await self.hear(client, role, text)).answer
 
-    async def hear(self, client: Client, role: Role[L], text: str) -> Heard[L]:
+    async def hear(
+        self, client: Client, role: Role[L], text: str, may_reuse: Callable[[L], bool] = lambda _: True
+    ) -> Heard[L]:
         """With look-ups, and in the report's language. Raises NoAnswerError."""
         lookups = Lookups(self.look_up, self.plan.depth.lookup_rounds)
-        answer = await client.ask(role, text, lookups, closing=in_language(self.options.language))
+        answer = await client.ask(role, text, lookups, in_language(self.options.language), may_reuse)
         repeated = {claim.title for claim in answer.claims}
         drafted = {claim.title: claim for draft in lookups.drafts for claim in draft.claims}
         withdrawn = [claim for title, claim in drafted.items() if title not in repeated]

@@ -41,8 +41,6 @@ class Ruling(BaseModel):
     """The key of the change's `Paths`. A file that joins them may be the very test or migration that was missed."""
     decisions: list[Stamp]
     knowledge: str
-    only_for: str | None
-    """With a verdict missing, it serves for this very change alone, and is asked for again after any push."""
     lacks: tuple[str, ...] = ()
 
 
@@ -54,7 +52,7 @@ class Footing:
     findings: Sequence[Finding]
     decisions: Sequence[Rule]
 
-    def ruling(self, heard: Heard[VerifyAnswer], *, is_complete: bool, lacks: tuple[str, ...]) -> Ruling:
+    def ruling(self, heard: Heard[VerifyAnswer], lacks: tuple[str, ...]) -> Ruling:
         standing, change, memory = self.desk.standing, self.desk.ground.change, self.desk.memory
         if not memory.has_learnt(change.mark_of_paths):
             memory.learn(change.mark_of_paths, Paths(marks=set(map(_mark, change.all_paths))))
@@ -66,7 +64,6 @@ class Footing:
             paths=change.mark_of_paths,
             decisions=[standing.stamp(rule) for rule in self._covering],
             knowledge=standing.of_everything,
-            only_for=None if is_complete else change.span.head.oid,
             lacks=lacks,
         )
 
@@ -76,7 +73,6 @@ class Footing:
         has_news = ruling.knowledge != standing.of_everything and not given >= set(map(wording_of, self._covering))
         return (
             not has_news
-            and ruling.only_for in (None, self.desk.ground.change.span.head.oid)
             and all(map(standing.holds, ruling.decisions))
             and ruling.paths == self.desk.ground.change.mark_of_paths
             and ruling.code == self._code(ruling.answer)

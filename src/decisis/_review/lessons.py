@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from decisis._core.errors import InputError
+from decisis._core.errors import InputError, disk_fault
 from decisis._core.finding import Citation, Finding, Severity
 from decisis._core.inert import markdown, span
 from decisis._core.journal import note_proposal, was_proposed
@@ -45,6 +45,8 @@ def write_back(findings: Sequence[Finding], name_of: Namer, shelf: Shelf, worksp
             elif new := shelf.add_sources(path, item.sources, "a review cited it"):
                 written.sources[path] = written.sources.get(path, 0) + len(new)
         except InputError as error:
+            if disk_fault(error):
+                raise
             written.warnings.append(str(error))
     return written
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from decisis._core.errors import InputError
+from decisis._core.errors import InputError, disk_fault
 from decisis._core.finding import Severity, Why
 from decisis._repo.targets import Kind
 from decisis._repo.workspace import Workspace, is_in_store
@@ -76,6 +76,8 @@ class Minutes:
                 shelf = Shelf(replace(store, is_journaled=True), self.ground.code.mask, self.log)
                 written = write_back(findings, cache(self._lasting_name), shelf, self.workspace)
         except (InputError, OSError) as error:
+            if disk_fault(error):
+                return replace(report, status=RunStatus.INCOMPLETE, failures=(f"writing back: {error}",))
             return replace(report, warnings=(*report.warnings, f"nothing was written back: {error}"))
         news = WriteBack(tuple(written.lessons), tuple(written.sources), sum(written.sources.values()))
         return replace(report, written=news, warnings=(*report.warnings, *dict.fromkeys(written.warnings)))

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from decisis._core.errors import disk_fault
 from decisis._core.finding import Finding, Rejected, Severity, Why
 from decisis._core.text import clip, count, digest, squeeze
 from decisis._ledger.actions import verify
@@ -55,7 +56,10 @@ def record(docket: Docket, scrutiny: Scrutiny, root: Path) -> None:
             is_kept = True
             _keep_tests(minutes.findings, outcome.warnings)
         except OutOfReachError as error:
-            outcome.warnings.append(str(error))
+            if scrutiny.options.ledger or disk_fault(error):
+                outcome.failures[str(error)] = ["keeping the findings"]
+            else:
+                outcome.warnings.append(str(error))
     minutes = minutes if is_kept else _unwritten(minutes, docket.ledger)
     outcome.findings = minutes.findings
     outcome.rejected += minutes.rejected
