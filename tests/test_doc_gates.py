@@ -192,6 +192,15 @@ def test_placeholders(check):
         "The format is to be decided.",
         "上限は未定。",
         "保存期間（要確認）",
+        "A page shows XXX items.",
+        "The cart contains XXX products.",
+        "It keeps ??? entries.",
+        "A post takes up to TBD comments.",
+        "It has a TBD ms timeout.",
+        "It answers in XXXms.",
+        "Uptime is XX%.",
+        "The key is a XXX-byte string.",
+        "一覧はXXX項目を表示する。",
     ]
     innocent = [
         "No TBD or TODO is left.",
@@ -200,6 +209,10 @@ def test_placeholders(check):
         "```\n# TODO\n```",
         "A todo list, [DATE](a.md), [P] [US1].",
         "未定義の変数とTODOリスト",
+        "No XXX is left, and XXX markers fail the build.",
+        "It shows up to 50 TODO items.",
+        "TBD items are listed below.",
+        "Chapter XX covers it; see ADR-XXX files, and 20XX releases.",
     ]
     assert failing(check, "placeholders", planted + innocent, Kind.SPEC) == planted
 

@@ -42,6 +42,16 @@ _TALK_AFTER = re.compile(
     r"|リスト|アプリ|コメント|管理|項目|機能|など|という|を"
     r"|の(?:場合|とき)|が(?:残|な)|は(?:な|残)|(?:事項)?[:：はが]? ?(?:なし|ない))"
 )
+# A blank where a number belongs is a placeholder, whatever it counts: "XXX items", "up to TBD comments", "XXms".
+_UNIT = r"(?:[mµn]?s|sec|min|[kKMGT]i?B|px|bytes?|seconds?|minutes?|hours?|days?|weeks?|months?)\b|%|[件秒分日回個人行]"
+_NO_THINGS = r"(?:is|was|has|does|as|means|marks|remains|markers|comments|placeholders|tags|notes)\b"
+_NUMBER = re.compile(
+    r"(?:(?i:\b(?:at (?:most|least)|up to|(?:more|less|fewer) than|(?:max|min)imum of|limit(?: of|ed to)|exceeds?)) "
+    r"|(?:[≤≥$€¥]|[<>]=|最大|最小|上限) ?)(?P<bounded>XX+|TB[DCA]|\?\?+)(?![\w/]|\.\w)"
+    rf"|(?<![\w/.=-])(?:(?P<measured>XX+|TB[DCA]|\?\?\?+)[ -]?(?:{_UNIT})"
+    rf"|(?P<counted>XXX+|\?\?\?+)(?: (?!{_NO_THINGS})[a-z]+s\b| ?項目))",
+    re.A,
+)
 
 
 def placeholders(dossier: Dossier) -> Gate:
@@ -55,6 +65,7 @@ def placeholders(dossier: Dossier) -> Gate:
 def _marks_on(line: Line) -> Iterator[str]:
     text = without_quotes(without_code(line.text))
     yield from (match[0] for match in _MARK.finditer(text) if not _is_spoken_of(match, line))
+    yield from (match["bounded"] or match["measured"] or match["counted"] for match in _NUMBER.finditer(text))
     for match in _SLOT.finditer(text):
         is_named = "placeholder" in text[max(0, match.start() - 30) : match.start()]
         if not is_named and not _TALK_AFTER.match(text, match.end()):
