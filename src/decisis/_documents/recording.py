@@ -67,7 +67,14 @@ class Recorder:
             if mark is not Mark.FIXED:
                 entry.data["anchor"] = entry.anchor | anchor_at(entry.region, self.ground.paper.lines)
         raised = self._take(reading.claims)
+        self._hold_open(raised)
         return raised, [entry.id for entry in awaited if entry.id.upper() not in said and entry.id not in raised]
+
+    def _hold_open(self, raised: Sequence[str]) -> None:
+        """A capped critical decides the verdict, so it is no cleanup, however late it comes."""
+        for entry in self.loop.entries:
+            if entry.id in raised and entry.came_late and entry.reported_grade is Grade.CRITICAL:
+                entry.data.update(status=Status.OPEN, disposition=None)
 
     def _notice_undone_fixes(self) -> None:
         """An omission is fixed away from its anchor. Once that edit is taken back, the claim is not settled."""
