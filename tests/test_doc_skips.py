@@ -9,7 +9,7 @@ import pytest
 from decisis._documents.options import Options
 from decisis._review.runs import read_record
 
-from support.documents import LEDGER, MENDED, SPEC_PATH, doc, flaw, ledger_of, log_of, says
+from support.documents import LEDGER, MENDED, PLAN, PLAN_PATH, SPEC_PATH, WORK, doc, flaw, ledger_of, log_of, says
 from support.server import Raw
 
 
@@ -80,6 +80,25 @@ def test_a_document_that_changes_in_mid_review(sage, server):
     assert result.findings == []
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "files",
+    [{f"{WORK}/brief.md": "Auditors too.\n"}, {f"{WORK}/brief.md": None}, {PLAN_PATH: PLAN}, {"notes.md": None}],
+)
+def test_a_companion_that_changes_goes_or_comes_in_mid_review(sage, server, files):
+    server.on(document=lambda _: sage.write(files) and says())
+    result = doc(sage.write({"notes.md": "Notes.\n"}), "--against", "notes.md")
+    assert_loud(sage, result, "changed during its review", 3)
+
+
+@pytest.mark.slow
+def test_another_entry_in_the_log_is_no_change_of_the_framing(sage, server):
+    framing = "### 2026-01-01 — Framing\n\nExports are for accountants.\n"
+    server.on(document=lambda _: sage.write({".sage/decisions.md": f"### Other\n\nText.\n\n{framing}"}) and says())
+    report = doc(sage.write({".sage/decisions.md": framing})).json
+    assert report["verdict"] == "PASS" and "Exports are for accountants." in server.all_text
+
+
 def test_a_skip_in_mode_v1_has_no_verdict_either(sage):
     shown = sage.write({".sage/config.yaml": "review_loop: {mode: v1}\n"}).run("doc", SPEC_PATH).out
     assert "VERDICT: NOT REVIEWED" in shown and "CRITICAL: not reviewed" in shown
@@ -112,3 +131,10 @@ def test_a_document_that_changes_while_the_host_answers(sage):
     waiting = doc(sage, "--model", "host")
     assert_loud(sage, answer(sage.write({SPEC_PATH: MENDED}), waiting, says()), "changed during its review", 3)
     assert sage.run("resume", waiting.json["run"]).json["verdict"] is None
+
+
+@pytest.mark.slow
+def test_a_companion_that_changes_while_the_host_answers(sage):
+    waiting = doc(sage, "--model", "host")
+    sage.write({f"{WORK}/brief.md": "Auditors too.\n"})
+    assert_loud(sage, answer(sage, waiting, says()), "changed during its review", 3)

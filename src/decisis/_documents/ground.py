@@ -1,11 +1,11 @@
 """Gathering what a document's review stands on: its companions, the gates, and the knowledge that bears on it."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
@@ -46,6 +46,8 @@ class Ground:
     knowledge: list[Ranked]
     as_read: str
     """The digest of the file, before anything else was read."""
+    reread: Callable[[], tuple[Dossier, Codebase]]
+    """From the files as they now are."""
 
     @property
     def paper(self) -> Paper:
@@ -61,7 +63,11 @@ class Ground:
 
     @cached_property
     def companion_lines(self) -> list[str]:
-        return [line for each in self.dossier.companions for line in each.paper.lines[each.start - 1 : each.end]]
+        return _companion_lines(self.dossier)
+
+    @property
+    def as_read_with_companions(self) -> str:
+        return digest(self.as_read, *self.companion_lines)
 
     @property
     def everything(self) -> list[str]:
@@ -71,6 +77,18 @@ class Ground:
     def has_changed(self) -> bool:
         return _digest_on_disk(self.root, self.path) != self.as_read
 
+    @property
+    def companions_have_changed(self) -> bool:
+        """Only what the reviewer is sent counts: other reviews add to the log that holds the framing."""
+        try:
+            return _companion_lines(self.reread()[0]) != self.companion_lines
+        except InputError:
+            return True
+
+
+def _companion_lines(dossier: Dossier) -> list[str]:
+    return [line for each in dossier.companions for line in each.paper.lines[each.start - 1 : each.end]]
+
 
 @contextmanager
 def open_ground(options: Options) -> Iterator[Ground]:
@@ -78,17 +96,24 @@ def open_ground(options: Options) -> Iterator[Ground]:
     with open_workspace(file.parent) as workspace:
         path, *against = (_in_repository(workspace, _existing(name)) for name in (options.file, *options.against))
         as_read = _digest_on_disk(workspace.root, path)
-        mask, tree = Masker(thorough=bool(options.model)), _working_tree(workspace, path, against)
-        code = Codebase(workspace.without_checkout(), tree, mask)
-        dossier = open_dossier(code, path, Kind(options.kind) if options.kind else None, against)
+        read = partial(_read, workspace, path, against, options)
+        dossier, code = read()
         if not any(line.strip() for line in dossier.subject.lines):
             raise InputError(f"{path} is empty")
         names = named_code(dossier.subject)
         with ThreadPoolExecutor(1) as pool:  # The gates mostly wait for git's search.
             gates = pool.submit(run_gates, dossier, code)
-            library = load_library(workspace.tree(workspace.head), tree, mask, tree)
+            library = load_library(workspace.tree(workspace.head), code.tree, code.mask, code.tree)
             knowledge = _knowledge(workspace, library, dossier, names, options)
-        yield Ground(workspace.root, workspace.head, dossier, code, gates.result(), names, library, knowledge, as_read)
+        yield Ground(
+            workspace.root, workspace.head, dossier, code, gates.result(), names, library, knowledge, as_read, read
+        )
+
+
+def _read(workspace: Workspace, path: str, against: list[str], options: Options) -> tuple[Dossier, Codebase]:
+    tree = _working_tree(workspace, path, against)
+    code = Codebase(workspace.without_checkout(), tree, Masker(thorough=bool(options.model)))
+    return open_dossier(code, path, Kind(options.kind) if options.kind else None, against), code
 
 
 def _existing(name: str) -> Path:

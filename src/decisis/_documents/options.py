@@ -36,7 +36,7 @@ class Options:
     choice: str | None = None
     question: str = ""
     waited_on: str | None = None
-    """The digest of the text that a pending request is about."""
+    """The digest of the document and companions that a pending request is about."""
     original: str | None = None
     """Where `--quality-locked` has kept the text that it started from."""
 

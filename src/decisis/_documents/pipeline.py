@@ -189,7 +189,7 @@ class Hearing:
 
     def _adjourn(self) -> None:
         if self._review.status is RunStatus.WAITING:
-            replace(self.options, waited_on=self._ground.as_read).save(self.run)
+            replace(self.options, waited_on=self._ground.as_read_with_companions).save(self.run)
         elif self.options.waited_on:
             replace(self.options, waited_on=None).save(self.run)
         if self._is_news and self._log and self._review.unread != WAITING:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from decisis._documents.reviewer import Reviewer
 
 WAITING = "waiting for an answer"
-_CHANGED = "the document changed during its review, so the result was discarded"
+_CHANGED = "the document or a companion changed during its review, so the result was discarded"
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ class Sitting:
 
     def _review(self) -> Review:
         ledger = self.book.read()
-        if self.options.waited_on not in (None, self.ground.as_read):
+        # A run that an earlier release left waiting has the digest of the document alone.
+        if self.options.waited_on not in (None, self.ground.as_read_with_companions, self.ground.as_read):
             return self._discarded(_CHANGED)
         if self._is_repeat and not self.options.skip:
             return self._repeated()
@@ -100,7 +101,7 @@ class Sitting:
 
     def _recorded(self, reading: "Reading") -> Review:
         with self.book.editing() as ledger:
-            if self.ground.has_changed:
+            if self.ground.has_changed or self.ground.companions_have_changed:
                 return self._discarded(_CHANGED)
             if self.book.last_review(ledger) != self._last:
                 return self._discarded("another review of the document finished first, so this one was discarded")
