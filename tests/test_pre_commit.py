@@ -1,6 +1,7 @@
 """`decisis hook`, and the real pre-commit running it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.repo import Repo, everything_under
-from support.samples import BREACH, WITH_CHECK
+from support.samples import BREACH, RULE_PATH, WITH_CHECK
 
 ROOT = Path(__file__).parent.parent
 CLEAN = "def total(amount):\n    return amount\n"
@@ -93,3 +94,32 @@ def test_a_commit_with_nothing_staged_is_not_judged_by_other_files(ruled):
     ruled.write({"scratch.py": BREACH}).git("commit", "--amend", "-qm", "Reworded")
     assert ruled.run("hook").code == 1
     assert subprocess.run(["git", "commit", "-m", "x"], cwd=stage(ruled, {"pay.py": BREACH}).root).returncode == 1
+
+
+@pytest.fixture
+def forked(ruled):
+    """Both branches have an old breach, and have edited `both.py` at its two ends."""
+    middle = "".join(f"m{number} = {number}\n" for number in range(9))
+    ruled.commit({"both.py": middle, "clash.py": "x = 0\n"}).git("checkout", "-qb", "other")
+    ruled.commit({"pay.py": BREACH, "both.py": middle + "theirs = float(1)\n"}).git("checkout", "-q", "main")
+    return ruled.commit({"both.py": "ours = float(2)\n" + middle})
+
+
+@pytest.mark.slow
+def test_a_merge_answers_only_for_the_lines_that_neither_branch_had(forked):
+    forked.commit({"clash.py": "x = float(3)\n"}).git("checkout", "-q", "other")
+    forked.commit({"clash.py": "y = float(4)\n", RULE_PATH: "rules: []\n"}).git("checkout", "-q", "main")
+    assert subprocess.run(["git", "merge", "other"], cwd=forked.root, capture_output=True).returncode == 1
+    both_sides = "x = float(3)\ny = float(4)\n"
+    assert stage(forked, {"clash.py": both_sides}).write({"scratch.py": BREACH}).run("hook").code == 0
+    result = stage(forked, {"clash.py": both_sides + "z = float(5)\n"}).run("hook")
+    assert result.code == 1 and re.findall(r"\w+\.py:\d+", result.out) == ["clash.py:3"]
+
+
+@pytest.mark.slow
+def test_a_merge_that_git_commits_by_itself_passes(forked):
+    (hook := forked.root / ".git/hooks/pre-merge-commit").parent.mkdir()
+    hook.write_text(f"#!/bin/sh\nexec {sys.executable} -m decisis hook > .git/said\n")
+    hook.chmod(0o755)
+    forked.git("merge", "--no-edit", "other")
+    assert "Nothing to review" in (forked.root / ".git/said").read_text()

@@ -67,6 +67,20 @@ def test_a_moved_head_or_a_closed_pull_request_is_refused(pull, github):
 
 
 @pytest.mark.slow
+def test_a_base_that_moves_after_the_review_is_warned_of(repo, forge):
+    pull = Proposal.open(repo, forge, private=True)
+    pull.review()
+    assert repo.run("send", "--dry-run").json["warnings"] == []
+    repo.git("checkout", "-q", "main")
+    forge.push(repo.commit({"more.txt": "x"}), "main")
+    moved = f"has moved from {repo.git('rev-parse', 'HEAD~')[:10]} to {repo.git('rev-parse', 'HEAD')[:10]}"
+    assert moved in repo.run("send").err
+    sent = pull.send()
+    assert moved in sent.json["warnings"][0] and moved in sent.err and pull.places == BOTH
+    assert pull.on_a_fresh_runner()["warnings"] == []
+
+
+@pytest.mark.slow
 def test_an_incomplete_or_crashed_run_is_refused_and_no_older_one_is_taken_for_it(paging, github, server):
     paging.review()
     server.on(hunt=Raw("no", status=400))

@@ -27,7 +27,7 @@ def hook(fail_on: str) -> int:
     from decisis._review.runs import Run
 
     start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
-    staged = Target(Kind.STAGED, is_a_commit="GIT_INDEX_FILE" in os.environ)
+    staged = Target(Kind.STAGED, is_a_commit="GIT_INDEX_FILE" in os.environ, spares_merged=True)
     target = Target(Kind.RANGE, f"{start}...{end}") if start and end else staged
     options = Options(target=target, models=(), may_write=False, may_write_store=False)
     return conduct(Path.cwd(), options, Run.new(format="text", fail_on=fail_on))

@@ -14,7 +14,8 @@ from decisis._core.errors import InputError, OutsideError
 from decisis._core.files import cache_dir, make_way, prune, state_dir
 from decisis._core.text import digest
 from decisis._core.warden import remove
-from decisis._forges.protocol import Pull, Repo
+from decisis._forges.protocol import Pull, Reader, Repo
+from decisis._forges.sites import may_send_token_to
 from decisis._pulls import inventory
 from decisis._repo.git import Git, GitError, Repository
 
@@ -31,6 +32,16 @@ _DROPPED = re.compile(
 class Source(NamedTuple):
     address: str
     header: str | None = None
+
+    @classmethod
+    def at(cls, address: str, forge: Reader, repo: Repo) -> "Source":
+        return cls(address, forge.git_header() if may_send_token_to(repo.site, address) else None)
+
+    def tip_of(self, branch: str) -> str | None:
+        """None if there is no such branch. It needs no clone."""
+        ref = f"refs/heads/{branch}"
+        rows = Git(Path(os.sep), {"GIT_DIR": os.devnull, **_configured(self)}).text("ls-remote", "forge", ref)
+        return next((row.partition("\t")[0] for row in rows.split("\n") if row.endswith(f"\t{ref}")), None)
 
 
 class Ends(NamedTuple):

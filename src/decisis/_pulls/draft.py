@@ -50,6 +50,8 @@ class Draft:
     thread: Thread
     standing: Standing
     wishes: Wishes
+    warnings: tuple[str, ...] = ()
+    """What to know before posting it."""
 
     @cached_property
     def review(self) -> NewReview | None:

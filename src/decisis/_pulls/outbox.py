@@ -76,6 +76,7 @@ class Outbox:
     remarks: tuple[Remark, ...] = ()
     local_only: int = 0
     base_branch: str = ""
+    base_tip: str = ""
     unraised: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """For each open entry that was not raised again: why it is not fixed, and whether it has lapsed."""
     ledger_path: str = ""
@@ -97,6 +98,7 @@ def keep(run: Run, report: Report, ledger: str) -> None:
         scope=wording.scope(report),
         remarks=tuple(Remark.of(each, report.record.unwaivable) for each in public),
         base_branch=report.record.origin.pull.base_branch,
+        base_tip=report.record.change.span.base_tip,
         unraised={
             each.id: (each.remark, each.has_lapsed) for each in (report.ledger.still_open if report.ledger else ())
         },

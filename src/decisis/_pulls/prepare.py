@@ -12,7 +12,7 @@ from decisis._core.masking import Masker
 from decisis._forges import waiting
 from decisis._forges.connect import open_forge
 from decisis._forges.protocol import Forge, Pull, PullRef
-from decisis._forges.sites import is_clone_of, locate, may_send_token_to
+from decisis._forges.sites import is_clone_of, locate
 from decisis._ledger.file import editing, encoded, read_ledger
 from decisis._ledger.places import LEDGER, ledger_of_change
 from decisis._pulls.clone import Clone, NotThereYetError, Source, address_of, remotes_of
@@ -108,7 +108,7 @@ def _fetch(forge: Forge, place: _Place, target: Target) -> tuple[Pull, Path, Tar
     def attempt() -> tuple[Pull, Path, Target]:
         pull = forge.pull(ref)
         sources = [
-            Source(address, forge.git_header() if may_send_token_to(ref.repo.site, address) else None)
+            Source.at(address, forge, ref.repo)
             for address in dict.fromkeys(filter(None, [place.remote, pull.clone_url]))
         ]
         base, head, root = clone.fetch(pull, sources)

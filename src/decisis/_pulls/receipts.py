@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from decisis._core.inert import span
+from decisis._core.inert import markdown, span
 from decisis._core.text import count
 from decisis._pulls.draft import Draft
 from decisis._pulls.markers import without_marker
@@ -25,6 +25,7 @@ def payload(draft: Draft) -> dict[str, Any]:
         "review": review,
         "summary": draft.summary if draft.changes_summary else None,
         "lifts": [each.id for each in draft.to_lift],
+        "warnings": list(draft.warnings),
     }
 
 
@@ -48,6 +49,7 @@ def _preview(draft: Draft) -> Iterator[str]:
         yield without_marker(draft.summary)
     if draft.to_lift:
         yield "The request for changes is lifted."
+    yield from (f"Warning: {markdown(each)}." for each in draft.warnings)
 
 
 def receipt(sent: Sent) -> dict[str, Any]:
@@ -64,7 +66,9 @@ def receipt(sent: Sent) -> dict[str, Any]:
             {"key": row.key, "state": row.state, "path": row.entry.region.file, "title": row.title}
             for row in sent.draft.rows
         ],
-        "warnings": list(dict.fromkeys([*sent.warnings, *sent.draft.standing.dismissals.ignored])),
+        "warnings": list(
+            dict.fromkeys([*sent.warnings, *sent.draft.warnings, *sent.draft.standing.dismissals.ignored])
+        ),
         "failures": sent.failures,
     }
 

@@ -1,6 +1,6 @@
 """Posting a review: the only write that Decisis makes to a forge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -12,13 +12,15 @@ from decisis._core.lock import holding
 from decisis._core.masking import Masker
 from decisis._core.text import digest
 from decisis._forges import waiting
-from decisis._forges.protocol import Forge, ForgeError, OwnPullError, PositionError, UncertainError
+from decisis._forges.protocol import Forge, ForgeError, OwnPullError, PositionError, Pull, UncertainError
 from decisis._ledger.file import read_ledger
 from decisis._ledger.ledger import Ledger
+from decisis._pulls.clone import Source
 from decisis._pulls.draft import Draft, NewReview, Wishes
 from decisis._pulls.outbox import Outbox, Remark
 from decisis._pulls.standing import adopt
 from decisis._pulls.thread import Thread
+from decisis._repo.git import GitError
 from decisis._review.result import RunStatus
 
 _PAUSES = (1.0, 3.0, 9.0)
@@ -49,6 +51,7 @@ class Sender:
     wishes: Wishes
     _me: str | None = None
     _warnings: list[str] = field(default_factory=list)
+    _about_base: tuple[str, ...] | None = None
 
     def draft(self) -> Draft:
         """From the pull request as it is at this moment."""
@@ -68,7 +71,26 @@ class Sender:
         thread, ledger = Thread.read(self.forge, ref, self._me), self._ledger()
         if self.wishes.request_changes and pull.author.lower() == thread.me.lower():
             self._only_comment()
-        return Draft(outbox, ledger, thread, adopt(ledger, thread, self.forge, ref), self.wishes)
+        if self._about_base is None:
+            self._about_base = tuple(self._news_of_base(pull))
+        return Draft(outbox, ledger, thread, adopt(ledger, thread, self.forge, ref), self.wishes, self._about_base)
+
+    def _news_of_base(self, pull: Pull) -> Iterator[str]:
+        """No reason to refuse: on a busy branch, no review would ever be sent."""
+        if not (reviewed := self.outbox.base_tip):
+            return
+        branch = f"the base branch {self.outbox.base_branch}"
+        try:
+            # GitHub's API has the base as it was at the last push to the head.
+            tip = Source.at(pull.clone_url, self.forge, pull.ref.repo).tip_of(pull.base_branch)
+        except GitError as error:
+            yield f"cannot tell whether {branch} has moved since the review: {Masker()(str(error))}"
+            return
+        if tip and tip != reviewed:
+            yield (
+                f"{branch} has moved from {reviewed[:10]} to {tip[:10]} since the review; "
+                "if that changed a rule or this diff, review it again"
+            )
 
     def _ledger(self) -> Ledger:
         """As the review left it, with what the user has rejected or deferred since, where its rule allows."""

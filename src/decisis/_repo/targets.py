@@ -12,6 +12,7 @@ from decisis._core.globs import Globs
 from decisis._core.text import decode
 from decisis._repo import limits
 from decisis._repo.git import Git
+from decisis._repo.merging import as_git_merges, commits_being_merged
 from decisis._repo.patch import apply_patch
 from decisis._repo.tree import Tree
 from decisis._repo.workspace import Workspace, is_in_store
@@ -41,6 +42,8 @@ class Target:
     """Of a pull request, whose commits are its `range`."""
     is_a_commit: bool = False
     """Of staged changes: git is committing them, so nothing else stands in if there are none."""
+    spares_merged: bool = False
+    """Of staged changes: what a merge brings from the other branch is no part of them."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,9 @@ class Span:
     """Changed paths that are not in `head`, each with the reason."""
     base_branch: str | None = None
     merged: tuple[Tree, Tree] | None = None
-    """If a pull request's base branch has moved on: that branch as it is, and with the changed files laid over it."""
+    """Where the branch that is merged into is not `base`: that branch as it is, and with the change laid over it."""
+    base_tip: str = ""
+    """Of a pull request: the commit of the base branch whose knowledge it is judged by."""
 
     @cached_property
     def changed_paths(self) -> list[str]:
@@ -76,6 +81,8 @@ def resolve(workspace: Workspace, target: Target) -> Span:
         return _pull(workspace, target)
     if target.kind is Kind.PATCH:
         return _patch(workspace, target)
+    if target.spares_merged and workspace.head and (others := commits_being_merged(workspace)):
+        return _merge(workspace, workspace.head, others)
     finders: dict[Kind, list[Callable[[Workspace, Globs], Span]]] = {
         Kind.AUTO: [_staged, _working, _branch_if_any],
         Kind.STAGED: [_staged] if target.is_a_commit else [_staged, _working],
@@ -103,6 +110,14 @@ def _admitted(span: Span, files: Globs) -> set[str]:
 def _staged(workspace: Workspace, _: Globs) -> Span:
     head = workspace.head
     return Span(Kind.STAGED, "staged changes", head, workspace.tree(head), workspace.staged())
+
+
+def _merge(workspace: Workspace, head: str, others: list[str]) -> Span:
+    staged = workspace.staged()
+    base = as_git_merges(workspace, head, others, staged)
+    return Span(
+        Kind.STAGED, "what this merge adds to its branches", head, base, staged, merged=(workspace.tree(head), staged)
+    )
 
 
 def _working(workspace: Workspace, files: Globs) -> Span:
@@ -177,8 +192,9 @@ def _range(workspace: Workspace, text: str) -> Span:
 
 
 def _pull(workspace: Workspace, target: Target) -> Span:
-    span = replace(_range(workspace, target.range), kind=Kind.PULL, label=target.label)
-    if (tip := target.range.partition("...")[0]) == span.base_commit:
+    tip = target.range.partition("...")[0]
+    span = replace(_range(workspace, target.range), kind=Kind.PULL, label=target.label, base_tip=tip)
+    if tip == span.base_commit:
         return span
     return replace(span, merged=(workspace.tree(tip), workspace.overlaid(tip, span.head, span.changed_paths)))
 
