@@ -211,7 +211,7 @@ def test_placeholders(check):
         "未定義の変数とTODOリスト",
         "No XXX is left, and XXX markers fail the build.",
         "It shows up to 50 TODO items.",
-        "TBD items are listed below.",
+        "TBD items are listed below, as TBDs are the point of planning.",
         "Chapter XX covers it; see ADR-XXX files, and 20XX releases.",
     ]
     assert failing(check, "placeholders", planted + innocent, Kind.SPEC) == planted

@@ -106,6 +106,22 @@ def test_small_findings_of_a_later_round_go_to_the_cleanup_list(sage, server):
     assert "Exclusion number 1" in (sage.root / WORK / "cleanup.md").read_text()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("was_listed", [False, True])
+def test_a_late_critical_that_is_capped_is_no_clean_stop(sage, server, was_listed):
+    earlier = [small()] * was_listed
+    server.on(
+        document=in_turn(
+            says(flaw()), says(*earlier), says(small(severity="critical", cited_rule=None), verifications=[verdict()])
+        )
+    )
+    doc(sage)
+    doc(edit(sage, 1))
+    report = doc(sage.write({SPEC_PATH: MENDED})).json
+    assert (report["verdict"], report["action"]) == ("NEEDS REVISION", "STOP_ADVISORY")
+    assert report["needs_disposition"] == ["F-002"] and (sage.root / WORK / "cleanup.md").exists() == was_listed
+
+
 def test_revising_after_an_advisory_stop_is_a_later_round(sage, server):
     server.on(document=in_turn(says(small(1)), says(small(2), verifications=[verdict(quote="Revision 1.")])))
     assert doc(sage).json["needs_disposition"] == ["F-001"]

@@ -48,7 +48,7 @@ _NO_THINGS = r"(?:is|was|has|does|as|means|marks|remains|markers|comments|placeh
 _NUMBER = re.compile(
     r"(?:(?i:\b(?:at (?:most|least)|up to|(?:more|less|fewer) than|(?:max|min)imum of|limit(?: of|ed to)|exceeds?)) "
     r"|(?:[≤≥$€¥]|[<>]=|最大|最小|上限) ?)(?P<bounded>XX+|TB[DCA]|\?\?+)(?![\w/]|\.\w)"
-    rf"|(?<![\w/.=-])(?:(?P<measured>XX+|TB[DCA]|\?\?\?+)[ -]?(?:{_UNIT})"
+    rf"|(?<![\w/.=-])(?:(?P<measured>XX+|TB[DCA]|\?\?\?+)(?!s\b)[ -]?(?:{_UNIT})"
     rf"|(?P<counted>XXX+|\?\?\?+)(?: (?!{_NO_THINGS})[a-z]+s\b| ?項目))",
     re.A,
 )
