@@ -33,23 +33,15 @@ class Usual:
     def __init__(self, scene):
         world, cache = scene.world, scene.world.root / "cache"
         scene.reset()
-        self.before, changed = State.of(scene), _last_changes(world)
+        self.before = State.of(scene)
         for file in (cached := [path for path in cache.rglob("*") if path.is_file()]):
             os.utime(file, (0, file.stat().st_mtime))
         first, self.connections = with_connections(scene)
         self.reads_cache = any(file.stat().st_atime for file in cached if file.exists())
-        self.written = [disk for disk, time in _last_changes(world).items() if time != changed[disk]]
-        self.pages = {disk: world.pages(disk) for disk in DISKS}
+        self.written = {disk: world.written(disk) for disk in DISKS}
         self.code, self.steps, self.seconds, self.prints = first.code, first.steps, first.seconds, bool(first.out)
         self.results = [Result(first, State.of(scene)), Result(run(scene), State.of(scene))]
         assert self.code in (0, 4), first.err + first.out
-
-
-def _last_changes(world):
-    return {
-        disk: max(path.stat().st_mtime_ns for path in (world.root / disk, *(world.root / disk).rglob("*")))
-        for disk in DISKS
-    }
 
 
 def trial(scene, usual, fault, dice):

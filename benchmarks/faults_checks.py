@@ -1,5 +1,6 @@
 """What must hold after a run, whatever was done to it."""
 
+import difflib
 import json
 import re
 from dataclasses import dataclass
@@ -91,9 +92,16 @@ def _differences(result, allowed):
         return {"exit code": each.run.code} | (each.report or {}) | each.state.lasting
 
     found = parts(result)
-    return min(
-        ([key for key in found | want if found.get(key) != want.get(key)] for want in map(parts, allowed)), key=len
+    unlike = (
+        [_told(key, found.get(key), want.get(key)) for key in found | want if found.get(key) != want.get(key)]
+        for want in map(parts, allowed)
     )
+    return min(unlike, key=len)
+
+
+def _told(key, found, wanted):
+    rows = difflib.ndiff(str(wanted).split("\n"), str(found).split("\n"))
+    return f"{key}: {' '.join(' '.join(row.split()) for row in rows if row[0] in '+-')[:600]}"
 
 
 def _is_whole(name, data):

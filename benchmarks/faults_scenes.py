@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -63,6 +64,10 @@ class World:
         found = os.statvfs(self.root / disk)
         return found.f_blocks - found.f_bfree
 
+    def written(self, disk):
+        """How many of its files have changed since the scene was put back."""
+        return sum(path.is_file() and path.stat().st_mtime > self.reset_at for path in (self.root / disk).rglob("*"))
+
     def empty(self):
         for entry in (entry for disk in DISKS for entry in (self.root / disk).iterdir()):
             shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
@@ -90,6 +95,7 @@ class Scene:
 
     def reset(self):
         self.world.empty()
+        self.world.reset_at = time.time()
         subprocess.run(["cp", "-a", *self._kept.iterdir(), self.world.root], check=True)
         if self.github:
             self.github.log_in()

@@ -34,15 +34,15 @@ def ctrl_c(scene, usual, dice):
 
 
 def _refusing(scene, usual, dice, disks, options):
-    """It has struck if the run failed, or the disk ends up with less on it than usual."""
-    world, disk = scene.world, dice.choice([disk for disk in disks if disk in usual.written] or disks)
+    """It has struck if the run failed, or wrote fewer files than usual."""
+    world, disk = scene.world, dice.choice([disk for disk in disks if usual.written[disk] or disk == "tmp"] or disks)
 
     def strike(_):
         # A disk cannot become read-only while a file is open for writing, nor smaller than what it has just taken.
         any(world.remount(disk, options(disk)) for _ in range(3))
 
     done = run(scene, strike, step=(step := dice.choice([0, dice.randrange(usual.steps)])))
-    has_struck = done.code != usual.code or world.pages(disk) < usual.pages[disk]
+    has_struck = done.code != usual.code or world.written(disk) < usual.written[disk]
     assert world.remount(disk, "rw,size=256m")
     return done, has_struck, f"{disk} from step {step}"
 

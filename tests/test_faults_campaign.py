@@ -48,7 +48,8 @@ def test_what_is_wrong_after_a_fault_is_named(checks, usual, run, state, expecte
 
 def test_a_rerun_that_posts_twice_differs(checks, usual):
     twice = checks.Result(usual.run, replace(usual.state, posted=["A review"] * 2))
-    assert list(checks.after_the_rerun(twice, [usual])) == [("rerun differs", "the forge")]
+    [(kind, detail)] = checks.after_the_rerun(twice, [usual])
+    assert kind == "rerun differs" and detail.startswith("the forge")
 
 
 def test_temporary_files_are_found(checks, tmp_path):
