@@ -123,7 +123,10 @@ SETTINGS = (
     *(Setting("password", pattern) for pattern in _NAMED_VALUES),
     # In a file of variables, even a short or plain word is the value itself.
     Setting("variable", rf"(?m)^[ \t]*(?:export )?{_VARIABLE}=({_WORD}{{5,}})[ \t]*(?: #|\r?$)"),
-    Setting("password", r"(?i:identified (?:with \w+ )?by|(?:user|role) \S+ (?:\w+ ){0,3}password) \\?'([^'\n]{4,})'"),
+    Setting(
+        "sql-password",
+        r"""(?i:identified (?:with \w+ )?by|(?:user|role) \S+ (?:\w+ ){0,3}password) \\?'([^'"\\\s]{4,})\\?'""",
+    ),
     # The last argument, after a user's name.
     Setting(
         "password", rf"""(?i:auth|log_?in|connect|credential)\w*=?\([^\n()]*["'], *["']({_WORD}+)["']\)""", Clue.HINT
