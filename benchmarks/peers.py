@@ -80,8 +80,9 @@ class Bench:
         variables |= {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "TIKTOKEN_CACHE_DIR": str(tokenizers)}
         return self.run([program, "--diff-file", self.patch, "review"], "pr-agent", variables)
 
-    def ocr(self, program, include=()):
-        """Left to itself, OCR passes over tests and prose."""
+    def ocr(self, program, include=(), group_size=10):
+        """Left to itself, OCR passes over tests and prose. Its model groups the files, and ten are the most."""
+        self.server.group_size = group_size
         (rules := self.folder / "rule.json").write_text(json.dumps({"include": include}))
         command = [program, "review", "--from", self.base, "--to", self.head, *(["--rule", rules] if include else [])]
         variables = {"OCR_LLM_URL": f"{self.server.url}/chat/completions", "OCR_LLM_TOKEN": "dummy"}
@@ -119,6 +120,7 @@ def compare(bench, options):
     if options.ocr:
         contenders["OCR"] = lambda: bench.ocr(options.ocr)
         contenders["OCR, all files"] = lambda: bench.ocr(options.ocr, ["**/*"])
+        contenders["OCR, all files, ungrouped"] = lambda: bench.ocr(options.ocr, ["**/*"], 1)
     print("| Tool | Time | CPU | Memory | Calls | Messages | With schemas and tools | Added lines sent |")
     print("|---" * 8 + "|")
     for name, runs in in_turns(contenders, options.runs).items():

@@ -9,7 +9,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 _BINDING = re.compile(r"[A-Z][^.\n]{0,150}\b(?i:must|never|should|only|always|not|use)\b[^.\n]{5,150}")
 _CLEAN_REVIEW = "review:\n  estimated_effort_to_review_[1-5]: 1\n  key_issues_to_review: []\n  security_concerns: No\n"
-_LARGEST_GROUP = 10
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def _call_of(body):
     return Call(role, "\n".join(texts), sum(len(json.dumps(each, separators=(",", ":"))) for each in declared))
 
 
-def _message_for(call, body):
+def _message_for(call, body, group_size):
     if call.role:
         rules = rules_in(call.text[len(body["messages"][0]["content"]) :]) if call.role == "investigate" else []
         return {"content": json.dumps({"rules": rules, "findings": [], "documents": []})}
@@ -43,9 +42,8 @@ def _message_for(call, body):
         done = {"name": "task_done", "arguments": '{"state": "DONE"}'}
         return {"content": None, "tool_calls": [{"id": "1", "type": "function", "function": done}]}
     if "file grouping assistant" in call.text:
-        # The largest groups that OCR allows are its cheapest case. Without an answer it sends each file alone.
         files = list(range(len(re.findall(r"^\[\d+\] ", call.text, re.MULTILINE))))
-        groups = [{"label": f"g{n}", "files": files[n : n + _LARGEST_GROUP]} for n in files[::_LARGEST_GROUP]]
+        groups = [{"label": f"g{n}", "files": files[n : n + group_size]} for n in files[::group_size]]
         return {"content": json.dumps(groups)}
     return {"content": _CLEAN_REVIEW if "key_issues_to_review" in call.text else "{}"}
 
@@ -55,7 +53,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.calls.append(call := _call_of(body))
         time.sleep(self.server.latency)
-        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **_message_for(call, body)}}
+        message = _message_for(call, body, self.server.group_size)
+        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **message}}
         tokens = (len(call.text) + call.declared) // 3 | 2
         usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
         head = {"id": "1", "object": "chat.completion", "created": 1, "model": body["model"]}
@@ -78,4 +77,5 @@ class StandIn(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.calls = []
         self.latency = 0
+        self.group_size = 1
         threading.Thread(target=self.serve_forever, daemon=True).start()
