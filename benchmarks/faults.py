@@ -47,7 +47,10 @@ class Usual:
 def trial(scene, usual, fault, dice):
     scene.reset()
     done, has_struck, what = fault(scene, usual, dice)
-    problems = list(after_the_fault(usual.before, Result(done, State.of(scene)), usual.results[0]))
+    result = Result(done, State.of(scene))
+    is_warned = what.startswith("state ") and done.code == 0 and "Read-only file system" in result.said
+    problems = list(after_the_fault(usual.before, result, usual.results[0], is_warned=is_warned))
+    what += ", with a warning" * is_warned
     if fault is corrupt_cache or what.startswith("cache "):
         problems += [("the cache cost more than time", f"exit {done.code}")] * (done.code != usual.code)
     again = run(scene)

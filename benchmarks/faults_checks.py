@@ -48,6 +48,10 @@ class Result:
     state: State
 
     @property
+    def said(self):
+        return self.run.out + self.run.err + self.state.files.get("out/report.json", b"").decode(errors="replace")
+
+    @property
     def report(self):
         """None from a command that gives none."""
         try:
@@ -59,14 +63,15 @@ class Result:
             (json.loads(data)["state"] for name, data in self.state.files.items() if str(status).endswith(f"/{name}")),
             None,
         )
-        return {key: _steady(json.dumps(report.get(key))) for key in _REPORTED} | {"run folder": folder}
+        return {key: _steady(json.dumps(report.get(key), indent=0)) for key in _REPORTED} | {"run folder": folder}
 
 
 def _steady(text):
     return _VARYING.sub("", text)
 
 
-def after_the_fault(before, result, undisturbed):
+def after_the_fault(before, result, undisturbed, *, is_warned=False):
+    """`is_warned`: the run has said that it keeps no records, since the state folder is read-only."""
     run, state = result.run, result.state
     yield from (("damaged", name) for name, data in state.files.items() if not _is_whole(name, data))
     yield from (("lost", name) for name in before.files if _is_lost(name, before, state, undisturbed.state))
@@ -74,12 +79,19 @@ def after_the_fault(before, result, undisturbed):
     yield from (("litter", name) for name in state.litter)
     if found := re.search(r"Traceback \(most|Exception ignored|this is a bug|panicked", run.err):
         yield "traceback", found[0]
-    if run.code in (0, 4):
+    if is_warned:
+        yield from [("false success", "findings")] * (_found(result) != _found(undisturbed))
+    elif run.code in (0, 4):
         yield from (("false success", each) for each in _differences(result, [undisturbed]))
         if not undisturbed.report and _steady(run.out) != _steady(undisturbed.run.out):
             yield "false success", "stdout"
     elif run.code > 0 and not run.err.strip() and '"incomplete"' not in str(result.report):
         yield "silent failure", f"exit {run.code}"
+
+
+def _found(result):
+    report = result.report or {}
+    return report.get("status"), report.get("files"), re.sub(r'"ledger_id": [^,}]*', "", report.get("findings", ""))
 
 
 def after_the_rerun(result, undisturbed):
@@ -101,7 +113,7 @@ def _differences(result, allowed):
 
 def _told(key, found, wanted):
     rows = difflib.ndiff(str(wanted).split("\n"), str(found).split("\n"))
-    return f"{key}: {' '.join(' '.join(row.split()) for row in rows if row[0] in '+-')[:600]}"
+    return f"{key}: {' '.join(' '.join(row.split()) for row in rows if row[0] in '+-')[:400]}"
 
 
 def _is_whole(name, data):

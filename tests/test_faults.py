@@ -15,12 +15,14 @@ import pytest
 
 from decisis._core import scratch
 from decisis._core.files import cache_dir
+from decisis._core.journal import was_written_last, write_own
 from decisis._core.scratch import scratch_folder
 from decisis._repo.git import Git
 from decisis._store.events import logging_to
 from decisis._store.home import Store
 
 from support.defects import defect, finds
+from support.documents import LEDGER, SPEC_PATH, WORK, doc, flaw, log_of, says
 from support.pulls import Proposal
 from support.samples import WITH_CHECK, claim, confirm
 
@@ -244,3 +246,56 @@ def test_a_verdict_that_is_twice_left_out_fails_the_review_and_the_next_asks_aga
     server.on(verify=confirm)
     again = buggy.review()
     assert (again.code, again.places, again.json["usage"]["calls"]) == (0, [("pages.py", 2, "must_fix")], 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("where", ["type('', (), {'__del__': lambda _: interrupt()})()", "interrupt()"])
+def test_ctrl_c_in_a_finalizer_or_past_the_error_boundary_ends_the_run_quietly(where):
+    code = f"""
+import signal
+from decisis._cli import main
+interrupt = lambda: signal.raise_signal(signal.SIGINT)
+main.run = lambda args: bool({where}) and 0
+main.main()
+"""
+    done = python(code)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
+def test_an_intake_that_was_cut_off_lists_its_late_finding_once(sage, refuse):
+    late = [{"severity": "cosmetic", "claim": "Two spellings", "anchor": {"file": SPEC_PATH, "region": [9, 9]}}]
+    for part, code in [("review-ledger.json", 3), ("no file", 0)]:
+        refuse(part)
+        args = ("ledger", "intake", "-", "--round", "2", "--ledger", LEDGER)
+        assert sage.run(*args, stdin=json.dumps(late).encode()).code == code
+    assert (sage.root / WORK / "cleanup.md").read_text().count("Two spellings") == 1
+
+
+@pytest.mark.slow
+def test_a_round_that_was_closed_and_not_logged_is_logged_by_the_next_run(sage, server, refuse):
+    server.on(document=says(flaw()))
+    del os.environ["DECISIS_DEBUG"]
+    for part, code in [("decisions.md", 3), ("no file", 0), ("no file", 0)]:
+        refuse(part)
+        assert doc(sage).code == code
+    assert log_of(sage).count("- Round 1:") == len(server.seen) == 1
+
+
+@pytest.mark.parametrize("step", range(3))
+def test_a_write_to_the_store_is_known_as_our_own_wherever_it_was_cut_off(tmp_path, monkeypatch, step):
+    (file := tmp_path / ".decisis/lesson.md").parent.mkdir()
+    write_own(file, b"first")
+    allowed = [os.replace] * step
+    monkeypatch.setattr(os, "replace", lambda *paths: allowed.pop()(*paths) if allowed else sys.exit())
+    with pytest.raises(SystemExit):
+        write_own(file, b"second")
+    assert was_written_last(file)
+    file.write_bytes(b"A person's edit")
+    assert not was_written_last(file)
+
+
+def test_no_lesson_is_written_that_the_next_review_would_take_for_the_authors(breaking, refuse):
+    refuse("/journal/", errno.EROFS)
+    result = breaking.write(WITH_CHECK).review("--working")
+    assert result.code == 0 and "its journal" in result.json["warnings"][0]
+    assert not list(breaking.root.glob(".decisis/knowledge/lessons/*"))

@@ -70,8 +70,20 @@ def main() -> NoReturn:
     # Being terminated unwinds like Ctrl-C, which ends child processes and removes temporary files.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: signal.raise_signal(signal.SIGINT))
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.unraisablehook = _heed_a_swallowed_interrupt
     gc.set_threshold(100_000)  # A run makes many small objects and few cycles.
-    code = run(sys.argv[1:])
-    gc.freeze()  # Nor need they be searched for cycles on the way out.
+    try:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        code = run(sys.argv[1:])
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Nothing is left to unwind.
+    except KeyboardInterrupt:  # While an error, or an earlier Ctrl-C, was being reported.
+        code = Exit.INTERRUPTED
+    gc.freeze()  # Nor need those objects be searched for cycles on the way out.
     sys.exit(code)
+
+
+def _heed_a_swallowed_interrupt(swallowed: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that falls into a finalizer, and goes on. The warden cleans up after this exit."""
+    if swallowed.exc_type is KeyboardInterrupt:
+        os._exit(Exit.INTERRUPTED)
+    sys.__unraisablehook__(swallowed)

@@ -9,10 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from decisis._core.config import STORES
+from decisis._core.errors import disk_fault
 from decisis._core.files import replace_file, state_dir
 from decisis._core.text import digest
 
 _NO_FILE = "none"
+_UNSURE = "?"
+"""After a version that was about to be written."""
 
 
 def _entry(kind: str, place: Path, *about: str) -> Path:
@@ -27,9 +30,17 @@ def _recall(entry: Path) -> list[str]:
 
 
 def _note(entry: Path, words: list[str]) -> None:
-    with suppress(OSError):
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(entry, "\n".join(words).encode())
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    replace_file(entry, "\n".join(words).encode())
+
+
+def _versions(file: Path) -> list[str]:
+    """A run that was cut off has noted a write which it may not have made."""
+    words = _recall(_entry("writes", file))
+    if words[-1:] != [_UNSURE]:
+        return words
+    made = words[:-1] if words[-2:-1] == [_version_on_disk(file)] else words[:-2]
+    return made if len(made) > 1 else []
 
 
 def _version(data: bytes | None) -> str:
@@ -44,29 +55,38 @@ def _version_on_disk(file: Path) -> str:
     return _NO_FILE
 
 
-def write_own(file: Path, data: bytes) -> None:
+def write_own(file: Path, data: bytes, *, needs_journal: bool = False) -> None:
     """Under the file's lock. In a store, the version that was there and the new one are noted."""
     if not set(STORES) & set(file.parts):
-        return replace_file(file, data, mode=0o644)
+        replace_file(file, data, mode=0o644)
+        return
     entry, before = _entry("writes", file), _version_on_disk(file)
+    earlier = _versions(file)
+    versions = [*(earlier if earlier[-1:] == [before] else [before]), _version(data)]
+    try:
+        _note(entry, [*versions, _UNSURE])
+    except OSError as error:
+        if needs_journal or disk_fault(error):
+            raise OSError(error.errno, f"{error.strerror}, for its journal in {state_dir()}") from None
     replace_file(file, data, mode=0o644)
-    versions = _recall(entry)
-    return _note(entry, [*(versions if versions[-1:] == [before] else [before]), _version(data)])
+    with suppress(OSError):
+        _note(entry, versions)
 
 
 def was_written_last(file: Path) -> bool:
     """A file that a person has edited since is theirs."""
-    return bool(versions := _recall(_entry("writes", file))) and versions[-1] == _version_on_disk(file)
+    return bool(versions := _versions(file)) and versions[-1] == _version_on_disk(file)
 
 
 def was_written_since(file: Path, data: bytes | None) -> bool:
     """Whether Decisis's writes alone lead from `data`, or from no file, to the last of them."""
-    return _version(data) in _recall(_entry("writes", file))
+    return _version(data) in _versions(file)
 
 
 def note_proposal(store: Path, names: Iterable[str]) -> None:
     for name in names:
-        _note(_entry("proposals", store, name), [])
+        with suppress(OSError):
+            _note(_entry("proposals", store, name), [])
 
 
 def was_proposed(store: Path, names: Iterable[str]) -> bool:

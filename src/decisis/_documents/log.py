@@ -8,9 +8,10 @@ from datetime import date
 from pathlib import Path
 
 from decisis._core.errors import InputError
-from decisis._core.files import inside, locked
+from decisis._core.files import inside
 from decisis._core.inert import markdown, span
 from decisis._core.journal import write_own
+from decisis._core.lock import holding
 from decisis._core.text import AsSaved, clip
 from decisis._documents.result import Review
 from decisis._ledger.entry import Grade
@@ -40,14 +41,21 @@ def log_of(root: Path, document: str) -> Path:
 
 def log(path: Path, review: Review) -> None:
     """Every other byte of the file is kept."""
-    with locked(path.parent):
+    with holding(path.parent):
         old = AsSaved.of(path.read_bytes() if path.exists() else b"# Decisions\n\n")
         top = preamble.end() if (preamble := _PREAMBLE.match(old.text)) else 0
         above, below = old.text[:top], old.text[top:]
         gap = "\n" if above and not above.replace("\r", "").endswith("\n\n") else ""
         entry = old.in_its_line_ends(gap + "\n".join(_entry(review)) + "\n\n")
-        path.parent.mkdir(parents=True, exist_ok=True)
         write_own(path, old.holding(above + entry + below))
+
+
+def lacks(path: Path, review: Review) -> bool:
+    """A run that was killed may have closed a round, and not logged it."""
+    if not (review.decision and review.has_ledger):
+        return False
+    entries = AsSaved.of(path.read_bytes() if path.exists() else b"").text.split("\n### ")
+    return not any(span(review.path) in each and f"- Round {review.decision.round}:" in each for each in entries)
 
 
 def _entry(review: Review) -> Iterator[str]:

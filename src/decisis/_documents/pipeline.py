@@ -12,7 +12,7 @@ from decisis._core.files import replace_file
 from decisis._core.text import decode_prose, lines_of
 from decisis._documents.book import Book
 from decisis._documents.ground import Ground, open_ground
-from decisis._documents.log import log, log_of
+from decisis._documents.log import lacks, log, log_of
 from decisis._documents.options import Choice, Options
 from decisis._documents.quoting import difference
 from decisis._documents.result import Review, Revision
@@ -84,7 +84,8 @@ class Hearing:
         self._check_output()
         progress(f"Reviewing {ground.path}")
         self._review = Sitting(ground, self.options, self._book, self.run.id, self._reviewer).review()
-        self._is_held, self._is_news = True, not self._review.is_repeat
+        self._is_news = not self._review.is_repeat or bool(self._log and lacks(self._log, self._review))
+        self._is_held = True
 
     def _check_output(self) -> None:
         ground, output = self._ground, self.run.presentation.get("output")

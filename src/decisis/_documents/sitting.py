@@ -113,15 +113,20 @@ class Sitting:
             last = LastReview(recorder.loop.instance, round_, self.ground.as_read, self._inputs, raised)
             self.book.remember(ledger, last)
             decision = recorder.loop.close(round_)
+            snapshot = self._keep_snapshot(reading, round_)
         if unanswered:
             entries = count(len(unanswered), "entry", "entries")
             self.warnings.append(f"the reviewer gave no verdict on {entries}, still open: {', '.join(unanswered)}")
+        return self._account(recorder, [*gated, *raised], snapshot, decision)
+
+    def _keep_snapshot(self, reading: "Reading", round_: int) -> snapshots.Snapshot:
+        """Before the ledger that refers to it is written."""
         cells = carried_over(self._snapshot.cells if self._snapshot and round_ > 1 else (), reading.cells)
         snapshot = snapshots.Snapshot(
             self.ground.text, tuple(self.ground.companion_lines), cells, tuple(reading.rejected)
         )
         snapshots.keep(self._inputs, snapshot)
-        return self._account(recorder, [*gated, *raised], snapshot, decision)
+        return snapshot
 
     def _repeated(self) -> Review:
         """Dispositions that were given since still count."""

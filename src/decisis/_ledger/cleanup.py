@@ -17,7 +17,8 @@ def list_for_cleanup(entries: Sequence[Entry], path: Path) -> None:
     if path.is_symlink() or (path.exists() and not path.is_file()):
         raise InputError(f"late findings go to {path}, which is a symlink or not a file; move it away")
     old = AsSaved.of(path.read_bytes() if path.exists() else _HEAD)
-    rows = "\n" * (old.text[-1:] not in ("", "\n")) + "".join(map(_row, entries))
+    new = [row for row in map(_row, entries) if row.rstrip() not in old.text]
+    rows = "\n" * (old.text[-1:] not in ("", "\n")) + "".join(new)
     write_own(path, old.holding(old.text + old.in_its_line_ends(rows)))
 
 

@@ -56,7 +56,7 @@ def editing(path: Path) -> Iterator[Ledger]:
         if (after := encoded(ledger)) == before:
             return
         with _naming_failures("write", path):
-            # The list comes first: a run that is cut off between the two then repeats a row, and loses none.
+            # The list comes first: a run that is cut off between the two then loses no row.
             if late := [entry for entry in ledger.entries if entry.came_late and entry.id not in listed]:
                 list_for_cleanup(late, path.with_name(CLEANUP))
             write_own(path, after)
