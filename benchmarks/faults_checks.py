@@ -39,7 +39,9 @@ class State:
         kept = {
             name: data.decode(errors="replace") for name, data in self.files.items() if not _BOOKKEEPING.search(name)
         }
-        return {name: _steady(text) for name, text in kept.items()} | {"the forge": _steady(str(self.posted))}
+        return {name: _steady(_canonical(name, text)) for name, text in kept.items()} | {
+            "the forge": _steady(str(self.posted))
+        }
 
 
 @dataclass
@@ -64,6 +66,13 @@ class Result:
             None,
         )
         return {key: _steady(json.dumps(report.get(key), indent=0)) for key in _REPORTED} | {"run folder": folder}
+
+
+def _canonical(name, text):
+    """A finding that an incomplete review showed, and the next one too, has been raised twice."""
+    if name.endswith("review-ledger.json") and _is_whole(name, text):
+        return re.sub(r'"raised_count": \d+', "", json.dumps(json.loads(text), indent=0, sort_keys=True))
+    return text
 
 
 def _steady(text):

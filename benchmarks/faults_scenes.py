@@ -38,7 +38,7 @@ class World:
     def __init__(self, root):
         self.root, self.model, self.github = root, StandIn(), None
         self.model.on(
-            compare=lambda request: {"findings": [claim(request)]},
+            compare=lambda request: {"findings": [claim(request)] * ("pay.py" in request.input)},
             document=documents.says(documents.flaw(), documents.small()),
         )
         for disk in DISKS:

@@ -55,8 +55,11 @@ def _version_on_disk(file: Path) -> str:
     return _NO_FILE
 
 
-def write_own(file: Path, data: bytes, *, needs_journal: bool = False) -> None:
-    """Under the file's lock. In a store, the version that was there and the new one are noted."""
+def write_own(file: Path, data: bytes, *, needs_journal: bool = True) -> None:
+    """Under the file's lock. In a store, the version that was there and the new one are noted.
+
+    Without `needs_journal`, the file is written even where the journal is read-only.
+    """
     if not set(STORES) & set(file.parts):
         replace_file(file, data, mode=0o644)
         return

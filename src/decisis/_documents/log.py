@@ -47,7 +47,7 @@ def log(path: Path, review: Review) -> None:
         above, below = old.text[:top], old.text[top:]
         gap = "\n" if above and not above.replace("\r", "").endswith("\n\n") else ""
         entry = old.in_its_line_ends(gap + "\n".join(_entry(review)) + "\n\n")
-        write_own(path, old.holding(above + entry + below))
+        write_own(path, old.holding(above + entry + below), needs_journal=False)
 
 
 def lacks(path: Path, review: Review) -> bool:

@@ -19,7 +19,7 @@ def list_for_cleanup(entries: Sequence[Entry], path: Path) -> None:
     old = AsSaved.of(path.read_bytes() if path.exists() else _HEAD)
     new = [row for row in map(_row, entries) if row.rstrip() not in old.text]
     rows = "\n" * (old.text[-1:] not in ("", "\n")) + "".join(new)
-    write_own(path, old.holding(old.text + old.in_its_line_ends(rows)))
+    write_own(path, old.holding(old.text + old.in_its_line_ends(rows)), needs_journal=False)
 
 
 def _row(entry: Entry) -> str:

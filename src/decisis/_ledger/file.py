@@ -59,13 +59,13 @@ def editing(path: Path) -> Iterator[Ledger]:
             # The list comes first: a run that is cut off between the two then loses no row.
             if late := [entry for entry in ledger.entries if entry.came_late and entry.id not in listed]:
                 list_for_cleanup(late, path.with_name(CLEANUP))
-            write_own(path, after)
+            write_own(path, after, needs_journal=False)
 
 
 def create(path: Path) -> None:
     with _held(path) as path, _naming_failures("write", path):
         if not path.exists():
-            write_own(path, encoded(read_ledger(path)))
+            write_own(path, encoded(read_ledger(path)), needs_journal=False)
 
 
 @contextmanager
