@@ -1,6 +1,5 @@
 """What the APIs of GitHub and Gitea have in common."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -9,11 +8,9 @@ from urllib.parse import quote
 
 from decisis._forges import tokens
 from decisis._forges.environment import variable
-from decisis._forges.protocol import Closed, Comment, ForgeError, Issue, PullRef, RefusedError, Repo, Review
+from decisis._forges.protocol import Closed, Comment, Issue, PullRef, RefusedError, Repo, Review, passing_over
 from decisis._forges.shapes import ClosedData, CommentData, IssueData, ReviewData, User
 from decisis._forges.transport import Transport
-
-_HUNK = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 Waiting = tuple[str, PullRef]
 """When a pull request was last updated, and which it is."""
@@ -29,11 +26,6 @@ def repo_path(repo: Repo) -> str:
 
 def pull_path(ref: PullRef) -> str:
     return f"{repo_path(ref.repo)}/pulls/{ref.number}"
-
-
-def head_ranges(patch: str) -> list[range]:
-    spans = ((int(start), int(count or 1)) for start, count in _HUNK.findall(patch))
-    return [range(start, start + count) for start, count in spans if count]
 
 
 class Client(ABC):
@@ -80,13 +72,10 @@ class Client(ABC):
         return sorted(reviews, key=lambda review: (review.created_at, review.id))
 
     def issue(self, repo: Repo, number: int) -> Issue | None:
-        try:
+        with passing_over(403, 404, 410):
             found = self._http.get(f"{repo_path(repo)}/issues/{number}").one(IssueData)
-        except ForgeError as error:
-            if error.status in (403, 404, 410):
-                return None
-            raise
-        return Issue(found.title, found.body)
+            return Issue(found.title, found.body)
+        return None
 
     def git_header(self) -> str | None:
         return self._http.git_header()

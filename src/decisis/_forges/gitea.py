@@ -21,6 +21,7 @@ from decisis._forges.protocol import (
     Repo,
     Review,
     ReviewState,
+    passing_over,
 )
 from decisis._forges.shapes import Listed, PullData, ReviewData, Sha
 from decisis._repo.diff import parse_diff
@@ -71,13 +72,10 @@ class Gitea(Client):
 
     def pulls_of(self, repo: Repo, commit: str) -> list[Pull]:
         """Gitea knows only the commit that merged one."""
-        try:
+        with passing_over(404):
             found = self._http.get(f"{repo_path(repo)}/commits/{segment(commit)}/pull").one(_Numbered)
-        except ForgeError as error:
-            if error.status == 404:
-                return []
-            raise
-        return [found.as_pull(PullRef(repo, found.number), found.base.sha)]
+            return [found.as_pull(PullRef(repo, found.number), found.base.sha)]
+        return []
 
     def _code_comments(self, ref: PullRef) -> Iterator[Comment]:
         reviews = [each for each in self._all_reviews(ref) if each.is_submitted and each.comments_count]
@@ -119,11 +117,8 @@ class Gitea(Client):
             self._delete_review(ref, review.id)
 
     def _delete_review(self, ref: PullRef, review_id: int) -> None:
-        try:
+        with passing_over(404):
             self._http.write("DELETE", f"{pull_path(ref)}/reviews/{review_id}")
-        except ForgeError as error:
-            if error.status != 404:
-                raise
 
     def lift_block(self, ref: PullRef, review: Review, message: str) -> None:
         try:

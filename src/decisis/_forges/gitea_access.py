@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from decisis._forges.client import repo_path, segment
 from decisis._forges.gitea_pages import every_counted
-from decisis._forges.protocol import ForgeError, RefusedError, Repo
+from decisis._forges.protocol import RefusedError, Repo, passing_over
 from decisis._forges.replies import Reply
 from decisis._forges.shapes import Permission, User
 from decisis._forges.transport import Transport
@@ -50,12 +50,9 @@ def may_write(http: Transport, repo: Repo, login: str) -> bool:
 
 
 def _if_shown(http: Transport, path: str) -> Reply | None:
-    try:
+    with passing_over(403, 404):
         return http.get(path)
-    except ForgeError as error:
-        if error.status in (403, 404):
-            return None
-        raise
+    return None
 
 
 def _is_among(login: str, users: list[User]) -> bool:
@@ -63,13 +60,10 @@ def _is_among(login: str, users: list[User]) -> bool:
 
 
 def _teams_of(http: Transport, repo: Repo) -> list[_Team]:
-    try:
+    with passing_over(405):
         return http.every(_Team, f"{repo_path(repo)}/teams")
-    except ForgeError as error:
-        # The repository is a user's, not an organisation's.
-        if error.status == 405:
-            return []
-        raise
+    # The repository is a user's, not an organisation's.
+    return []
 
 
 def _is_owner(http: Transport, repo: Repo, login: str) -> bool:
@@ -78,12 +72,9 @@ def _is_owner(http: Transport, repo: Repo, login: str) -> bool:
 
 def _is_member(http: Transport, team: _Team, login: str) -> bool | None:
     """None if the team is hidden from us."""
-    try:
+    with passing_over(403, 404):
         return _is_among(login, every_counted(http, User, f"/teams/{team.id}/members"))
-    except ForgeError as error:
-        if error.status in (403, 404):
-            return None
-        raise
+    return None
 
 
 def _is_outside(http: Transport, repo: Repo, login: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from decisis._forges.client import Client, Waiting, head_ranges, pull_path, repo_path, segment
+from decisis._forges.client import Client, Waiting, pull_path, repo_path, segment
 from decisis._forges.protocol import (
     Comment,
     ForgeError,
@@ -16,10 +16,12 @@ from decisis._forges.protocol import (
     PullRef,
     Repo,
     Review,
+    passing_over,
 )
 from decisis._forges.shapes import Base, CommentData, Listed, Permission, PullData, ReviewData, Sha, Team
 
 _SEARCH_CAP = 1000
+_HUNK = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _POSITION = re.compile(
     r"part of the (?:diff|same hunk)|could not be resolved|diff.hunk|must precede|diff (?:is )?too large"
     r"|(?:position|path|line) (?:is )?invalid",
@@ -73,13 +75,10 @@ class GitHub(Client):
         return data.as_pull(ref, data.base.sha)
 
     def pulls_of(self, repo: Repo, commit: str) -> list[Pull]:
-        try:
+        with passing_over(422):
             found = self._http.get(f"{repo_path(repo)}/commits/{segment(commit)}/pulls").many(_Numbered)
-        except ForgeError as error:
-            if error.status == 422:
-                return []
-            raise
-        return [each.as_pull(PullRef(repo, each.number), each.base.sha) for each in found]
+            return [each.as_pull(PullRef(repo, each.number), each.base.sha) for each in found]
+        return []
 
     def _code_comments(self, ref: PullRef) -> Iterator[Comment]:
         for each in self._http.every(_CodeComment, f"{pull_path(ref)}/comments"):
@@ -98,13 +97,10 @@ class GitHub(Client):
         return reply.one(Permission).allows_writing
 
     def commentable(self, ref: PullRef) -> Mapping[str, Sequence[range]]:
-        try:
+        with passing_over(406, 422):
             files = self._http.every(_File, f"{pull_path(ref)}/files")
-        except ForgeError as error:
-            if error.status in (406, 422):
-                return {}
-            raise
-        return {file.filename: head_ranges(file.patch) for file in files if file.patch}
+            return {file.filename: _head_ranges(file.patch) for file in files if file.patch}
+        return {}
 
     def post_review(self, ref: PullRef, commit: str, body: str, inline: Sequence[Inline], *, blocks: bool) -> Review:
         event = "REQUEST_CHANGES" if blocks else "COMMENT"
@@ -153,12 +149,9 @@ class GitHub(Client):
 
     def _my_teams(self) -> set[int] | None:
         """None if the token may not list them. The search knows them all the same."""
-        try:
+        with passing_over(403, 404):
             return {team.id for team in self._http.every(Team, "/user/teams")}
-        except ForgeError as error:
-            if error.status in (403, 404):
-                return None
-            raise
+        return None
 
     def _waiting_anywhere(self) -> Iterator[Waiting]:
         return self._search("")
@@ -184,6 +177,11 @@ class GitHub(Client):
             if len(hits) >= _SEARCH_CAP:
                 break
         return hits, page.total_count
+
+
+def _head_ranges(patch: str) -> list[range]:
+    spans = ((int(start), int(count or 1)) for start, count in _HUNK.findall(patch))
+    return [range(start, start + count) for start, count in spans if count]
 
 
 def _placed(comment: Inline) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """What Decisis needs of a forge. Text that comes from one is untrusted, and not yet masked."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, NamedTuple, Protocol
@@ -118,6 +119,16 @@ class Issue(NamedTuple):
 
 class ForgeError(OutsideError):
     """The message names the request and the cause, and holds no token."""
+
+
+@contextmanager
+def passing_over(*statuses: int) -> Iterator[None]:
+    """For a request to which these statuses are an answer, and no failure."""
+    try:
+        yield
+    except ForgeError as error:
+        if error.status not in statuses:
+            raise
 
 
 class RefusedError(ForgeError):
