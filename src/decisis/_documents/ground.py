@@ -61,9 +61,9 @@ class Ground:
     def text(self) -> str:
         return "\n".join(self.paper.lines)
 
-    @cached_property
+    @property
     def companion_lines(self) -> list[str]:
-        return _companion_lines(self.dossier)
+        return self.dossier.companion_lines
 
     @property
     def as_read_with_companions(self) -> str:
@@ -81,13 +81,9 @@ class Ground:
     def companions_have_changed(self) -> bool:
         """Only what the reviewer is sent counts: other reviews add to the log that holds the framing."""
         try:
-            return _companion_lines(self.reread()[0]) != self.companion_lines
+            return self.reread()[0].companion_lines != self.companion_lines
         except InputError:
             return True
-
-
-def _companion_lines(dossier: Dossier) -> list[str]:
-    return [line for each in dossier.companions for line in each.paper.lines[each.start - 1 : each.end]]
 
 
 @contextmanager

@@ -79,9 +79,8 @@ class Reading:
     def _gaps(self, found: Sequence[Claim]) -> Iterator[Claim]:
         dossier, paper = self.ground.dossier, self.ground.paper
         reported = {key_of(claim.cited_rule) for claim in found}
-        own = {each.id: each.start for each in dossier.requirements if each.path == paper.path}
+        own = {each.id: each.start for each in dossier.own_requirements}
         faulted = {claim.region.start for claim in found} | {f.start for gate in self.ground.gates for f in gate.faults}
-        top = paper.prose[0].number if paper.prose else 1
         for row, column in Matrix(dossier, self.cells).gaps():
             # A requirement that is itself at fault will be rewritten, so its gap is no news.
             is_news = key_of(row.requirement) not in reported and own.get(row.requirement) not in faulted
@@ -90,7 +89,7 @@ class Reading:
                 yield Claim(
                     text=words.format(row.requirement if row.text else f"“{row.requirement}”"),
                     grade=grade,
-                    region=Region(paper.path, *[own.get(row.requirement, top)] * 2),
+                    region=Region(paper.path, *[own.get(row.requirement, paper.top)] * 2),
                     artifact=artifact_of(dossier.kind),
                     pass_name="completeness",
                     cited_rule=row.requirement if row.text else check,

@@ -76,7 +76,7 @@ class Briefing:
     def _companions(self) -> Iterator[str]:
         room = _COMPANION_ROOM
         for each in self.ground.dossier.companions:
-            text = "\n".join(each.paper.lines[each.start - 1 : each.end])
+            text = "\n".join(each.lines)
             if len(text) > room:
                 self.warnings.append(f"the reviewer saw only {room:,} of {len(text):,} characters of {each.paper.path}")
                 text = f"{text[:room]}\n[The rest is left out. Do not report that something is missing from it.]"

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from decisis._core.finding import Severity
 
 CLEANUP = "cleanup.md"
-ARTIFACTS = ("spec", "plan", "adr", "code")
 WITNESS_KINDS = ("test", "repro", "trace", "none")
 WITNESS_STATES = ("red", "green", "n/a")
 _NO_WITNESS = ("", "na", "none", "null", "nil", "tbd", "todo", "unknown", "なし", "未定")

@@ -47,6 +47,10 @@ class Companion:
     start: int
     end: int
 
+    @property
+    def lines(self) -> tuple[str, ...]:
+        return self.paper.lines[self.start - 1 : self.end]
+
 
 @dataclass(frozen=True)
 class Dossier:
@@ -64,6 +68,15 @@ class Dossier:
         given = [each for paper in self.papers("spec", "against") for each in requirements_in(paper)]
         is_spec = self.kind is Kind.SPEC and "design" not in posixpath.basename(self.subject.path).lower()
         return tuple((own or given) if is_spec else (given or own))
+
+    @property
+    def own_requirements(self) -> list[Requirement]:
+        """Those of `requirements` that the subject states."""
+        return [each for each in self.requirements if each.path == self.subject.path]
+
+    @cached_property
+    def companion_lines(self) -> list[str]:
+        return [line for each in self.companions for line in each.lines]
 
     @cached_property
     def own_tasks(self) -> tuple[Task, ...]:

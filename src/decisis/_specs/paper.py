@@ -68,6 +68,11 @@ class Paper:
     def prose(self) -> tuple[Line, ...]:
         return tuple(line for block in self.page.blocks if block.kind != "code" for line in self._lines_of(block))
 
+    @property
+    def top(self) -> int:
+        """The line for a finding about the paper as a whole."""
+        return self.prose[0].number if self.prose else 1
+
     def _lines_of(self, block: Block) -> Iterator[Line]:
         if block.kind == "heading":
             yield Line(block.line, block.text[:LONGEST_LINE], "heading", 0, block.headings)

@@ -66,10 +66,6 @@ class Task:
         return self.lines[0].number
 
     @property
-    def end(self) -> int:
-        return self.lines[-1].number
-
-    @property
     def has_story(self) -> bool:
         return "[US" in self.text[:40]
 

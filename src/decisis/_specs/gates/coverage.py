@@ -57,5 +57,5 @@ def _anchor(dossier: Dossier, row: Row) -> tuple[int, int]:
         return row.requirement.start, row.requirement.end
     first_task = dossier.own_tasks[0].start if dossier.own_tasks else 0
     above = [line.number for line in dossier.subject.prose if line.kind == "heading" and line.number < first_task]
-    line = above[-1] if above else next((line.number for line in dossier.subject.prose), 1)
+    line = above[-1] if above else dossier.subject.top
     return line, line

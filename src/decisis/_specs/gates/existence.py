@@ -20,6 +20,7 @@ from decisis._specs.stance import Stance
 from decisis._specs.tasks import Task
 from decisis._specs.whereabouts import Whereabouts, words_of
 
+_IS_HISTORY = "the document is archived or withdrawn, and the code has moved on since"
 _ARCHIVE = re.compile(r"(?:^|/)_?archived?/")
 _CALLED_OFF = re.compile(r"~~|\b(?:skipped|deferred|n/a|not needed|superseded|cancell?ed|descoped)\b|不要|見送", re.I)
 _DEMOLITION = re.compile(r"\b(?:delete|remove|rename|retire)\b|削除|廃止", re.I)
@@ -34,7 +35,7 @@ class Existence:
     def finished_files(self) -> Gate:
         name = "finished-files"
         if self._is_history:
-            return unverifiable(name, "the document is archived or withdrawn, and the code has moved on since")
+            return unverifiable(name, _IS_HISTORY)
         paths = [each for each in self._names if each.is_path and self._is_finished(each)]
         if not paths:
             return unverifiable(name, "no finished task names a file")
@@ -45,7 +46,7 @@ class Existence:
     def named_code(self) -> Gate:
         name = "named-code"
         if self._is_history:
-            return unverifiable(name, "the document is archived or withdrawn, and the code has moved on since")
+            return unverifiable(name, _IS_HISTORY)
         names = _first(each for each in self._names if self._is_counted_on(each))
         paths = [each for each in names if each.is_path]
         symbols = [each for each in names if not each.is_path and self.repository.may_own(each.text)]

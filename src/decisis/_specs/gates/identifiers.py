@@ -36,7 +36,7 @@ def requirement_ids(dossier: Dossier) -> Gate:
         for each, line in _cited(subject, citations_in)
         if key_of(each).family in roster.families or re.match(r"(?:N?FR|REQ)-?\d", each)
     ]
-    own = [each for each in dossier.requirements if each.path == subject.path]
+    own = dossier.own_requirements
     if not own and not cited:
         return unverifiable(name, "the document states no requirement and cites none by id")
     sources = sorted({each.path for each in dossier.requirements})

@@ -87,7 +87,7 @@ def _has_body(blocks: list[Block], index: int) -> bool:
 
 
 def _fault(paper: Paper, section: _Section, empty_line: int | None) -> Fault:
-    line = empty_line or next((each.number for each in paper.prose), 1)
+    line = empty_line or paper.top
     return Fault(
         paper.path,
         line,

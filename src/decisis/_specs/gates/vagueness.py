@@ -85,8 +85,7 @@ _BACKGROUND = re.compile(
 
 def vague_words(dossier: Dossier) -> Gate:
     subject = dossier.subject
-    own = (each for each in dossier.requirements if each.path == subject.path)
-    ids = {line: each.id for each in own for line in range(each.start, each.end + 1)}
+    ids = {line: each.id for each in dossier.own_requirements for line in range(each.start, each.end + 1)}
     passages = _passages(subject.prose)
     scenarios = Counter(
         line.headings[:-1] for line in subject.prose if line.kind == "heading" and "Scenario" in line.text
