@@ -272,3 +272,12 @@ def test_only_our_own_store_gains_an_ignore_file(repo, store):
 )
 def test_likeness(one, other, expected):
     assert relation(one, other) is relation(other, one) is expected
+
+
+@pytest.mark.slow
+def test_a_token_in_the_name_of_a_superseded_decision_is_not_written(repo):
+    named = f"docs/adr/0004-{TOKEN}.md"
+    repo.commit({MONEY_PATH: MONEY, named: adr("4. Keys", "Keep keys in files.")})
+    result = record(repo, RETRY, "--adr", "--supersedes", named, "--supersedes", MONEY_PATH)
+    assert result.code == 2 and "rename that file" in result.err and TOKEN not in result.err
+    assert not any(TOKEN.encode() in data for data in everything_under(repo.root / ".decisis").values())

@@ -43,7 +43,7 @@ def save(folder: Path, note: Note, sources: Sequence[str]) -> Recorded:
         note = replace(
             _masked(note, mask),
             sources=tuple(_source(each, workspace, folder, library) for each in sources),
-            supersedes=tuple(_decision(each, workspace, folder, library) for each in note.replaced),
+            supersedes=tuple(_decision(each, workspace, folder, library) for each in note.supersedes if each),
             decider=mask(workspace.git.text("config", "user.name", ok=(0, 1))),
         )
     if not Store.find(store.root) or (store.name == STORES[0] and store.read(f"{store.name}/.gitignore") is None):

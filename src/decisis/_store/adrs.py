@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from decisis._core.errors import InputError
-from decisis._core.files import inside, replace_file
+from decisis._core.files import inside
 from decisis._core.text import encodable
 from decisis._store.home import Store
 from decisis._store.items import slug_of, today
@@ -24,21 +23,9 @@ def next_path(store: Store, title: str, numbers_elsewhere: Iterable[int]) -> str
 def write_adr(
     store: Store, path: str, title: str, fields: dict[str, str | list[str]], sections: dict[str, str]
 ) -> None:
-    """All of it is masked already. `outputs.adr_dir` may lie outside the store, though not outside the repository."""
+    """All of it is masked already."""
     front = {"title": title, "status": "accepted", "date": today(), **fields}
-    rows = (
-        f"{key}: {f'[{_joined(value)}]' if isinstance(value, list) else quoted(value)}\n"
-        for key, value in front.items()
-    )
+    rows = "".join(f"{key}: {quoted(value)}\n" for key, value in front.items())
     number = int(path.rpartition("/")[2].partition("-")[0])
     body = "".join(f"\n## {heading}\n\n{text}\n" for heading, text in sections.items())
-    place = inside(store.root, path)
-    try:
-        place.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(place, encodable(f"---\n{''.join(rows)}---\n\n# {number}. {title}\n{body}").encode(), mode=0o644)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-
-
-def _joined(values: list[str]) -> str:
-    return ", ".join(map(quoted, values))
+    store.write_in_repository(path, encodable(f"---\n{rows}---\n\n# {number}. {title}\n{body}").encode())

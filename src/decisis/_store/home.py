@@ -88,7 +88,12 @@ class Store:
         return read_inside(self.root, path, LARGEST_DOCUMENT)
 
     def write(self, path: str, data: bytes) -> str:
-        place = self.place(path)
+        self.place(path)
+        return self.write_in_repository(path, data)
+
+    def write_in_repository(self, path: str, data: bytes) -> str:
+        """For an ADR, whose folder may lie outside the store."""
+        place = inside(self.root, path)
         try:
             place.parent.mkdir(parents=True, exist_ok=True)
             if self.is_journaled:

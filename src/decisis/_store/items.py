@@ -107,12 +107,11 @@ class Shelf:
             yield f"title: {quoted(title)}\n"
         else:
             yield f"trigger: {quoted(trigger)}\nkind: {item.kind}\nscope: {item.scope}\n"
-            yield f"tags: [{', '.join(quoted(self._line(tag)) for tag in item.tags)}]\n"
+            yield f"tags: {quoted([self._line(tag) for tag in item.tags])}\n"
         if item.is_proposed:
             yield "status: proposed  # Remove this line to put it in force, or delete the file.\nproposed_by: decisis\n"
         for key, value in item.extra.items():
-            said = quoted(self.mask(value)) if isinstance(value, str) else f"[{', '.join(map(quoted, value))}]"
-            yield f"{key}: {said}\n"
+            yield f"{key}: {quoted(self.mask(value) if isinstance(value, str) else value)}\n"
         yield "sources:\n" if sources else "sources: []\n"
         yield from (f"  - {source.as_yaml}\n" for source in sources)
         yield f"created: {today()}\nupdated: {today()}\n"

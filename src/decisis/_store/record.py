@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from decisis._core.errors import InputError
 from decisis._core.files import inside
+from decisis._core.masking import masked_name
 from decisis._core.text import clip, encodable, squeeze
 from decisis._knowledge.binding import binding_sentences
 from decisis._knowledge.document import Document, Kind, Page, own_status, status_of
@@ -43,12 +44,8 @@ class Note:
     sources: tuple[Source, ...] = ()
     as_adr: bool = False
     decider: str = ""
-    supersedes: str | Sequence[str] | None = None
+    supersedes: Sequence[str] = ()
     is_forced: bool = False
-
-    @property
-    def replaced(self) -> list[str]:
-        return list(filter(None, [self.supersedes] if isinstance(self.supersedes, str) else self.supersedes or ()))
 
     @cached_property
     def document(self) -> Document:
@@ -86,7 +83,7 @@ class Recorded:
 def record(note: Note, shelf: Shelf, library: Library) -> Recorded:
     with shelf.store.locked():
         documents = _documents(shelf, library)
-        note = replace(note, supersedes=_with_twins(note.replaced, documents, shelf))
+        note = replace(note, supersedes=_with_twins(note.supersedes, documents, shelf))
         found = _likenesses(note, shelf, documents)
         recorded = _carry_out(note, shelf, documents, found)
     existing = next((each.path for each in (*recorded.conflicts, *found[Relation.SAME])), None)
@@ -125,7 +122,7 @@ def _carry_out(
         raise
     if adr:
         shelf.log.add("adr.created", path=adr)
-        for path in note.replaced:
+        for path in note.supersedes:
             shelf.log.add("adr.superseded", path=path)
     return recorded
 
@@ -148,12 +145,14 @@ def _twins(item: Page, shelf: Shelf) -> Iterator[str]:
                 yield source.path
 
 
-def _with_twins(paths: list[str], documents: dict[str, Document], shelf: Shelf) -> list[str]:
+def _with_twins(paths: Sequence[str], documents: dict[str, Document], shelf: Shelf) -> list[str]:
     """An item and its ADR are one decision, so they are superseded together."""
     items = [each for each in documents.values() if paths and each.is_decision and shelf.owns(each.path)]
     pairs = [(each.path, adr) for each in items for adr in _twins(each.page, shelf) if adr in documents]
     paths = list(dict.fromkeys([*paths, *(path for pair in pairs if set(pair) & set(paths) for path in pair)]))
     for each in (documents[path] for path in paths if path in documents):
+        if (masked := masked_name(each.path)) != each.path:
+            raise InputError(f"--supersedes: the name {masked} holds a token, which is never written; rename that file")
         if each.status.is_live and (each.is_pinned or own_status(each.page, each.kind) is Status.AMENDED):
             where = "the config" if each.is_pinned else "that file"
             raise InputError(f"--supersedes: {each.path} would stay in force; change its status in {where} first")
@@ -167,7 +166,7 @@ def _likenesses(note: Note, shelf: Shelf, documents: dict[str, Document]) -> dic
     found: dict[Relation, list[Passage]] = {each: [] for each in Relation}
     for document in documents.values():
         is_item, status = shelf.owns(document.path), document.status
-        if document.path in note.replaced or not (status.is_live if is_item else status.in_force):
+        if document.path in note.supersedes or not (status.is_live if is_item else status.in_force):
             continue
         said = []
         for block in statements_of(document, is_item=is_item):
@@ -204,7 +203,7 @@ def _listed(values: Sequence[str]) -> set[str]:
 
 def _references(note: Note) -> list[str]:
     """A path with a space or the like is read back only from a link."""
-    return [path if re.fullmatch(r"[\w./-]+", path) else f"[decision](/{quote(path)})" for path in note.replaced]
+    return [path if re.fullmatch(r"[\w./-]+", path) else f"[decision](/{quote(path)})" for path in note.supersedes]
 
 
 def _links(note: Note) -> dict[str, str | list[str]]:

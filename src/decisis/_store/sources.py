@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 from decisis._core.text import clip, squeeze
 
-TYPES = ("pr", "issue", "commit", "adr", "code", "incident", "user-record")
-
 
 class Source(NamedTuple):
     type: str
@@ -49,7 +47,7 @@ class Source(NamedTuple):
         return " ".join(filter(None, [self.type, self.ref, place or ("" if self.ref else self.url)]))
 
 
-def quoted(value: str | int) -> str:
+def quoted(value: str | int | list[str]) -> str:
     """JSON is YAML, once the characters that only YAML takes for line breaks or refuses are escaped too."""
     text = json.dumps(value, ensure_ascii=False)
     return re.sub("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]", lambda m: f"\\u{ord(m[0]):04x}", text)

@@ -198,7 +198,7 @@ def record(
         consequences=encodable(consequences),
         trigger=tuple(filter(None, map(str.strip, given.names(triggers)))),
         as_adr=adr,
-        supersedes=None if supersedes is None else given.name(supersedes),
+        supersedes=given.names(supersedes or ()),
         is_forced=force,
     )
     return read.recorded(dumps(recording.as_json(recording.save(given.folder_at(folder), note, given.names(sources)))))
