@@ -18,7 +18,7 @@ from decisis._learning.dismissed import dismissed_on
 from decisis._learning.passages import paragraphs
 from decisis._learning.present import Present
 from decisis._learning.state import State
-from decisis._pulls.clone import remotes_of
+from decisis._pulls.remotes import remotes_of
 from decisis._pulls.thread import Thread
 
 _MOST_KEPT = 500

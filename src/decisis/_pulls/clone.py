@@ -37,10 +37,16 @@ class Source(NamedTuple):
     def at(cls, address: str, forge: Reader, repo: Repo) -> "Source":
         return cls(address, forge.git_header() if may_send_token_to(repo.site, address) else None)
 
+    def reached_by(self, git: Git) -> Git:
+        """That git, with this as its remote `forge`."""
+        # With the token nothing is asked on the terminal. A helper on a stalled connection would outlive git.
+        is_detached = bool(self.header) and self.address.startswith("http")
+        return replace(git.with_env(**_configured(self)), is_detached=is_detached)
+
     def tip_of(self, branch: str) -> str | None:
         """None if there is no such branch. It needs no clone."""
         ref = f"refs/heads/{branch}"
-        rows = Git(Path(os.sep), {"GIT_DIR": os.devnull, **_configured(self)}).text("ls-remote", "forge", ref)
+        rows = self.reached_by(Git(Path(os.sep), {"GIT_DIR": os.devnull})).text("ls-remote", "forge", ref)
         return next((row.partition("\t")[0] for row in rows.split("\n") if row.endswith(f"\t{ref}")), None)
 
 
@@ -132,9 +138,7 @@ class Clone:
         # The base branch of a closed pull request may be gone, or may hold it by now.
         merge = None if pull.is_open or pull.merge_commit == pull.head else pull.merge_commit
         base = f"+{base_ref if pull.is_open else merge or pull.base}:{kept}"
-        git = self._git.with_env(**_configured(source))
-        # With the token nothing is asked on the terminal. A helper on a stalled connection would outlive git.
-        git = replace(git, is_detached=bool(source.header) and source.address.startswith("http"))
+        git = source.reached_by(self._git)
         for depth in _DEPTHS:
             is_empty = not (self.lender or git.text("for-each-ref", "--count=1"))
             limit = [f"--depth={depth}"] if is_empty or depth != _DEPTHS[0] else []
@@ -180,14 +184,3 @@ def _configured(source: Source) -> Mapping[str, str]:
     for number, (key, value) in enumerate(settings, given):
         environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     return environment
-
-
-def remotes_of(clone: Repository | None) -> dict[str, str]:
-    """As they are written in the config, where `insteadOf` may send them elsewhere."""
-    rows = clone.git.names("config", "-z", "--get-regexp", r"^remote\..*\.url$", ok=(0, 1)) if clone else []
-    return {key[len("remote.") : -len(".url")]: url for key, _, url in (row.partition("\n") for row in rows)}
-
-
-def address_of(clone: Repository, remote: str) -> str:
-    address = clone.git.text("ls-remote", "--get-url", "--", remote)
-    return address if ":" in address else str(clone.root / address)

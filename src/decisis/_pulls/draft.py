@@ -59,7 +59,7 @@ class Draft:
         is_first = not self.thread.own_reviews
         # A block that a person has dismissed stays away until the next push.
         was_dismissed = any(each.state is ReviewState.DISMISSED for each in self.thread.own_reviews)
-        is_same_head = self.thread.kept("heads").get(self.outbox.head[:10]) == "latest"
+        is_same_head = self.thread.is_summed_up_at(self.outbox.head)
         must_block_again = self.blocks and not self.thread.blocks and not (was_dismissed and is_same_head)
         if not (self._wanted or is_first or must_block_again):
             return None

@@ -15,12 +15,13 @@ from decisis._forges.protocol import Forge, Pull, PullRef
 from decisis._forges.sites import is_clone_of, locate
 from decisis._ledger.file import editing, encoded, read_ledger
 from decisis._ledger.places import LEDGER, ledger_of_change
-from decisis._pulls.clone import Clone, NotThereYetError, Source, address_of, remotes_of
+from decisis._pulls.clone import Clone, NotThereYetError, Source
 from decisis._pulls.context import intent_of, remarks_of
 from decisis._pulls.outbox import Outbox, announce
+from decisis._pulls.remotes import address_of, clone_around, remotes_of
 from decisis._pulls.standing import adopt
 from decisis._pulls.thread import Thread
-from decisis._repo.git import Repository, open_repository
+from decisis._repo.git import Repository
 from decisis._repo.origin import PullOrigin
 from decisis._repo.targets import Target
 from decisis._review.options import Options
@@ -92,13 +93,6 @@ def belongs_in(folder: Path) -> Callable[[Outbox], bool]:
     around = clone_around(folder)
     remotes = remotes_of(around)
     return lambda run: around is None or run.clone == str(around.root) or is_clone_of(remotes, run.ref.repo)
-
-
-def clone_around(folder: Path) -> Repository | None:
-    try:
-        return open_repository(folder)
-    except InputError:
-        return None
 
 
 def _fetch(forge: Forge, place: _Place, target: Target) -> tuple[Pull, Path, Target]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from decisis._core.inert import markdown, span
 from decisis._core.text import count
+from decisis._ledger.entry import Region
 from decisis._pulls.draft import Draft
 from decisis._pulls.markers import without_marker
 from decisis._pulls.outbox import Outbox
@@ -42,7 +43,7 @@ def _preview(draft: Draft) -> Iterator[str]:
         yield f"## A review of {span(str(draft.outbox.ref))} that {event}"
         yield without_marker(draft.review.body)
         for each in draft.review.comments:
-            yield f"### On {span(each.path + f':{each.start}' + (f'-{each.end}' if each.end > each.start else ''))}"
+            yield f"### On {span(str(Region(each.path, each.start, each.end)))}"
             yield without_marker(each.body)
     if draft.changes_summary:
         yield f"## The summary, {'edited in place' if draft.thread.summary else 'as a comment'}"

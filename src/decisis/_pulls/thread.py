@@ -67,6 +67,10 @@ class Thread:
         value = (state_in(self.summary.body, "summary") or {}).get(key) if self.summary else None
         return value if isinstance(value, dict) else {}
 
+    def is_summed_up_at(self, head: str) -> bool:
+        """The summary is written last. After a push back to an earlier head, it knows that one but tells of another."""
+        return self.kept("heads").get(head[:10]) == "latest"
+
     @property
     def talk(self) -> list[Comment]:
         """All that no Decisis wrote, under whichever account."""

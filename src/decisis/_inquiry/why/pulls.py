@@ -13,7 +13,7 @@ from decisis._inquiry.why.passages import as_quoted, best, passages_in
 from decisis._inquiry.why.question import Question
 from decisis._inquiry.why.result import Origin, Quote, Source
 from decisis._knowledge.reasons import gives_reason
-from decisis._pulls.clone import remotes_of
+from decisis._pulls.remotes import remotes_of
 
 _MOST_COMMITS = 4
 

@@ -79,7 +79,7 @@ class Inbox:
 
     def _judge_by_thread(self, pull: Pull, record: Record, thread: Thread) -> tuple[Kind, str, Record]:
         sends = self.policy.sends
-        if not rules.is_posted(thread, pull.head) or (sends and record.is_half_sent):
+        if not thread.is_summed_up_at(pull.head) or (sends and record.is_half_sent):
             return Kind.STARTED, rules.reason_to_take(pull, record), record
         if sends and record.open_findings and self._has_new_dismissal(pull.ref.repo, record, thread):
             return Kind.STARTED, "has a new dismissal", record

@@ -51,11 +51,6 @@ def is_approved(thread: Thread) -> bool:
     return verdicts[-1:] == [ReviewState.APPROVED]
 
 
-def is_posted(thread: Thread, head: str) -> bool:
-    """The summary is written last. After a push back to an earlier head, it knows that head but tells of another."""
-    return thread.kept("heads").get(head[:10]) == "latest"
-
-
 def open_findings(thread: Thread) -> int:
     return len(thread.posted.keys() - thread.kept("fixed") - thread.kept("dismissed").keys())
 
