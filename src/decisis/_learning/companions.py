@@ -104,9 +104,12 @@ def find_pairings(changes: Sequence[Commit], present: Present) -> list[Pairing]:
                 touched[path].add(index)
     proposed = (_measured(*each, changes, touched, present) for each in _hypotheses(changes, touched, present))
     kept: list[Pairing] = []
+    pairs, files = set[frozenset[str]](), set[str]()
     for pairing in sorted(filter(None, proposed), key=_rank):
-        if not any(pairing.pairs & each.pairs or set(pairing.files) & set(each.files) for each in kept):
+        if files.isdisjoint(pairing.files) and pairs.isdisjoint(pairing.pairs):
             kept.append(pairing)
+            pairs |= pairing.pairs
+            files.update(pairing.files)
     return kept
 
 
