@@ -24,7 +24,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from faults_checks import Result, State, after_the_fault, after_the_rerun
 from faults_runs import adopt_orphans, run
 from faults_scenes import DISKS, SCENES, Scene, World
-from faults_strikes import FAULTS, corrupt_cache, dropped_connection, with_connections
+from faults_strikes import FAULTS, corrupt_cache, dropped_connection, lost_stdout, read_only, with_connections
 
 
 class Usual:
@@ -42,6 +42,15 @@ class Usual:
         self.code, self.steps, self.seconds, self.prints = first.code, first.steps, first.seconds, bool(first.out)
         self.results = [Result(first, State.of(scene)), Result(run(scene), State.of(scene))]
         assert self.code in (0, 4), first.err + first.out
+
+    def is_open_to(self, fault):
+        needs = {
+            dropped_connection: self.connections,
+            corrupt_cache: self.reads_cache,
+            read_only: self.written["cache"] + self.written["state"],
+            lost_stdout: self.prints,
+        }
+        return needs.get(fault, True)
 
 
 def trial(scene, usual, fault, dice):
@@ -69,7 +78,7 @@ def campaign(world, options):
     for number in options.only or range(options.runs):
         dice, fault = random.Random(f"{options.seed} {number}"), faults[number % len(faults)]
         shuffled = map(staged, dice.sample(scenes, len(scenes)))
-        scene, usual = next(each for each in shuffled if each[1].connections or fault is not dropped_connection)
+        scene, usual = next(each for each in shuffled if each[1].is_open_to(fault))
         done, again, has_struck, what, problems = trial(scene, usual, fault, dice)
         name = fault.__name__
         tally.update({(name, "runs"): 1, (name, "struck"): has_struck, (name, "wrong"): bool(problems)})

@@ -69,7 +69,9 @@ class Result:
 
 
 def _canonical(name, text):
-    """A finding that an incomplete review showed, and the next one too, has been raised twice."""
+    """An incomplete review is rightly on record: in the log, and in the count of a finding that it showed."""
+    if name.endswith("decisions.md"):
+        return re.sub(r"### .*\n\n- Verdict: NOT REVIEWED.*\n(?:.+\n)*\n", "", text)
     if name.endswith("review-ledger.json") and _is_whole(name, text):
         return re.sub(r'"raised_count": \d+', "", json.dumps(json.loads(text), indent=0, sort_keys=True))
     return text

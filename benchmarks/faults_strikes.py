@@ -62,7 +62,7 @@ def lost_stdout(scene, usual, dice):
     os.close(reading)
     with os.fdopen(writing, "wb") as pipe, Path("/dev/full").open("wb") as full:
         sink = dice.choice([pipe, full])
-        return run(scene, stdout=sink), usual.prints, "a closed pipe" if sink is pipe else "/dev/full"
+        return run(scene, stdout=sink), True, "a closed pipe" if sink is pipe else "/dev/full"
 
 
 def _flipped(data, dice):
@@ -87,7 +87,7 @@ def corrupt_cache(scene, usual, dice):
                 if how == "flipped"
                 else data[: int(len(data) * dice.random()) * (how == "truncated")]
             )
-    return run(scene), bool(chosen) and usual.reads_cache, f"{len(chosen)} of {len(files)} files: {how}"
+    return run(scene), bool(chosen), f"{len(chosen)} of {len(files)} files: {how}"
 
 
 class _Cut:

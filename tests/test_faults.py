@@ -17,6 +17,7 @@ from decisis._core import scratch
 from decisis._core.files import cache_dir
 from decisis._core.journal import was_written_last, write_own
 from decisis._core.scratch import scratch_folder
+from decisis._knowledge.document import LARGEST_DOCUMENT
 from decisis._repo.git import Git
 from decisis._store.events import logging_to
 from decisis._store.home import Store
@@ -24,7 +25,7 @@ from decisis._store.home import Store
 from support.defects import defect, finds
 from support.documents import LEDGER, SPEC_PATH, WORK, doc, flaw, log_of, says
 from support.pulls import Proposal
-from support.samples import WITH_CHECK, claim, confirm
+from support.samples import MONEY_PATH, WITH_CHECK, claim, confirm
 
 
 def soon(condition):
@@ -299,3 +300,22 @@ def test_no_lesson_is_written_that_the_next_review_would_take_for_the_authors(br
     result = breaking.write(WITH_CHECK).review("--working")
     assert result.code == 0 and "its journal" in result.json["warnings"][0]
     assert not list(breaking.root.glob(".decisis/knowledge/lessons/*"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["text", "markdown", "html", "json", "sarif", "rdjson", "gitlab", "github"])
+def test_no_format_hides_that_a_document_was_skipped(repo, form):
+    repo.commit({"docs/adr/1.md": "x" * (LARGEST_DOCUMENT + 1)}).write({"pay.py": "x = 1\n"})
+    result = repo.run("review", "--format", form)
+    assert result.code == 0 and "was skipped: it is larger than 2 MB" in result.out + result.err
+
+
+@pytest.mark.parametrize("flags", [(), ("--supersedes", MONEY_PATH)])
+def test_a_record_that_was_killed_after_its_adr_gets_no_second_one(breaking, flags):
+    args = ("record", "Keep money in integer cents.", "--adr", *flags)
+    assert breaking.run(*args).code == 0
+    [item] = breaking.root.glob(".decisis/knowledge/decisions/*")
+    whole, adrs = item.read_text(), sorted(breaking.root.glob("**/adr/*"))
+    item.unlink()
+    assert breaking.run(*args).code == 0
+    assert (item.read_text(), sorted(breaking.root.glob("**/adr/*"))) == (whole, adrs)

@@ -63,6 +63,9 @@ def deliver(report: "Report", form: str | None, output: str | None) -> None:
     text = _render(report, chosen_format(form, output), output)
     if form in ("rdjson", "gitlab"):
         say(headline(report))  # An empty list cannot tell a clear review from one that read nothing.
+    if form in ("rdjson", "gitlab", "github", "sarif"):
+        for warning in report.warnings:  # Such as a document that was too large to read.
+            say(f"decisis: warning: {warning}")
     hand_over(text, output)
 
 

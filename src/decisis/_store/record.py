@@ -106,9 +106,12 @@ def _carry_out(
     if repeats and not (same or note.as_adr or note.sources):
         return Recorded("none", repeats[0].path)
     note = replace(note, title=same.title) if same else note
-    adr = _adr_for(note, shelf, documents, same)
+    new_adr = _adr_for(note, shelf, documents, same)
+    # A run that was killed may have written the ADR, and not its item.
+    twins = (each.path for each in repeats if each.number and is_same(each.page.title.rstrip("# "), note.heading))
+    adr = new_adr and next(twins, new_adr)
     sources = [*(note.sources or [Source("user-record", today())]), *([Source("adr", path=adr)] if adr else [])]
-    if adr:
+    if adr and adr == new_adr:
         _write_adr(note, shelf, adr)
     try:
         if same:
@@ -117,7 +120,7 @@ def _carry_out(
         else:
             recorded = Recorded("create", shelf.create(_item(note, sources)), adr)
     except InputError:
-        if adr:
+        if adr and adr == new_adr:
             inside(shelf.store.root, adr).unlink()
         raise
     if adr:
