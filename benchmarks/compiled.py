@@ -50,7 +50,7 @@ def main(clone, folder, commits="100"):
                 print(commit[:9], "UNREAD", error)
                 unread += 1
                 continue
-            findings = list(check_rules(change, checks))
+            findings = list(check_rules(change, checks, print))
             flagged += bool(findings)
             in_scope += any(rule.covers(file.path) for rule in checks for file in change.readable if file.added)
             for each in findings:

@@ -14,6 +14,7 @@ from decisis._knowledge.checks import matches, self_test
 from decisis._knowledge.rules import Regex, Rule, Structural
 from decisis._models.compile_role import ProposedCheck
 from decisis._repo.languages import is_written_in
+from decisis._repo.syntax_limits import TooLargeError
 
 _FEW_MATCHES = 5
 _MOST_MATCHES = 25
@@ -93,7 +94,11 @@ def _places(check: Structural | Regex, paths: list[str], corpus: Corpus) -> list
     """It stops at a flood. A match that people have waived is known to them, and does not count."""
     places: list[tuple[str, int]] = []
     for path, text in corpus.texts(paths):
-        if starts := sorted({start for start, _ in matches(check, text, path)}):
+        try:
+            starts = sorted({start for start, _ in matches(check, text, path)})
+        except TooLargeError:  # No fault of the check's.
+            continue
+        if starts:
             lines = ["", *text.split("\n")]
             places += [(path, at) for at in starts if not _WAIVER.search(lines[at - 1] + lines[at])]
         if len(places) > _MOST_MATCHES:

@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from decisis._core.errors import InputError
-from decisis._core.text import encodable
+from decisis._core.text import clip, encodable
 
 if TYPE_CHECKING:
     from pathspec import PathSpec
 
 _MOST_ALTERNATIVES = 1000
+_MOST_IN_ALL = 10_000
+_LONGEST = 4096
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
@@ -55,11 +58,13 @@ def split(text: str) -> list[str]:
 
 
 def _expand(pattern: str) -> list[str]:
+    if len(pattern) > _LONGEST:
+        raise InputError(f"the glob {clip(pattern, 80)!r} is longer than {_LONGEST:,} characters")
     done: list[str] = []
     todo = [pattern]
     while todo:
         if len(done) + len(todo) > _MOST_ALTERNATIVES:
-            raise InputError(f"the glob {pattern!r} has more than {_MOST_ALTERNATIVES} alternatives")
+            raise InputError(f"the glob {clip(pattern, 80)!r} has more than {_MOST_ALTERNATIVES} alternatives")
         glob = todo.pop()
         if match := _BRACES.search(glob):
             todo += [glob[: match.start()] + each.strip() + glob[match.end() :] for each in match[1].split(",")]
@@ -70,12 +75,18 @@ def _expand(pattern: str) -> list[str]:
 
 @cache
 def _compile(patterns: tuple[str, ...]) -> "PathSpec[Any]":
-    from pathspec import PathSpec  # Slow to import, and many runs have no glob.
+    # Slow to import, and many runs have no glob. pathspec matches with RE2, so that no glob backtracks.
+    import re2
+    from pathspec import PathSpec
 
-    lines = [re.sub(r"^(!?)\./", r"\1/", glob) for pattern in patterns for glob in _expand(pattern)]
+    globs = (glob for pattern in patterns for glob in _expand(pattern))
+    lines = [re.sub(r"^(!?)\./", r"\1/", glob) for glob in islice(globs, len(patterns) + _MOST_IN_ALL + 1)]
+    named = repr(clip(", ".join(patterns), 200))
+    if len(lines) > len(patterns) + _MOST_IN_ALL:
+        raise InputError(f"the globs {named} have more than {_MOST_IN_ALL:,} alternatives")
     if all(line.startswith("!") for line in lines):
         lines.insert(0, "*")
     try:
         return PathSpec.from_lines("gitignore", lines)
-    except (ValueError, re.error) as error:
-        raise InputError(f"cannot read the glob {', '.join(patterns)!r}: {error}") from None
+    except (ValueError, re.error, re2.error) as error:
+        raise InputError(f"cannot read the glob {named}: {error}") from None

@@ -29,7 +29,7 @@ def _without_tokens(text: str) -> str:
 
 
 def line(text: str) -> str:
-    return plain(re.sub(r"\s*\n\s*", " ", text.strip()))
+    return plain(re.sub(r"(?<!\s)[^\S\n]*+\n\s*", " ", text.strip()))
 
 
 def code_spans(text: str) -> list[tuple[str, bool]]:

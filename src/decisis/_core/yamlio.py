@@ -8,8 +8,9 @@ from typing import Any
 from decisis._core.errors import InputError
 from decisis._core.globs import Globs
 from decisis._core.memo import Memo, Notes
+from decisis._core.text import clip
 
-_MOST_NODES = 200_000
+_LARGEST = 2 * 2**20
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -22,16 +23,21 @@ def load_mapping(text: str, path: str, first_line: int = 1, *, last_key_wins: bo
     """Every scalar stays a string, so that `0028` and `no` mean what they say."""
     if not text:
         return {}
+    if len(text) > _LARGEST:
+        raise YamlError(path, first_line, f"the YAML is larger than the limit of {_LARGEST >> 20} MB")
     # Slow to import, and a run that finds its YAML in the memo needs none of it.
     from ruamel.yaml import YAML
     from ruamel.yaml.constructor import BaseConstructor
     from ruamel.yaml.error import YAMLError
+
+    from decisis._core.yamlnodes import BoundedComposer
 
     class LastKeyWins(BaseConstructor):
         def check_mapping_key(self, *_: Any) -> bool:
             return True
 
     yaml = YAML(typ="base", pure=True)
+    yaml.Composer = BoundedComposer
     if last_key_wins:
         yaml.Constructor = LastKeyWins
     try:
@@ -39,15 +45,15 @@ def load_mapping(text: str, path: str, first_line: int = 1, *, last_key_wins: bo
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        raise YamlError(path, first_line + (mark.line if mark else 0), f"not valid YAML: {problem}") from None
-    except (RecursionError, TypeError, ValueError):
-        raise YamlError(path, first_line, "the YAML is nested too deeply, or has a key that is not text") from None
+        raise YamlError(
+            path, first_line + (mark.line if mark else 0), f"not valid YAML: {clip(problem, 300)}"
+        ) from None
+    except (AssertionError, OverflowError, ValueError) as error:  # For `%YAML 1.3`, and an escape past Unicode's end.
+        raise YamlError(path, first_line, f"not valid YAML: {error}") from None
     if not data:
         return {}
     if not isinstance(data, dict):
         raise YamlError(path, first_line, "expected `key: value` lines")
-    if _too_large(data):
-        raise YamlError(path, first_line, "the YAML's aliases expand too far")
     return data
 
 
@@ -60,18 +66,6 @@ def respaced(text: str) -> str:
 
 def recall_mapping(text: str, path: str, memo: Memo) -> dict[str, Any]:
     return Notes.on(text, path, memo).words("yaml", lambda: load_mapping(text, path))
-
-
-def _too_large(data: object) -> bool:
-    todo = [data]
-    for _ in range(_MOST_NODES):
-        if not todo:
-            return False
-        node = todo.pop()
-        todo += node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
-        if len(todo) > _MOST_NODES:
-            break
-    return True
 
 
 def is_null(value: object) -> bool:

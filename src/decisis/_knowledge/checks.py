@@ -2,6 +2,7 @@
 
 import posixpath
 from functools import cache
+from string import Formatter
 from typing import Any
 
 import re2
@@ -16,6 +17,7 @@ from decisis._repo.syntax import find_all
 def _compiled(pattern: str) -> Any:
     options = re2.Options()
     options.log_errors = False
+    options.never_capture = True  # Groups cost memory in the square of their number, and only the whole match is used.
     try:
         return re2.compile(f"(?m){pattern}", options)
     except re2.error as error:
@@ -45,8 +47,10 @@ def companion_of(check: Companion, path: str) -> str:
     folder, name = posixpath.split(path)
     stem, suffix = posixpath.splitext(name)
     try:
+        if any(spec for _, _, spec, _ in Formatter().parse(check.template)):
+            raise ValueError
         return posixpath.normpath(check.template.format(dir=folder or ".", name=name, stem=stem, ext=suffix[1:]))
-    except (KeyError, IndexError, ValueError, AttributeError):
+    except (KeyError, IndexError, ValueError, AttributeError, TypeError):
         raise InputError("it may use {dir}, {name}, {stem} and {ext}, and no other braces") from None
 
 

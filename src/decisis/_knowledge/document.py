@@ -19,7 +19,7 @@ from decisis._knowledge.status import Link, Status, links_of, status_named, stat
 LARGEST_DOCUMENT = 2 * 2**20
 _STATUSES = tuple(Status)
 _NUMBER = re.compile(r"(?:adr|decision|rfc)?[ _-]?(\d{1,5})(?!\d|-\d\d-\d\d)", re.I)
-_LINK = re.compile(r"\]\(<?([^)\s>#]{1,300})[^)\n]{0,300}\)|^\[[^\]\n]{1,200}\]:[ \t]+([^\s#]+)", re.MULTILINE)
+_LINK = re.compile(r"\]\(<?([^)\s>#]{1,300}+)[^)\n]{0,300}+\)|^\[[^\]\n]{1,200}\]:[ \t]+([^\s#]+)", re.MULTILINE)
 
 
 class Kind(StrEnum):

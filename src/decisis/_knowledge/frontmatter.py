@@ -17,6 +17,7 @@ _BARE_GLOB = lazy(
     r"""^((?:globs|applyTo|paths|fileMatchPattern):[ \t]+(?=[*{!"'\[])|[ \t]*-[ \t]+(?=[*!]))([^\n]*)$""", re.MULTILINE
 )
 _LARGEST = 64_000
+_MOST_KEYS = 500
 
 
 class FrontMatter(NamedTuple):
@@ -59,7 +60,7 @@ def _load(source: str, path: str, first_line: int) -> tuple[dict[str, Any], str 
     except YamlError as error:
         # One bad line must not cost a document its status or its scope.
         fields: dict[str, Any] = {}
-        for entry in _KEY.split(source):
+        for entry in _KEY.split(source)[:_MOST_KEYS]:
             with suppress(YamlError):
                 fields |= load_mapping(entry, path)
         return fields, f"{error}; the rest of the document was used"

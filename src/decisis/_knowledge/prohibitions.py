@@ -58,7 +58,9 @@ _GENERAL = lazy(
 )
 _NOT_A_RULE = lazy(r"\b(?:e\.g|examples?|such as|for instance|bad|wrong|incorrect)\b", re.I)
 _NEGATING_LEAD = lazy(rf"\W*(?:you |we )?(?:{_NOT}|don'ts|anti-?patterns?)\W*", re.I)
-_PLACE_IN_HEADING = lazy(r"[\w.-]+/(?=[\s)`*]|$)|\b(?:tests?|testing|frontend|backend|migrations?|scripts)\b", re.I)
+_PLACE_IN_HEADING = lazy(
+    r"(?<![\w.-])[\w.-]++/(?=[\s)`*]|$)|\b(?:tests?|testing|frontend|backend|migrations?|scripts)\b", re.I
+)
 _PREPOSITION = lazy(r"(?:in|inside|within|under|for|when|if|outside|except|unless)\b|.*\b(?:must|should|shall)$", re.I)
 _EXCEPTION = lazy(
     r"\b(?:except|exceptions?(?=\W*:| (?:is|are|to|for)\b)|unless"

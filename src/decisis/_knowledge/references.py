@@ -27,7 +27,7 @@ class References:
 
     def resolve(self, reference: str, origin: str) -> Document | None:
         """The one document that `origin` means. An ambiguous reference means none."""
-        link = re.search(r"\]\(([^)#]*)|<([^>]+)>|`([^`<]+)`", reference)
+        link = re.search(r"\]\(([^)#]*)|<([^<>]+)>|`([^`<]+)`", reference)
         target = (link[link.lastindex or 0] if link else reference).strip()
         if document := self._by_path.get(resolve_path(origin, target)) or self._by_path.get(target):
             return document

@@ -13,6 +13,7 @@ from decisis._core.yamlio import Fields, recall_mapping
 from decisis._knowledge.checks import companion_of, matches
 from decisis._knowledge.rules import RULE_ID, Check, Companion, Level, Regex, Rule, Structural
 from decisis._repo.languages import language_named
+from decisis._repo.syntax_limits import check_config
 
 _RULE_KEYS = "id summary level quote rationale violation fix paths check bad good waivable"
 _CHECK_KINDS = ("pattern", "rule", "regex", "companion")
@@ -91,6 +92,8 @@ def _check(rule: Fields) -> Check | None:
     try:
         if isinstance(check, Companion):
             companion_of(check, "a/b.c")
+        elif isinstance(check, Structural):
+            check_config(check.config)
         matches(Regex(check.when, "") if isinstance(check, Companion) else check, "")
     except InputError as error:
         raise fields.error(kinds[0], f"cannot be used: {error}") from None
@@ -118,6 +121,6 @@ def _typed(value: Any, key: str = "") -> Any:
         return {name: _typed(each, name) for name, each in value.items()}
     if isinstance(value, list):
         return [_typed(each) for each in value]
-    if key in ("nthChild", "position", "line", "column") and value.isdecimal():
+    if key in ("nthChild", "position", "line", "column") and value.isdecimal() and len(value) < 10:
         return int(value)
     return value.lower() == "true" if key == "reverse" else value

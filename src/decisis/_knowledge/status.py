@@ -125,7 +125,7 @@ def _status_in_header(blocks: Sequence[Block]) -> Iterator[str]:
         if block.kind == "row":
             yield from _status_in_table(blocks[index : index + 3])
         if block.kind in ("paragraph", "item") and (label := _STATUS_LINE.search(block.text)):
-            rest = re.split(r"\n[*_:]*[\w -]{1,30}[*_]*:", block.text[label.start(1) :])[0]
+            rest = re.split(r"\n[*_:]{0,9}[\w -]{1,30}[*_]{0,9}:", block.text[label.start(1) :])[0]
             yield rest or " ".join(later.text for later in blocks[index + 1 : index + 2])
 
 
@@ -190,7 +190,7 @@ def _links_in(text: str, is_replaced: bool) -> Iterator[Link]:
         for reference, direct in _objects(text, verb.end()):
             yield Link(reference, to_older=True, whole=whole and direct)
     for verb in _NEWER.finditer(text):
-        sentence = re.split(r"\n\n|\.\s|\n(?=\W*[A-Z])", text[: verb.end()])[-1]
+        sentence = re.split(r"\n\n|\.\s|\n(?=\W{0,99}[A-Z])", text[max(0, verb.end() - 1000) : verb.end()])[-1]
         of_all = is_replaced or bool(_STATEMENT.match(sentence))
         whole = of_all and not verb["partly"] and not verb["late"] and verb["verb"].lower() != "amended"
         for reference, direct in _objects(text, verb.end()):
@@ -202,7 +202,10 @@ def _objects(text: str, start: int) -> Iterator[tuple[str, bool]]:
     position, direct = start, True
     for reference in REFERENCE.finditer(text, start, start + 1000):
         gap = text[position : reference.start()]
-        if re.search(r";|\.\s|\n\n|\n\W*\w+\W*:|\bnone\b|n/a|supersed|amend", gap, re.I) or len(gap) > 160:
+        if (
+            re.search(r";|\.\s|\n\n|\n\W{0,160}+\w++\W{0,160}:|\bnone\b|n/a|supersed|amend", gap, re.I)
+            or len(gap) > 160
+        ):
             return
         is_list = bool(re.fullmatch(r"(?:[\W_]|and|both|ADR)*", gap, re.I))
         if position > start and not is_list and not re.search(r"\band\b", gap):

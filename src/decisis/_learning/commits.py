@@ -13,7 +13,7 @@ from decisis._store.sources import Source
 
 _LEAST_SCORE = 5
 _ABOUT_TESTS = re.compile(r"\b(?:[Tt]ests?\b|Test[A-Z]|flak[ey])")
-_LABEL = re.compile(r"^\w+(?:\([^)]*\))?!?: |(?: \(#\d+\))+$")
+_LABEL = re.compile(r"^\w+(?:\([^)]*\))?!?: |(?: \(#\d+\)){1,9}$")
 
 
 def from_commits(commits: Sequence[Commit], present: Present) -> Iterator[Candidate]:

@@ -145,7 +145,7 @@ def _hypotheses(
 
 def _kind(path: str) -> str:
     """Manifests of one name move together when a version is raised, which is a habit and not a need."""
-    return re.sub(r".*(?:^|/)(go\.|package[.-]|Cargo\.|pyproject\.)[^/]*$", r"\1", path)
+    return re.sub(r"^.*(?:^|/)(go\.|package[.-]|Cargo\.|pyproject\.)[^/]*$", r"\1", path)
 
 
 def _pattern(path: str, other: str) -> tuple[str, str] | None:

@@ -16,6 +16,7 @@ _FIRST_FILE = re.compile(rb"^(?:diff --git |--- [^\n]*\n\+\+\+ )", re.MULTILINE)
 _BINARY_WITHOUT_DATA = re.compile(
     rb"^diff --git [^\n]*\n(?:(?!diff --git )[a-z][^\n]*\n){1,6}Binary files [^\n]* differ\n", re.MULTILINE
 )
+_LONGEST_HEADERS = 20_000
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 
 
@@ -95,5 +96,8 @@ def _messages(patch: bytes) -> Iterator[str]:
     for mail in _MAIL.split(patch)[1:]:
         text = re.split(rb"^(?:---$|diff --git )", mail.partition(b"\n")[2], maxsplit=1, flags=re.MULTILINE)[0]
         headers, _, body = text.partition(b"\n\n")
-        subject = str(email.message_from_bytes(headers, policy=email.policy.default)["Subject"] or "")
+        # The parser's time grows with the square of a header's length.
+        subject = str(
+            email.message_from_bytes(headers[:_LONGEST_HEADERS], policy=email.policy.default)["Subject"] or ""
+        )
         yield (re.sub(r"^\[PATCH[^\]]*\]\s*", "", subject) + "\n\n" + decode(body)).strip()

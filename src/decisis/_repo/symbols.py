@@ -9,6 +9,7 @@ from ast_grep_py import SgNode
 from decisis._core.patterns import lazy
 from decisis._repo.languages import GRAMMARS, is_code, language_of
 from decisis._repo.syntax import lines_of_node, parse
+from decisis._repo.syntax_limits import is_walkable
 
 _DEFINING_KIND = lazy(
     r"(?:function|method|class|struct|interface|enum|trait|type|module|constructor|record|object|protocol|macro|const)"
@@ -46,8 +47,8 @@ def definitions_in(path: str, lines: Sequence[str]) -> list[Definition]:
     """In the order of the file, so an enclosing definition comes before those inside it."""
     if not is_code(path):
         return []
-    language = language_of(path)
-    if language in GRAMMARS and (found := list(_in_tree(path, parse("\n".join(lines) + "\n", language)))):
+    language, text = language_of(path), "\n".join(lines) + "\n"
+    if language in GRAMMARS and is_walkable(text) and (found := list(_in_tree(path, parse(text, language)))):
         return found
     return list(_in_text(path, lines))
 

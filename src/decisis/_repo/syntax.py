@@ -9,6 +9,7 @@ from ast_grep_py import Config, SgNode, SgRoot
 
 from decisis._core.errors import InputError
 from decisis._repo.languages import GRAMMARS, language_of
+from decisis._repo.syntax_limits import LONG_LINE, TooLargeError, check_matches, is_walkable, obstacle_in
 
 Region = Literal["code", "comment", "string"]
 _INTERPOLATIONS = ("interpolation", "template_substitution", "command_substitution")
@@ -24,6 +25,8 @@ class _Span(NamedTuple):
 def parse(text: str, language: str) -> SgNode:
     if language not in GRAMMARS:
         raise InputError(f"there is no grammar for {language!r}; use a regex, or one of: {', '.join(GRAMMARS)}")
+    if obstacle := obstacle_in(text):
+        raise TooLargeError(obstacle)
     return SgRoot(text, language).root()
 
 
@@ -35,6 +38,7 @@ def find_all(text: str, language: str, config: Mapping[str, Any]) -> list[tuple[
     except Exception as error:  # noqa: BLE001 - ast-grep raises bare Exception for a bad rule.
         causes = str(error).partition("Stack backtrace")[0].strip().split("\n")
         raise InputError(f"ast-grep refuses it: {causes[-1].strip().lstrip('0123456789: ')}") from None
+    check_matches(text, len(nodes))
     return [lines_of_node(node) for node in nodes]
 
 
@@ -62,11 +66,20 @@ class Source:
         return starts
 
     def region_at(self, line: int, column: int) -> Region:
+        if not self._is_walkable:  # Then the start of the line has to tell.
+            start = self.lines[line - 1][:LONG_LINE]
+            return (
+                Source(self.path, start).region_at(1, column) if column < len(start) and is_walkable(start) else "code"
+            )
         if self._tree:
             return _region_in_tree(self._tree, (line - 1, column))
         offset = self._line_starts[line - 1] + column
         index = bisect_right(self._lexed, offset, key=lambda span: span.start) - 1
         return self._lexed[index].region if index >= 0 and offset < self._lexed[index].end else "code"
+
+    @cached_property
+    def _is_walkable(self) -> bool:
+        return is_walkable(self.text)
 
     @cached_property
     def _tree(self) -> "_Branch | None":

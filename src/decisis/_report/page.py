@@ -33,7 +33,7 @@ class Page:
         output = io.StringIO()
         console = Console(file=output, force_terminal=self.colour, color_system="standard" if self.colour else None)
         console.print(Text("\n").join(self.lines), soft_wrap=True)
-        return re.sub(r" +$", "", output.getvalue(), flags=re.MULTILINE).rstrip("\n") + "\n"
+        return re.sub(r"(?<! ) ++$", "", output.getvalue(), flags=re.MULTILINE).rstrip("\n") + "\n"
 
     def heading(self, label: str, colour: str, title: str, place: str, footnote: str) -> None:
         """The two lines that open a finding."""

@@ -127,7 +127,9 @@ class Footing:
     def _named(self, answer: VerifyAnswer) -> Iterator[tuple[str, str]]:
         """What is missing from a file cannot be quoted, but the file can be named."""
         said = [f"{each.title} {each.problem} {each.reason} {each.suggestion}" for each in self.findings]
-        words = re.findall(r"[\w./-]*\w", " ".join([*said, *(each.explanation for each in answer.verdicts)]))
+        words = re.findall(
+            r"(?<![\w./-])[\w./-]*\w", " ".join([*said, *(each.explanation for each in answer.verdicts)])
+        )
         files = self.desk.ground.change.readable_by_name
         names = set(map(posixpath.basename, words))
         return ((file.path, file.new_text) for name in names for file in files.get(name, ()))

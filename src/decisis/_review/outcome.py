@@ -75,6 +75,10 @@ class Outcome:
             texts = (each.title, each.problem, each.reason, each.suggestion)
             self.admit(Candidate(each.found_by[0], *place, each.severity, each.category, *texts), each)
 
+    def fail_check(self, path: str, reason: str) -> None:
+        self.failures[f"{path}: {reason}"] = ["checking"]
+        self.failed_paths[path] = reason
+
     def lacked(self, deed: str, lacks: tuple[str, ...], paths: Iterable[str]) -> None:
         if lacks:
             self.shortfalls.setdefault((deed, lacks), set()).update(paths)

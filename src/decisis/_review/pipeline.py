@@ -104,7 +104,7 @@ def _checks(basis: Ground, options: Options, outcome: Outcome) -> Iterator[Findi
     change, library = basis.change, basis.library
     yield from report_leaks(change, library.config.disabled_rules)
     if Lens.KNOWLEDGE in options.lenses:
-        yield from check_rules(change, library.rules)
+        yield from check_rules(change, library.rules, outcome.fail_check)
         # A condition that patterns cannot weigh is the model's to judge, where there is one.
         relevant = {each.document.path for each in outcome.consulted if each.relevance is not Relevance.LOW}
         yield from check_prohibitions(change, library, doubts_from=() if options.models else relevant)

@@ -1,6 +1,6 @@
 """Running the checks of rule files on a change. No model is involved."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from decisis._core.finding import Anchor, Category, Evidence, Finding, Severity
 from decisis._core.globs import Globs
@@ -9,15 +9,20 @@ from decisis._knowledge.rules import Companion, Regex, Rule
 from decisis._knowledge.sources import is_rule_file
 from decisis._repo.change import Change, ChangedFile
 from decisis._repo.languages import is_code
+from decisis._repo.syntax_limits import TooLargeError
 
 
-def check_rules(change: Change, rules: Iterable[Rule]) -> Iterator[Finding]:
+def check_rules(change: Change, rules: Iterable[Rule], fail: Callable[[str, str], None]) -> Iterator[Finding]:
+    """`fail` is told of each file that a check cannot search, and why."""
     checked = [rule for rule in rules if rule.check]
     for file in change.readable:
         for rule in checked:
             # A rule's own words and examples show what it forbids.
             if rule.covers(file.path) and file.path != rule.source and not is_rule_file(file.path):
-                yield from _check(rule, file, change)
+                try:
+                    yield from _check(rule, file, change)
+                except TooLargeError as error:
+                    fail(file.path, f"structural checks cannot search it, as {error}; exclude it in the rule's paths")
 
 
 def stray_carriage_returns(change: Change) -> Iterator[str]:

@@ -33,6 +33,7 @@ _IMPORT = lazy(
 _DECLARES = lazy(r"\b(?:def|function|fn|func|class|interface|type|struct|const|let|var)\s+$")
 _DECLARING = ("var", "let", "const", "type", "interface", "enum")
 _MOST_IN_A_LINE = 10
+_MOST_TRIED_IN_A_LINE = 1000
 _TOKEN = lazy(r"\w+|\S")
 _PLACEHOLDER = lazy(r"\((?:\s*|\.\.\.|…)\)$")
 
@@ -62,7 +63,8 @@ def added_uses(file: ChangedFile, source: Source, code: str, verb: str) -> Itera
         if module and re.match(rf"\s*from {re.escape(module)} import .*\b{re.escape(member)}\b", line[:300]):
             yield number
         elif is_import or verb != "import":
-            matches = islice((each for each in pattern.finditer(line) if _could_be_use(each, name)), _MOST_IN_A_LINE)
+            tried = islice(pattern.finditer(line), _MOST_TRIED_IN_A_LINE)
+            matches = islice((each for each in tried if _could_be_use(each, name)), _MOST_IN_A_LINE)
             if any(_is_in_code(match, source, number, is_import=is_import) for match in matches):
                 yield number
 

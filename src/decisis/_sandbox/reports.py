@@ -8,7 +8,9 @@ from xml.etree import ElementTree
 
 _POINT = re.compile(r"^([ \t]*)(not )?ok\b[ \t]*\d*[ \t]*-?[ \t]*(.*)$", re.MULTILINE)
 _DIRECTIVE = re.compile(r"(?<!\\)#\s*(?:skip|todo)", re.IGNORECASE)
-_NOISE = re.compile(r"^\s*(?:duration_ms: .*|---|\.\.\.|# Subtest: .*|.*\(?node:[\w/]+:\d+:\d+\)?)\n", re.MULTILINE)
+_NOISE = re.compile(
+    r"^\s{0,200}+(?:duration_ms: .*|---|\.\.\.|# Subtest: .*|.*\(?node:[\w/]+:\d+:\d+\)?)\n", re.MULTILINE
+)
 
 
 class Case(NamedTuple):
@@ -44,7 +46,9 @@ def _tap(text: str) -> Iterator[Case]:
         return  # It did not get to its end.
     points = list(_POINT.finditer(text))
     for point, end in zip(points, [*(each.start() for each in points[1:]), len(text)], strict=False):
-        block = re.split(r"^\s*(?:\.\.\.|1\.\.\d+)\s*$", text[point.end() : end], maxsplit=1, flags=re.MULTILINE)[0]
+        block = re.split(
+            r"^\s{0,200}+(?:\.\.\.|1\.\.\d+)\s*$", text[point.end() : end], maxsplit=1, flags=re.MULTILINE
+        )[0]
         name, kind = point[3].strip(), _field(block, "failureType")
         if _field(block, "type") == "suite" or kind == "subtestsFailed":
             continue

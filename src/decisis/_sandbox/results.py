@@ -92,7 +92,7 @@ def _causes(failed: list[Case], trace: Trace, own: Collection[str]) -> list[str]
         return [cause(files, is_assertion=bool({"AssertionError", "Failed"} & set(types))) for types, files in raised]
     # Runners word their assertions in many ways. What names no other error is taken for one.
     other = re.compile(r"(?!\S*Assert)[\w.]*(?:Error|Exception)\b|panic\b")
-    frames = [re.findall(r"([\w@./-]+\.\w+)(?::|\", line )\d+", case.detail) for case in failed]
+    frames = [re.findall(r"(?<![\w@./-])([\w@./-]+\.\w+)(?::|\", line )\d+", case.detail) for case in failed]
     return [
         cause([each.removeprefix("./") for each in files], is_assertion=not _is_thrown(case, other))
         for case, files in zip(failed, frames, strict=True)

@@ -13,7 +13,9 @@ _FRONT = re.compile(r"\s*---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$", re.S | r
 _SOURCES = re.compile(
     r"^[\"']?sources[\"']?[ \t]*:([^\r\n]*)\r?\n((?:(?:[ \t]*(?:#.*)?\r?\n)*[ \t\]-].*\n)*)", re.M | re.I
 )
-_UPDATED = re.compile(r"^([\"']?updated[\"']?[ \t]*:)([ \t]*)([\"']?)[^\r\n#\"']*?(?=\3[ \t]*(?:#|\r?$))", re.M | re.I)
+_UPDATED = re.compile(
+    r"^([\"']?updated[\"']?[ \t]*:)([ \t]*+)([\"']?)[^\r\n#\"']{0,99}?(?=\3[ \t]*(?:#|\r?$))", re.M | re.I
+)
 _TOKEN = re.compile(r"\"(?:[^\"\\]|\\.)*\"|(?<![^\s\[{,:])'(?:[^']|'')*'|(?<!\S)#[^\r\n]*|\S", re.S)
 
 

@@ -11,7 +11,7 @@ from decisis._specs.names import Name, named_code
 from decisis._specs.paper import LONGEST_LINE, Line, Paper, without_code
 from decisis._specs.stance import Stance
 
-_LINK = re.compile(r"\]\(<?([^)\s>#?]{1,300})[^)\n]{0,300}\)|^\[[^\]^\n]{1,200}\]:[ \t]+([^\s#?]+)")
+_LINK = re.compile(r"\]\(<?([^)\s>#?]{1,300}+)[^)\n]{0,300}+\)|^\[[^\]^\n]{1,200}\]:[ \t]+([^\s#?]+)")
 _NO_FILE = re.compile(
     r"[:{}<>$*…%\\]|^//|^~|\.\.\.|path/to|(?i:\b(?:x{3,}|n{3,}|y{4}))|^www\.|^[\w-]+\.(?:com|org|io)/"
 )

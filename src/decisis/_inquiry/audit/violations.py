@@ -3,6 +3,7 @@
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
 from decisis._core.text import clip, decode, digest, lines_of
 from decisis._inquiry.audit.result import Check, Violation
@@ -12,6 +13,7 @@ from decisis._knowledge.rules import Regex, Rule, Structural
 from decisis._knowledge.sources import is_rule_file
 from decisis._repo.languages import is_written_in
 from decisis._repo.syntax import Source
+from decisis._repo.syntax_limits import TooLargeError
 from decisis._review.waivers import is_waived
 
 _Checked = tuple[Rule, Structural | Regex]
@@ -56,7 +58,8 @@ def _matched(scene: Scene, bearing: dict[str, list[_Checked]]) -> dict[str, _Mat
     fresh = {}
     for path, data in scene.own_files(path for folder in unread for path in folders[folder]):
         text = _source(scene, path, data).text
-        fresh[path] = [list(dict.fromkeys(matches(check, text, path))) for _, check in bearing[path]]
+        with suppress(TooLargeError):  # It then does not count among the files that were checked.
+            fresh[path] = [list(dict.fromkeys(matches(check, text, path))) for _, check in bearing[path]]
     for folder in unread:
         known[folder] = [fresh.get(path) for path in folders[folder]]
         # A fetch may yet bring what a partial clone lacks.

@@ -9,8 +9,8 @@ from decisis._sandbox.results import Result
 
 _MISSING = re.compile(
     r"(?:cannot import name|has no attribute|unexpected keyword argument|export named|Named export) '(\w+)'"
-    r"|No module named '(?:\w+\.)*(\w+)'|Cannot find module '[^']*?([\w-]+)(?:\.\w+)?'"
-    r"|(\w+) is not a (?:function|constructor)|undefined: (?:\w+\.)?(\w+)"
+    r"|No module named '(?:\w+\.)*(\w+)'|Cannot find module '[^']{0,300}?([\w-]++)(?:\.\w+)?'"
+    r"|\b(\w+) is not a (?:function|constructor)|undefined: (?:\w+\.)?(\w+)"
 )
 
 Reading = tuple[Showing, str]
