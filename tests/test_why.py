@@ -106,3 +106,15 @@ def test_the_host_answers_and_the_store_logs_once(repo):
     [log] = (repo.root / ".decisis/logs").glob("*.jsonl")
     events = [json.loads(row) for row in log.read_text().splitlines()]
     assert (events[0]["event"], events[0]["helpful"], events[1]["adr"]) == ("knowledge.referenced", True, 1)
+
+
+@pytest.mark.slow
+def test_resume_takes_a_format_and_a_file_even_after_a_double_dash(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("DECISIS_MODEL", "host")
+    waiting = why(repo.commit(ADR), "--", QUESTION).json
+    reply = json.dumps({"claims": [{"source": "S1", "quote": REASON, "text": "Floats lost cents."}]})
+    repo.run("answer", waiting["pending"][0]["id"], "-", stdin=reply.encode())
+    done = repo.run("resume", waiting["run"], "--format", "markdown", "-o", str(tmp_path / "why.md"))
+    assert (done.code, done.out) == (0, "")
+    text = (tmp_path / "why.md").read_text()
+    assert text.startswith(f"**1 source on: {QUESTION}**") and "Floats lost cents." in text

@@ -18,6 +18,16 @@ class Invocation(NamedTuple):
     args: list[str]
     resumes: str | None = None
 
+    def run(self) -> "Run":
+        from decisis._review.runs import Run
+
+        return Run(self.resumes) if self.resumes else Run.new()
+
+    def with_options(self, *options: str) -> "Invocation":
+        """The last of an option wins, but after `--` it would be taken for an argument."""
+        end = self.args.index("--") if "--" in self.args else len(self.args)
+        return self._replace(args=[*self.args[:end], *options, *self.args[end:]])
+
 
 class Asking(NamedTuple):
     run: "Run"
@@ -47,10 +57,9 @@ def asking(flags: Mapping[str, Any]) -> Iterator[Asking]:
     """If requests are pending at the end, `resume` can run the same command line again."""
     from decisis._core.config import load_user_config
     from decisis._core.masking import Masker
-    from decisis._review.runs import Run
 
     invocation: Invocation = click.get_current_context().obj
-    run, user = Run(invocation.resumes) if invocation.resumes else Run.new(), load_user_config()
+    run, user = invocation.run(), load_user_config()
     spec = flags["model"] or next(iter(user.models), "none")
     if spec == "none":
         yield Asking(run, None)
@@ -61,5 +70,9 @@ def asking(flags: Mapping[str, Any]) -> Iterator[Asking]:
     with closing(Asker(spec, run.folder, use_cache, flags["max_tokens"], flags["timeout"], user.jobs)) as asker:
         yield Asking(run, asker)
         if asker.pending:
-            args = [*map(Masker(thorough=True), invocation.args), *([] if flags["model"] else ["--model", spec])]
-            run.store({"command": "again", "cwd": str(Path.cwd()), "args": args, "use_cache": use_cache})
+            again = invocation if flags["model"] else invocation.with_options(f"--model={spec}")
+            keep_for_resume(run, list(map(Masker(thorough=True), again.args)), use_cache=use_cache)
+
+
+def keep_for_resume(run: "Run", args: list[str], *, use_cache: bool) -> None:
+    run.store({"command": "again", "cwd": str(Path.cwd()), "args": args, "use_cache": use_cache})

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from decisis._cli.arguments import SEVERITIES
-from decisis._cli.asking import Invocation
+from decisis._cli.asking import Invocation, keep_for_resume
 from decisis._cli.output import check_destination, emit_lines, hand_over, progress, say
 from decisis._core.depth import Depth, Effort
 
 if TYPE_CHECKING:
     from decisis._evaluation.bench import Settings
     from decisis._evaluation.replies import Lineup
-    from decisis._review.runs import Run
 
 
 @click.command("eval")
@@ -68,16 +67,16 @@ def _score(cases: tuple[str, ...], form: str, output: str | None, flags: dict[st
     from decisis._evaluation import pipeline
     from decisis._evaluation.summary import summarise
     from decisis._evaluation.text import render_text
-    from decisis._review.runs import Run
 
     check_destination(output)
     invocation: Invocation = click.get_current_context().obj
-    run, settings = Run(invocation.resumes) if invocation.resumes else Run.new(), _settings(flags)
+    run, settings = invocation.run(), _settings(flags)
     again = _command_line(invocation, settings.lineup, flags)
     with progress(in_logs=bool(set(settings.lineup.models) - {"host"})) as show:
         evaluation = pipeline.evaluate(cases, settings, run, show)
     if evaluation.pending:
-        _keep_for_resume(run, again)
+        # The evaluation caches replies itself, with their cost, so `answer` need not.
+        keep_for_resume(run, again, use_cache=False)
     summary = summarise(evaluation, Severity(flags["severity"]))
     as_json = inert.json_text(json.dumps(summary, ensure_ascii=False, indent=2)) + "\n"
     hand_over(as_json if form == "json" else render_text(summary), output)
@@ -111,9 +110,4 @@ def _command_line(invocation: Invocation, lineup: "Lineup", flags: dict[str, Any
         raise click.UsageError("A secret in a model's command cannot be stored for `resume`; pass it in a variable.")
     models = [] if flags["model"] else [f"--model={spec}" for spec in lineup.models]
     verifier = [f"--verifier={lineup.verifier}"] if lineup.verifier and not flags["verifier"] else []
-    return [*invocation.args, *models, *verifier]
-
-
-def _keep_for_resume(run: "Run", args: list[str]) -> None:
-    # The evaluation caches replies itself, with their cost, so `answer` need not.
-    run.store({"command": "again", "cwd": str(Path.cwd()), "args": args, "use_cache": False})
+    return invocation.with_options(*models, *verifier).args

@@ -37,7 +37,7 @@ def resume(
     if record.get("command") == "doc":
         return _resume_document(run_id, record, overrides)
     if record.get("command") == "again":
-        return _run_again(run_id, record, form)
+        return _run_again(run_id, record, overrides)
     run, folder, options, has_patch = load_run(run_id)
     if not folder.is_dir():
         raise InputError(f"the run was started in {folder}, which is gone")
@@ -50,16 +50,18 @@ def resume(
     return conduct(folder, options, replace(run, presentation={**run.presentation, **overrides}))
 
 
-def _run_again(run_id: str, record: dict[str, Any], form: str | None) -> int:
+def _run_again(run_id: str, record: dict[str, Any], overrides: dict[str, str]) -> int:
+    """These commands have no findings, and so nothing to fail on."""
     from decisis._review.runs import undamaged
 
     with undamaged(run_id):
-        folder, args = Path(record["cwd"]), [*map(str, record["args"]), *(["--format", form] if form else [])]
+        folder, stored = Path(record["cwd"]), Invocation([*map(str, record["args"])], run_id)
+    again = stored.with_options(*(f"--{key}={value}" for key, value in overrides.items() if key != "fail_on"))
     if not folder.is_dir():
         raise InputError(f"the run was started in {folder}, which is gone")
     command = click.get_current_context().find_root().command
     with chdir(folder):
-        return int(command.main(args, "decisis", standalone_mode=False, obj=Invocation(args, run_id)) or 0)
+        return int(command.main(again.args, "decisis", standalone_mode=False, obj=again) or 0)
 
 
 def _resume_document(run_id: str, record: dict[str, Any], overrides: dict[str, str]) -> int:
