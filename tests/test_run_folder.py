@@ -280,3 +280,11 @@ def test_killed_at_any_write_nothing_is_half_written_or_reads_as_completed(buggy
     # Only the first kill, before anything was touched, and the last, after the last write, find a whole folder.
     assert states == ["completed", *["running"] * (len(states) - 2), "completed"]
     assert len(states) > 2 * len(NAMES)
+
+
+def test_an_empty_review_whose_folder_cannot_be_written_says_so_first(repo, out):
+    assert repo.commit(WITH_CHECK).review("--out", out).code == 0
+    (out / "review.md").unlink()
+    (out / "review.md").mkdir()
+    result = repo.review("--out", out)
+    assert result.code == 3 and result.json["headline"].startswith("INCOMPLETE. Nothing to review")

@@ -27,10 +27,8 @@ class Section(NamedTuple):
 
 def headline(report: Report) -> str:
     """What did not finish comes first, and what was not judged is never left out."""
-    if not report.files and (unseen := _left_out_by_filter(report)):
-        return f"Nothing to review: the filter leaves out all of {report.target} ({count(unseen, 'changed file')})."
     if not report.files:
-        return f"Nothing to review in {report.target}."
+        return _nothing(report) if report.is_finished else f"{_state(report)} {_nothing(report)}"
     if report.command == "context":
         shown = len(report.knowledge)
         return (
@@ -39,6 +37,12 @@ def headline(report: Report) -> str:
             else f"No document bears on {report.target}."
         )
     return " ".join(filter(None, [_state(report), _tally(report), *_caveats(report), *ledger_notes.caveats(report)]))
+
+
+def _nothing(report: Report) -> str:
+    if unseen := _left_out_by_filter(report):
+        return f"Nothing to review: the filter leaves out all of {report.target} ({count(unseen, 'changed file')})."
+    return f"Nothing to review in {report.target}."
 
 
 def scope(report: Report) -> str:
