@@ -60,13 +60,12 @@ def _make_cases(folder: Path, number: int, revisions: tuple[str, ...]) -> int:
 
 
 def _score(cases: tuple[str, ...], form: str, output: str | None, flags: dict[str, Any]) -> int:
-    import json
 
-    from decisis._core import inert
     from decisis._core.finding import Severity
     from decisis._evaluation import pipeline
     from decisis._evaluation.summary import summarise
     from decisis._evaluation.text import render_text
+    from decisis._report.jsonform import dumps
 
     check_destination(output)
     invocation: Invocation = click.get_current_context().obj
@@ -78,8 +77,7 @@ def _score(cases: tuple[str, ...], form: str, output: str | None, flags: dict[st
         # The evaluation caches replies itself, with their cost, so `answer` need not.
         keep_for_resume(run, again, use_cache=False)
     summary = summarise(evaluation, Severity(flags["severity"]))
-    as_json = inert.json_text(json.dumps(summary, ensure_ascii=False, indent=2)) + "\n"
-    hand_over(as_json if form == "json" else render_text(summary), output)
+    hand_over(dumps(summary) if form == "json" else render_text(summary), output)
     return evaluation.status.exit_code((), None)
 
 

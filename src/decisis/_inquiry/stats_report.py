@@ -8,7 +8,7 @@ from rich.text import Text
 from decisis._core.text import count
 from decisis._inquiry.stats import IDLE_DAYS, Stats, Use
 from decisis._report.page import Page
-from decisis._report.wording import Section, capped
+from decisis._report.wording import Section, capped, filled
 
 _MOST_WEEKS = 12
 _MOST_USED = 10
@@ -42,7 +42,7 @@ def sections(stats: Stats) -> list[Section]:
         Section("Rules whose findings were dismissed", capped(dismissed)),
         Section("Warnings", capped(list(stats.warnings))),
     ]
-    return [section for section in found if section.items]
+    return filled(found)
 
 
 def _use(use: Use) -> str:

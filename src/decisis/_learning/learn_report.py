@@ -1,15 +1,14 @@
 """The report of `learn`."""
 
-import json
 from typing import Any
 
-from decisis._core import inert
 from decisis._core.masking import Masker
 from decisis._core.text import clip, count
 from decisis._learning.filing import OVER_THE_LIMIT
 from decisis._learning.outcome import Outcome, Proposal
+from decisis._report.jsonform import dumps
 from decisis._report.page import Page
-from decisis._report.wording import HOW_TO_ANSWER, Section, usage_line
+from decisis._report.wording import HOW_TO_ANSWER, Section, filled, to_answer, usage_line
 from decisis._store.sources import Source
 
 _ACTIONS = {"update": "new source", "conflict": "conflict"}
@@ -33,7 +32,7 @@ def as_json(outcome: Outcome, mask: Masker) -> str:
         "pending": [each._asdict() for each in outcome.pending],
         "usage": outcome.usage.to_json(),
     }
-    return inert.json_text(json.dumps(data, ensure_ascii=False, indent=2)) + "\n"
+    return dumps(data)
 
 
 def _fields(proposal: Proposal, mask: Masker) -> dict[str, Any]:
@@ -51,11 +50,11 @@ def as_text(outcome: Outcome, mask: Masker, page: Page) -> str:
             page.row("  ", page.prose(clip(mask(each.text), 400)))
     sections = [
         Section("What failed", list(map(mask, outcome.failures))),
-        Section("Requests to answer", [f"{each.role} `{each.id}`: `{each.file}`" for each in outcome.pending]),
+        to_answer(outcome.pending),
         Section("Dropped", [_dropped(reason, times) for reason, times in outcome.dropped.most_common()]),
         Section("Notes", [*map(mask, outcome.notes), *[usage_line(outcome.usage)] * bool(outcome.usage.calls)]),
     ]
-    page.sections([section for section in sections if section.items])
+    page.sections(filled(sections))
     if outcome.pending:
         page.paragraph(HOW_TO_ANSWER.format(run=outcome.run))
     elif outcome.proposals and not outcome.is_dry:

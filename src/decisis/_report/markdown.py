@@ -37,12 +37,16 @@ def sections(listed: list[wording.Section]) -> Iterator[str]:
         yield "\n".join(f"- {markdown(item)}" for item in section.items)
 
 
+def numbered(rows: list[tuple[str, str]]) -> str:
+    width = max(len(number) for number, _ in rows)
+    return fenced([f"{number:>{width}} | {text}" for number, text in rows], "text")
+
+
 def _finding(finding: Finding) -> Iterator[str]:
     yield f"### {remarks.label(finding.severity).capitalize()}: {markdown(finding.title)}"
     yield f"{span(str(finding.anchor))} · {markdown(remarks.footnote(finding))}"
     if rows := remarks.code_rows(finding):
-        width = max(len(number) for number, _ in rows)
-        yield fenced([f"{number:>{width}} | {text}" for number, text in rows], "text")
+        yield numbered(rows)
     yield from (f"**{label}:** {markdown(text)}" for label, text in remarks.explanation(finding))
     # Markdown is pasted and published, and the test of a vulnerability is an exploit.
     if finding.category is not Category.SECURITY and (test := remarks.test_rows(finding)):
@@ -51,11 +55,8 @@ def _finding(finding: Finding) -> Iterator[str]:
         place = span(f"{citation.source}:{citation.line}")
         yield f"> {markdown(remarks.quoted(citation.quote))}\n>\n> {place} · {citation.level}"
     yield f"**Fix:** {markdown(finding.suggestion)}"
-    if finding.replacement is not None:
-        changed = [f"-{text}" for text in finding.anchor.code] + [
-            f"+{text}" for text in finding.replacement.split("\n")
-        ]
-        yield fenced(changed, "diff")
+    if fix := remarks.replacement_rows(finding):
+        yield fenced(fix, "diff")
 
 
 def _knowledge(report: Report) -> Iterator[str]:

@@ -17,9 +17,20 @@ def code_rows(finding: Finding) -> list[tuple[str, str]]:
     """Each line of a finding's code, after its number."""
     anchor = finding.anchor
     numbers = ["-" if anchor.removed else str(anchor.start + n) for n in range(len(anchor.code))]
-    rows = [(number, clip(text, 400)) for number, text in zip(numbers, anchor.code, strict=True)]
-    hidden = len(rows) - _MOST_CODE_LINES
-    return rows if hidden <= 1 else [*rows[:_MOST_CODE_LINES], ("", f"… {hidden} more lines")]
+    return excerpt(list(zip(numbers, anchor.code, strict=True)), _MOST_CODE_LINES)
+
+
+def excerpt(numbered: list[tuple[str, str]], most: int) -> list[tuple[str, str]]:
+    rows = [(number, clip(text, 400)) for number, text in numbered]
+    hidden = len(rows) - most
+    return rows if hidden <= 1 else [*rows[:most], ("", f"… {hidden} more lines")]
+
+
+def replacement_rows(finding: Finding) -> list[str]:
+    """The fix as the rows of a patch, if it has exact code."""
+    if finding.replacement is None:
+        return []
+    return [*(f"-{text}" for text in finding.anchor.code), *(f"+{text}" for text in finding.replacement.split("\n"))]
 
 
 def lowered_from(finding: Finding) -> Severity | None:

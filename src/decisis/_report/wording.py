@@ -1,10 +1,11 @@
 """What the reports say about a run as a whole. Backticks mark code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from decisis._core.finding import Lens, Severity, Why
 from decisis._core.text import count
+from decisis._models.host import Pending
 from decisis._models.usage import Usage
 from decisis._report import ledger_notes
 from decisis._report.remarks import label
@@ -23,6 +24,14 @@ HOW_TO_ANSWER = (
 class Section(NamedTuple):
     title: str
     items: list[str]
+
+
+def filled(sections: Iterable[Section]) -> list[Section]:
+    return [section for section in sections if section.items]
+
+
+def to_answer(pending: Iterable[Pending]) -> Section:
+    return Section("Requests to answer", [f"{each.role} `{each.id}`: `{each.file}`" for each in pending])
 
 
 def headline(report: Report) -> str:
@@ -103,8 +112,8 @@ def _names(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names[:_MOST_NAMES]) + more
 
 
-def more_findings(report: Report) -> str:
-    hidden = len(report.findings) - MOST_FINDINGS
+def more_findings(report: Report, shown: int = MOST_FINDINGS) -> str:
+    hidden = len(report.findings) - shown
     return (
         f"{count(hidden, 'further finding')}, none more severe, can be seen with `--format json`." if hidden > 0 else ""
     )
@@ -148,13 +157,12 @@ def quoted_documents(report: Report) -> set[str]:
 
 def urgent_sections(report: Report) -> list[Section]:
     """These stand ahead of the findings."""
-    pending = [f"{each.role} `{each.id}`: `{each.file}`" for each in report.pending]
     sections = [
         Section("What failed", capped(list(report.failures))),
-        Section("Requests to answer", pending),
+        to_answer(report.pending),
         Section("Requests", list(_planned(report))),
     ]
-    return [section for section in sections if section.items]
+    return filled(sections)
 
 
 def _planned(report: Report) -> Iterator[str]:
@@ -197,7 +205,7 @@ def closing_sections(report: Report) -> list[Section]:
             "What was and was not reviewed", [*_files(report), *_coverage(report)] if report.command == "review" else []
         ),
     ]
-    return [section for section in sections if section.items]
+    return filled(sections)
 
 
 def _written(report: Report) -> Iterator[str]:

@@ -8,7 +8,7 @@ from decisis._inquiry.audit.result import Audit, Check, Topic
 from decisis._report.jsonform import dumps
 from decisis._report.markdown import sections
 from decisis._report.page import Page
-from decisis._report.wording import Section
+from decisis._report.wording import Section, filled
 
 _MOST_LISTED = 100
 _MOST_PER_CHECK = 10
@@ -72,7 +72,7 @@ def listings(audit: Audit) -> list[Section]:
         Section("Not checked", list(audit.not_checked)),
         Section("Warnings", _capped(list(audit.warnings))),
     ]
-    return [section for section in listed if section.items]
+    return filled(listed)
 
 
 def _check_rows(check: Check) -> Iterator[str]:

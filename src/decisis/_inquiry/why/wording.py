@@ -3,7 +3,7 @@
 from decisis._core.text import count
 from decisis._inquiry.why.result import Claim, Origin, RunStatus, Source, Why
 from decisis._knowledge.status import Status
-from decisis._report.wording import HOW_TO_ANSWER, Section, usage_line
+from decisis._report.wording import HOW_TO_ANSWER, Section, filled, to_answer, usage_line
 
 HEADINGS = {
     Origin.KNOWLEDGE: "Knowledge",
@@ -44,10 +44,10 @@ def byline(source: Source) -> str:
 def opening_sections(why: Why) -> list[Section]:
     listed = [
         Section("What failed", [why.failure] if why.failure else []),
-        Section("Requests to answer", [f"{each.role} `{each.id}`: `{each.file}`" for each in why.pending]),
+        to_answer(why.pending),
         Section("Answer", [_claim(each, why) for each in why.claims]),
     ]
-    return [each for each in listed if each.items]
+    return filled(listed)
 
 
 def _claim(claim: Claim, why: Why) -> str:
@@ -61,7 +61,7 @@ def closing_sections(why: Why) -> list[Section]:
         Section("Rejected", [f"{each.text} ({each.reason})" for each in why.rejected[:10]]),
         Section("Notes", [*why.notes, *([usage_line(why.usage)] if why.usage and why.usage.calls else [])]),
     ]
-    return [each for each in listed if each.items]
+    return filled(listed)
 
 
 def next_step(why: Why) -> str:

@@ -6,7 +6,7 @@ from decisis._core.inert import fenced, markdown, span
 from decisis._core.text import lines_of
 from decisis._documents.result import Review, Shown
 from decisis._report.documents import wording
-from decisis._report.markdown import sections
+from decisis._report.markdown import numbered, sections
 from decisis._report.matrix import markdown_table
 
 
@@ -49,6 +49,5 @@ def _by_severity(review: Review) -> Iterator[str]:
 def _details(shown: Shown) -> Iterator[str]:
     yield " · ".join(filter(None, [span(str(shown.entry.region)), markdown(wording.footnote(shown.entry))]))
     if rows := wording.rows(shown):
-        width = max(len(number) for number, _ in rows)
-        yield fenced([f"{number:>{width}} | {text}" for number, text in rows], "text")
+        yield numbered(rows)
     yield from (f"**{label}:** {markdown(text)}" for label, text in wording.explanation(shown))

@@ -10,7 +10,7 @@ from decisis._documents.result import Review, Shown, Verdict
 from decisis._ledger.decision import Action
 from decisis._ledger.entry import Entry, Grade, Status
 from decisis._report import remarks
-from decisis._report.wording import HOW_TO_ANSWER, Section, capped, usage_line
+from decisis._report.wording import HOW_TO_ANSWER, Section, capped, filled, to_answer, usage_line
 from decisis._review.result import RunStatus
 from decisis._specs.gates import State
 
@@ -87,9 +87,9 @@ def footnote(entry: Entry) -> str:
 
 
 def rows(shown: Shown) -> list[tuple[str, str]]:
-    numbered = [(str(n), clip(line, 400)) for n, line in enumerate(shown.lines, shown.entry.region.start)]
-    hidden = len(numbered) - _MOST_LINES
-    return numbered if hidden <= 1 else [*numbered[:_MOST_LINES], ("", f"… {hidden} more lines")]
+    return remarks.excerpt(
+        [(str(n), line) for n, line in enumerate(shown.lines, shown.entry.region.start)], _MOST_LINES
+    )
 
 
 def explanation(shown: Shown) -> list[tuple[str, str]]:
@@ -134,9 +134,9 @@ def _cap(shown: Shown) -> str:
 def urgent_sections(review: Review) -> list[Section]:
     sections = [
         Section("What failed", [failure for failure in review.failures if failure != review.unread]),
-        Section("Requests to answer", [f"{each.role} `{each.id}`: `{each.file}`" for each in review.pending]),
+        to_answer(review.pending),
     ]
-    return [section for section in sections if section.items]
+    return filled(sections)
 
 
 def closing_sections(review: Review) -> list[Section]:
@@ -148,7 +148,7 @@ def closing_sections(review: Review) -> list[Section]:
         Section("Warnings", capped(list(review.warnings))),
         Section("What was and was not checked", list(_coverage(review))),
     ]
-    return [section for section in sections if section.items]
+    return filled(sections)
 
 
 def shows_matrix(review: Review) -> bool:

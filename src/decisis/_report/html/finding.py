@@ -25,16 +25,9 @@ def card(head: parts.Head, finding: Finding, *, is_under_its_code: bool) -> Mark
         remarks.footnote(finding),
         shown,
         parts.labelled((label, prose(text)) for label, text in said),
-        _replacement(finding),
+        parts.patch(fix) if (fix := remarks.replacement_rows(finding)) else None,
         _evidence(finding),
     )
-
-
-def _replacement(finding: Finding) -> Content:
-    if finding.replacement is None:
-        return None
-    new = finding.replacement.split("\n")
-    return parts.patch([*(f"-{text}" for text in finding.anchor.code), *(f"+{text}" for text in new)])
 
 
 def _evidence(finding: Finding) -> Markup:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from decisis._core.finding import Severity
-from decisis._core.text import count
 from decisis._report import ledger_notes, remarks, wording
 from decisis._report.html import diff, parts
 from decisis._report.html.finding import head_of
@@ -38,7 +37,7 @@ def render_html(report: Report) -> str:
         wording.headline(report),
         _tone(report),
         body,
-        note=_left_out(report),
+        note=wording.more_findings(report, MOST_FINDINGS),
         choices=parts.choices_of(heads),
         index=parts.index_of(heads),
     )
@@ -48,13 +47,6 @@ def _tone(report: Report) -> Tone:
     if report.status is RunStatus.INCOMPLETE or report.counts[Severity.MUST_FIX]:
         return "bad"
     return "warn" if report.findings or not report.is_finished else "plain"
-
-
-def _left_out(report: Report) -> str:
-    hidden = len(report.findings) - MOST_FINDINGS
-    if hidden <= 0:
-        return ""
-    return f"{count(hidden, 'further finding')}, none more severe, can be seen with `--format json`."
 
 
 def _requirements(report: Report) -> Part | None:
