@@ -1,6 +1,5 @@
 """`decisis rules compile`."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,24 +34,18 @@ def compile_rules(documents: tuple[str, ...], dry_run: bool, form: str, **flags:
     from decisis._compiler.pipeline import Compiler
     from decisis._compiler.report import Compilation, render_json, render_text
     from decisis._core.masking import Masker
-    from decisis._knowledge.library import load_library
     from decisis._repo.workspace import open_workspace
-    from decisis._review.ground import working_knowledge
+    from decisis._review.context import in_repository
+    from decisis._review.ground import working_library
 
     with open_workspace(Path.cwd()) as workspace:
-        tree = working_knowledge(workspace)
-        compiler = Compiler(workspace, load_library(tree, tree, Masker()))
+        compiler = Compiler(workspace, working_library(workspace, Masker()))
         for warning in compiler.library.warnings:
             say(f"decisis: warning: {warning}")
-        plan = compiler.plan([_in_repository(each, workspace.root) for each in documents])
+        plan = compiler.plan([in_repository(workspace, Path(each).absolute()) for each in documents])
         compilation = Compilation(compiler.estimate(plan)) if dry_run else _compile(compiler, plan, flags)
     emit(render_json(compilation) if form == "json" else render_text(compilation))
     return compilation.exit
-
-
-def _in_repository(name: str, root: Path) -> str:
-    path = Path(name).absolute()
-    return Path(os.path.relpath(path.parent.resolve() / path.name, root.resolve())).as_posix()
 
 
 def _compile(compiler: "Compiler", plan: Sequence["Outcome"], flags: Mapping[str, Any]) -> "Compilation":

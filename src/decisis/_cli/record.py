@@ -57,7 +57,7 @@ def record(text: tuple[str, ...], kind: str, trigger: str, source: tuple[str, ..
     """Save a decision, a convention or a lesson, with its source. Exit 1 if it conflicts with another."""
     from decisis._core.text import decode_prose
     from decisis._knowledge.document import Kind
-    from decisis._learning import recording
+    from decisis._learning import record_report, recording
     from decisis._report.jsonform import dumps
     from decisis._store.record import Note
 
@@ -65,7 +65,7 @@ def record(text: tuple[str, ...], kind: str, trigger: str, source: tuple[str, ..
     phrases = tuple(filter(None, map(str.strip, trigger.split(","))))
     recorded = recording.save(Path.cwd(), Note(said, Kind(kind), trigger=phrases, **flags), source)
     if form == "json":
-        emit(dumps(recording.as_json(recorded)))
+        emit(dumps(record_report.as_json(recorded)))
     else:
-        emit_lines(recording.as_lines(recorded))
+        emit_lines(record_report.as_lines(recorded))
     return Exit.FINDINGS if recorded.action == "conflict" else Exit.DONE

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from decisis._cli.compile import compile_rules
-from decisis._cli.output import emit, say
+from decisis._cli.output import emit, emit_lines, say
 from decisis._cli.warm import warm
-from decisis._core import inert
 from decisis._core.errors import Exit, InputError
 
 if TYPE_CHECKING:
@@ -24,13 +23,11 @@ def rules() -> None:
 
 def _library() -> "Library":
     from decisis._core.masking import Masker
-    from decisis._knowledge.library import load_library
     from decisis._repo.workspace import open_workspace
-    from decisis._review.ground import working_knowledge
+    from decisis._review.ground import working_library
 
     with open_workspace(Path.cwd()) as workspace:
-        tree = working_knowledge(workspace)
-        library = load_library(tree, tree, Masker())
+        library = working_library(workspace, Masker())
     for warning in library.warnings:
         say(f"decisis: warning: {warning}")
     return library
@@ -70,7 +67,4 @@ def disable(rule_id: str, reason: str) -> None:
         raise InputError("--reason must say why the rule is turned off")
     check_known(rule_id, _library())
     path = disable_rule(open_repository(Path.cwd()).root, rule_id, Masker()(reason.strip()))
-    emit(
-        inert.line(f"Disabled {rule_id} in {path}. Reviews go by the base's config, so it holds once that is merged.")
-        + "\n"
-    )
+    emit_lines([f"Disabled {rule_id} in {path}. Reviews go by the base's config, so it holds once that is merged."])

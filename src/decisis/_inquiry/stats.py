@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 
 from decisis._core.errors import InputError
 from decisis._core.masking import Masker
-from decisis._knowledge.library import load_library
 from decisis._repo.git import Git
 from decisis._repo.workspace import open_workspace
-from decisis._review.ground import working_knowledge
+from decisis._review.ground import working_library
 from decisis._store.events import compile_orphans
 from decisis._store.home import Store
 from decisis._store.metrics import SCHEMA_VERSION
@@ -82,8 +81,7 @@ def stats(folder: Path) -> Stats:
     with open_workspace(folder) as workspace:
         if not (store := Store.find(workspace.root)):
             raise InputError("this repository has no store, and so no metrics; `decisis init` makes one")
-        tree = working_knowledge(workspace)
-        in_force = [each.path for each in load_library(tree, tree, Masker()).documents if each.yields_rules]
+        in_force = [each.path for each in working_library(workspace, Masker()).documents if each.yields_rules]
         cutoff = datetime.now(UTC).date() - timedelta(days=IDLE_DAYS)
         old_enough = _there_before(workspace.git, workspace.head, cutoff)
     with suppress(OSError, InputError):

@@ -1,1 +1,1 @@
-"""`learn`: mining history for what the team knows and never wrote down."""
+"""`learn` and `record`: what the team knows and never wrote down, mined from history or told by a person."""

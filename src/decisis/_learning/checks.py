@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from decisis._compiler.generated import rule_files_in
 from decisis._compiler.proposals import Dismissed, propose_for, write_rule_file
 from decisis._core.text import digest
-from decisis._knowledge.library import load_library
 from decisis._knowledge.rules import Companion
 from decisis._learning.companions import Pairing
 from decisis._learning.filing import OVER_THE_LIMIT, Filing
 from decisis._learning.outcome import Proposal
 from decisis._learning.present import Present
-from decisis._review.ground import working_knowledge
+from decisis._review.ground import working_library
 from decisis._store.sources import Source
 
 
@@ -43,8 +42,7 @@ def propose_patches(filing: Filing, dismissed: Sequence[Dismissed], present: Pre
     by_key = {digest(each.rule_id, each.path, each.code)[:16]: each for each in dismissed}
     if not (fresh := {key: each for key, each in by_key.items() if filing.is_fresh(key)}):
         return
-    tree = working_knowledge(present.workspace)
-    library = load_library(tree, tree, filing.shelf.mask)
+    library = working_library(present.workspace, filing.shelf.mask)
     for key, each in fresh.items():
         proposal = Proposal("patch", "create", each.rule_id, f"Dismissed in {each.source}: {each.reason}", None)
         if filing.outcome.is_dry:

@@ -1,9 +1,9 @@
-"""From what a person typed to `record`, and back to what they are told."""
+"""`record`: checking what a person typed, and saving it as a note."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,10 @@ from decisis._core.masking import Masker
 from decisis._core.text import decode, lines_of
 from decisis._knowledge.document import Kind
 from decisis._knowledge.frontmatter import split_front_matter, texts
-from decisis._knowledge.library import Library, load_library
+from decisis._knowledge.library import Library
 from decisis._repo.workspace import Workspace, open_workspace
 from decisis._review.context import in_repository
-from decisis._review.ground import working_knowledge
+from decisis._review.ground import working_library
 from decisis._review.runs import Run
 from decisis._store.events import logging_to
 from decisis._store.home import Store
@@ -38,8 +38,8 @@ def save(folder: Path, note: Note, sources: Sequence[str]) -> Recorded:
     if note.supersedes and note.kind is not Kind.DECISION:
         raise InputError("only a decision can supersede another; leave out --kind")
     with open_workspace(folder) as workspace:
-        tree, store, mask = working_knowledge(workspace), Store.at(workspace.root), Masker(thorough=True)
-        library = load_library(tree, tree, Masker())
+        store, mask = Store.at(workspace.root), Masker(thorough=True)
+        library = working_library(workspace, Masker())
         note = replace(
             _masked(note, mask),
             sources=tuple(_source(each, workspace, folder, library) for each in sources),
@@ -108,25 +108,3 @@ def _decision(name: str, workspace: Workspace, folder: Path, library: Library) -
     if not (document := library.references.resolve(path, "")) or not document.is_decision:
         raise InputError(f"--supersedes: {name!r} is no ADR or recorded decision; any other document is simply edited")
     return document.path
-
-
-def as_json(recorded: Recorded) -> dict[str, Any]:
-    passages = {key: [each._asdict() for each in getattr(recorded, key)] for key in ("conflicts", "related")}
-    return {"schema": "decisis.record.v1", **asdict(recorded), **passages}
-
-
-def as_lines(recorded: Recorded) -> Iterator[str]:
-    yield {
-        "create": f"Saved {recorded.path}.",
-        "update": f"{recorded.path} already says this; it has the new source now.",
-        "none": f"{recorded.path} already says this. Nothing was changed.",
-        "conflict": "Conflict: the team has said the opposite. Nothing was saved.",
-    }[recorded.action]
-    if recorded.adr:
-        yield f"Wrote {recorded.adr}."
-    yield from (f"{each.path}:{each.line} says: “{each.text}”" for each in recorded.conflicts)
-    if recorded.conflicts:
-        first = recorded.conflicts[0]
-        way_out = f"add `--supersedes {first.path}`" if first.is_decision else "edit that file"
-        yield f"If that has changed, {way_out}. If both hold, add `--force`."
-    yield from (f"Related, {each.path}:{each.line}: “{each.text}”" for each in recorded.related)

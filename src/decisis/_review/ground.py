@@ -82,3 +82,9 @@ def working_knowledge(workspace: Workspace, *, with_own_writes: bool = True) -> 
     """The index, with every file that could be knowledge as it is on disk."""
     dirty = workspace.all_dirty_paths() if with_own_writes else workspace.dirty_paths()
     return workspace.working([path for path in dirty if may_be_knowledge(path)][:MOST_FILES])
+
+
+def working_library(workspace: Workspace, mask: Masker) -> Library:
+    """The knowledge as it is on disk, with no base to overrule it. No review may go by it."""
+    tree = working_knowledge(workspace)
+    return load_library(tree, tree, mask)

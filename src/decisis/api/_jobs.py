@@ -185,7 +185,7 @@ def record(
     """
     from decisis._core.text import encodable
     from decisis._knowledge.document import Kind
-    from decisis._learning import recording
+    from decisis._learning import record_report, recording
     from decisis._report.jsonform import dumps
     from decisis._store.record import Note
 
@@ -201,4 +201,5 @@ def record(
         supersedes=given.names(supersedes or ()),
         is_forced=force,
     )
-    return read.recorded(dumps(recording.as_json(recording.save(given.folder_at(folder), note, given.names(sources)))))
+    recorded = recording.save(given.folder_at(folder), note, given.names(sources))
+    return read.recorded(dumps(record_report.as_json(recorded)))
