@@ -64,9 +64,9 @@ def parse_diff(data: bytes) -> list[FileDiff]:
 
 def _read_detail(row: bytes, file: FileDiff) -> None:
     if row.startswith((b"rename from ", b"copy from ")):
-        file.old_path = _unquote(row.split(b" ", 2)[2])
+        file.old_path = unquoted(row.split(b" ", 2)[2])
     elif row.startswith((b"rename to ", b"copy to ")):
-        file.path = _unquote(row.split(b" ", 2)[2])
+        file.path = unquoted(row.split(b" ", 2)[2])
     elif row.startswith(b"new file mode "):
         file.is_new = True
     elif row.startswith(b"deleted file mode "):
@@ -77,7 +77,7 @@ def _read_detail(row: bytes, file: FileDiff) -> None:
 
 def _path_of_header(names: bytes) -> str:
     """`a/NAME b/NAME` is two equal halves. A rename is not, but names its sides on lines of their own."""
-    first, second = _unquote(names[: len(names) // 2]), _unquote(names[len(names) // 2 + 1 :])
+    first, second = unquoted(names[: len(names) // 2]), unquoted(names[len(names) // 2 + 1 :])
     return second if first == second else second.partition("/")[2]
 
 
@@ -92,7 +92,7 @@ def quoted(name: str) -> str:
     return name if escaped == name else f'"{escaped}"'
 
 
-def _unquote(name: bytes) -> str:
+def unquoted(name: bytes) -> str:
     if quoted := _QUOTED.fullmatch(name):
         name = codecs.escape_decode(quoted[1], "replace")[0]
     return as_name(name)

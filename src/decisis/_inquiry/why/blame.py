@@ -10,7 +10,8 @@ from typing import NamedTuple
 from decisis._core.secrets import is_secret_file
 from decisis._core.text import decode, lines_of
 from decisis._inquiry.scene import Scene
-from decisis._repo.git import as_name
+from decisis._repo.diff import unquoted
+from decisis._repo.git import as_bytes, as_name
 
 _MOST_STEPS = 12
 _ALIKE = 0.6
@@ -69,8 +70,8 @@ class Blame:
         header, _, text = as_name(output).partition("\n\t")
         fields = dict(row.partition(" ")[::2] for row in header.split("\n"))
         parent, _, old_path = fields.get("previous", "").partition(" ")
-        before = (parent, _unquoted(old_path)) if parent else None
-        return Touch(header.partition(" ")[0], _unquoted(fields["filename"]), text, before)
+        before = (parent, unquoted(as_bytes(old_path))) if parent else None
+        return Touch(header.partition(" ")[0], unquoted(as_bytes(fields["filename"])), text, before)
 
     def _forerunner(self, touch: Touch, parent: str, path: str) -> int:
         """Of the lines that the commit took out, the one that this line was made from; 0 if there is none."""
@@ -92,8 +93,3 @@ class Blame:
 
 def _tokens(line: str) -> list[str]:
     return re.findall(r"\w+", line[:500])
-
-
-def _unquoted(name: str) -> str:
-    """Git writes an unusual name as a C string."""
-    return as_name(name[1:-1].encode().decode("unicode_escape").encode("latin-1")) if name.startswith('"') else name

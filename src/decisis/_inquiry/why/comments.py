@@ -28,7 +28,7 @@ def explaining(scene: Scene, place: Place) -> list[Source]:
             (each for each in comments if gives_reason(each.text)), key=lambda each: -reason_score(each.text)
         )
         return [_source(each, "it gives a reason") for each in sorted(reasoned[: _MOST + 2])]
-    around = [each for each in scene.code.defined_in(place.path) if each.start <= place.start <= each.end]
+    around = scene.code.defined_around(place.path, place.start)
     opening = around[-1].start if around else 0
     lines, found = scene.code.lines(place.path) or [], []
     for each in reversed(comments):
@@ -59,7 +59,7 @@ def _scored(scene: Scene, path: str, question: Question) -> Iterator[tuple[float
     for comment in comments_in(path, lines):
         reasons, own = reason_score(comment.text), question.share(comment.text[:900])
         if own >= (0.3 if reasons else 0.6) and (reasons or len(comment.text) > 80):
-            around = [each.name for each in scene.code.defined_in(path) if each.start <= comment.end + 1 <= each.end]
+            around = [each.name for each in scene.code.defined_around(path, comment.end + 1)]
             share = question.share(comment.text[:900], " ".join([*around, *lines[comment.end - 1 : comment.end + 2]]))
             if share >= (ENOUGH if reasons > 1 else 0.85):
                 yield share + 0.05 * min(3, reasons) - (0.2 if is_test(path) else 0), comment

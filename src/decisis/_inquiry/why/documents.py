@@ -57,11 +57,11 @@ def _by_words(document: Document, question: Question) -> _Hit | None:
 def bearing_on(scene: Scene, place: Place, said: Sequence[tuple[str, str]], commits: Sequence[str]) -> list[Source]:
     """`said` holds texts that may cite a document, each with what to call it."""
     library = scene.library
-    code = "\n".join((scene.code.lines(place.path) or [])[place.start - 1 : place.end] if place.start else ())
+    code = "\n".join(place.lines_in(scene))
     question = Question.of(code or posixpath.splitext(posixpath.basename(place.path))[0])
     hits = [hit for text, name in said for hit in _cited(library, text, question, f"{name} cites it")]
     hits += _sourced_from(library, place, commits, question)
-    enclosing = [each.name for each in scene.code.defined_in(place.path) if each.start <= place.start <= each.end]
+    enclosing = [each.name for each in scene.code.defined_around(place.path, place.start)]
     for name in dict.fromkeys(_COMPOUND.findall(" ".join([*enclosing, code[:2000]]))):
         found = list(_naming(library, name, question, 1.2))
         if len(found) <= _COMMON:

@@ -23,6 +23,9 @@ class Place(NamedTuple):
         lines = f":{self.start}" + (f"-{self.end}" if self.end > self.start else "")
         return self.path + (lines if self.start else "")
 
+    def lines_in(self, scene: Scene) -> list[str]:
+        return (scene.code.lines(self.path) or [])[self.start - 1 : self.end] if self.start else []
+
 
 def place_named(query: str, folder: Path, scene: Scene) -> Place | None:
     """None for a question. A path counts from `folder`, or else from the root."""

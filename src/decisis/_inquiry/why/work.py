@@ -45,7 +45,7 @@ def _gathered(scene: Scene, folder: Path, query: str, run_id: str) -> Why:
     if not scene.library.config.read_comments:
         notes.append("Comments were not read: `sources.code_comments` is off.")
     if place := place_named(query, folder, scene):
-        lines = (scene.code.lines(place.path) or [])[place.start - 1 : place.end] if place.start else []
+        lines = place.lines_in(scene)
         code = [Quote(clip(text, 300), number) for number, text in enumerate(lines[:_MOST_LINES_SHOWN], place.start)]
         query, sources = str(place), _of_place(scene, place, "\n".join(lines), notes)
     else:
@@ -71,7 +71,7 @@ def _of_question(scene: Scene, query: str, notes: list[str]) -> list[Source]:
 
 def _of_place(scene: Scene, place: Place, code: str, notes: list[str]) -> list[Source]:
     remarks = comments.explaining(scene, place) if scene.library.config.read_comments else []
-    around = [each.name for each in scene.code.defined_in(place.path) if each.start <= place.start <= each.end]
+    around = [each.name for each in scene.code.defined_around(place.path, place.start)]
     question = Question.of(" ".join([*around[-1:], code]) or place.path.rpartition("/")[2])
     told = _history_of(scene, place, question, notes) if scene.head else []
     said = [(code, "the code"), *((each.quotes[0].text, "a comment") for each in remarks)]
