@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from decisis._cli.arguments import F, read_input
-from decisis._cli.output import emit, say
-from decisis._core import inert
+from decisis._cli.output import emit, emit_lines, say
 from decisis._core.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,13 +42,14 @@ def _clerk(file: str | None, findings: bytes | None = None) -> "Clerk":
 
 
 def _print(form: str, clerk: "Clerk", data: dict[str, Any], lines: Iterable[str]) -> None:
-    from decisis._report.documents.ledger import masked
+    """Another tool may have written a secret into the ledger."""
+    from decisis._core.masking import Masker
     from decisis._report.jsonform import dumps
 
     if form == "json":
-        emit(dumps(masked({"ledger": clerk.name, **data})))
+        emit(dumps(Masker().within({"ledger": clerk.name, **data})))
     else:
-        emit("".join(f"{inert.line(masked(line))}\n" for line in lines))
+        emit_lines(map(Masker(), lines))
 
 
 @ledger.command("list")

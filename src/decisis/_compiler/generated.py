@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from decisis._compiler.yaml_text import comment, item_rows, rows_of
 from decisis._core.errors import InputError
@@ -36,20 +36,12 @@ def slug_of(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[-80:].strip("-") or digest(text)[:8]
 
 
-def masked(value: Any, mask: Masker) -> Any:
-    if isinstance(value, Mapping):
-        return {mask(key): masked(each, mask) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [masked(each, mask) for each in value]
-    return mask(value) if isinstance(value, str) else value
-
-
 def rule_file_text(note: str, head: Mapping[str, object], rules: Iterable[Written], mask: Masker) -> str:
     """Values are masked before they are quoted, since quoting can hide a secret's shape."""
     body: list[str] = []
     for fields, remark in rules:
         body += ["", f"  {comment(mask(remark))}"] if remark else [""]
-        body += item_rows(masked(fields, mask), "  ")
+        body += item_rows(mask.within(fields), "  ")
     notes = [comment(row) for row in mask(note).split("\n") if row.strip()]
     return "\n".join([*notes, *rows_of(head), "rules:" if body else "rules: []", *body[1:], ""])
 

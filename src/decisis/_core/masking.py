@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from decisis._core.files import cache_dir
 from decisis._core.secrets import Certainty, Secret, certainty_of, find_secrets, find_tokens
@@ -37,6 +37,14 @@ class Masker:
 
     def __call__(self, text: str) -> str:
         return self.scan(text)[0]
+
+    def within(self, data: Any) -> Any:
+        """Every string of some JSON or YAML data, the keys too."""
+        if isinstance(data, Mapping):
+            return {self.within(key): self.within(each) for key, each in data.items()}
+        if isinstance(data, list | tuple):
+            return [self.within(each) for each in data]
+        return self(data) if isinstance(data, str) else data
 
     def scan(self, text: str, *, learn: bool = False) -> tuple[str, list[Leak]]:
         """The masked text, and the lines on which its secrets were."""

@@ -4,22 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from decisis._core.masking import Masker
 from decisis._core.text import count
 from decisis._ledger.decision import Decision
 from decisis._ledger.entry import Entry
 from decisis._ledger.intake import Fate, Taken
 from decisis._ledger.ledger import Ledger
 from decisis._report.documents.wording import severity, standing
-
-
-def masked(value: Any) -> Any:
-    """Another tool may have written a secret into the ledger."""
-    if isinstance(value, dict):
-        return {key: masked(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [masked(each) for each in value]
-    return Masker()(value) if isinstance(value, str) else value
 
 
 def entry_line(entry: Entry) -> str:
