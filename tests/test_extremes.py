@@ -7,6 +7,7 @@ import pytest
 from decisis._core.errors import InputError
 from decisis._core.masking import Masker
 from decisis._core.yamlio import load_mapping
+from decisis._knowledge.checks import matches
 from decisis._knowledge.rulefile import parse_rule_file
 from decisis._repo.syntax import Source
 from decisis._review.tool_results import read_sarif
@@ -22,9 +23,12 @@ CPU_SECONDS = 60
     ("case", "code", "words"),
     [
         ("source:calls", 3, "larger than 4 MB"),
-        ("source:nested-calls", 3, "nest more than 2,000 deep"),
+        ("source:nested-calls", 3, "nests more than 2,000 deep"),
         ("source:nested-under", 0, "Money is Decimal"),
         ("source:calls-under", 3, "a line of"),
+        ("search:util", 3, "nests more than"),
+        ("search-under:util", 0, "Checks only"),
+        ("adr:heading", 0, "Money is Decimal"),
         ("adr:10MB", 0, "2 MB"),
         ("adr:sentence", 0, "Money is Decimal"),
         ("spec:10MB", 2, "2 MB"),
@@ -56,13 +60,14 @@ def test_extreme_input_gets_a_clear_answer_under_caps(tmp_path, case, code, word
     ("text", "words"),
     [
         ("%YAML 1.3\n---\na: b", "version"),
+        ("a:\n%YAML 1.3\n---\n  b: [c]", "not valid YAML"),
         ('a: "\\UFFFFFFFF"', "not valid YAML"),
         ("a: b\nc: &c [*c]", "a.yaml:2: .*inside what it names"),
         ("? [a]\n: b", "key is not text"),
         (aliases(), "expand too far"),
         ("a0: &a0 b\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(120)), "expand too far"),
     ],
-    ids=["version", "escape", "loop", "key", "wide", "deep"],
+    ids=["version", "late version", "escape", "loop", "key", "wide", "deep"],
 )
 def test_odd_yaml_is_refused_with_its_cause(text, words):
     with pytest.raises(InputError, match=words):
@@ -76,6 +81,16 @@ def test_yaml_keeps_its_aliases_and_holds_only_whole_characters():
 
 def rule_file(check):
     return parse_rule_file(rule_with(check).encode(), RULE_PATH, Masker())
+
+
+def test_a_util_that_calls_itself_finds_its_matches():
+    utils = "{u: {any: [{kind: integer}, {kind: list, has: {matches: u}}]}}"
+    check = (
+        rule_file(f"{{language: python, rule: {{kind: assignment, has: {{matches: u}}}}, utils: {utils}}}")
+        .rules[0]
+        .check
+    )
+    assert matches(check, "a = [[b]]\nc = [[[1]]]\n") == [(2, 2)]
 
 
 def test_a_util_may_call_itself_in_one_direction_only():
@@ -94,7 +109,7 @@ def test_utils_that_double_at_each_step_are_refused():
 
 @pytest.mark.slow
 def test_a_file_that_cannot_be_searched_fails_alone(repo):
-    repo.commit(WITH_CHECK).write({"pay.py": BREACH, "deep.py": f"x = {nested(depth=2001)}\n"})
+    repo.commit(WITH_CHECK).write({"pay.py": BREACH, "deep.py": f"x = {nested(depth=3000)}\n"})
     result = repo.review()
     assert (result.code, result.states) == (3, {"deep.py": "failed", "pay.py": "checked"})
     assert result.places == [("pay.py", 2, "must_fix")]
@@ -103,7 +118,7 @@ def test_a_file_that_cannot_be_searched_fails_alone(repo):
 
 
 def test_comments_are_still_told_from_code_in_a_file_that_is_not_parsed():
-    source = Source("a.py", f"x = {nested(depth=2001)}\nfloat(x)  # float\n")
+    source = Source("a.py", f"x = {nested(depth=30_000)}\nfloat(x)  # float\n")
     assert [source.region_at(2, 0), source.region_at(2, 12), source.region_at(1, 9)] == ["code", "comment", "code"]
 
 

@@ -99,7 +99,7 @@ SOURCES = {
     "calls": lambda: line("float(a);"),
     "brackets": lambda: "x = " + nested(),
     "nested-calls": lambda: "x = " + nested("float(", ")", 20_000),
-    "nested-under": lambda: "x = " + nested("float(", ")", 1999),
+    "nested-under": lambda: "x = " + nested("float(", ")", 990),
     "chain": lambda: "x = float(a)" + " + a" * DEEP,
     "calls-under": lambda: line("float(a);", MB),
     "unclosed": lambda: line("(", MB),
@@ -162,16 +162,17 @@ SEARCHES = {
 }
 
 
-def searched(search):
+def searched(search, depth=DEEP):
     def arrange(repo):
         repo.commit({RULE_PATH: rule_with(f"{{language: python, {search}}}")})
-        return changed(SOURCES["chain"])(repo)
+        return changed(lambda: "x = a" + "+a" * depth)(repo)
 
     return arrange
 
 
 PLACES = {
     "search": (SEARCHES, searched),
+    "search-under": (SEARCHES, lambda search: searched(search, 2400)),
     "budget": (
         {"under-200KB": lambda: line("x = 1\n", 200 * 1024 - 99), "over-200KB": lambda: line("x = 1\n", 201 * 1024)},
         lambda text: changed(text, "pay.py", *MODEL[:-1]),

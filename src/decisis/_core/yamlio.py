@@ -48,8 +48,10 @@ def load_mapping(text: str, path: str, first_line: int = 1, *, last_key_wins: bo
         raise YamlError(
             path, first_line + (mark.line if mark else 0), f"not valid YAML: {clip(problem, 300)}"
         ) from None
-    except (AssertionError, OverflowError, ValueError) as error:  # For `%YAML 1.3`, and an escape past Unicode's end.
-        raise YamlError(path, first_line, f"not valid YAML: {error}") from None
+    except (AssertionError, KeyError, OverflowError, ValueError):  # ruamel has no error of its own for these.
+        raise YamlError(
+            path, first_line, "not valid YAML: an unknown %YAML version, or an escape past Unicode"
+        ) from None
     if not data:
         return {}
     if not isinstance(data, dict):

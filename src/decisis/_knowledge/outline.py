@@ -21,6 +21,8 @@ _FENCE = lazy(r"`{3,}+(?!.*`)|~{3,}")
 _ITEM = lazy(r"(?:[-*+•]|\d{1,3}[.)]|#\.)[ \t]+(?:\[[xX]\][ \t]+)?")
 _RST_CODE = lazy(r"\.\. (?:code|code-block|sourcecode|toctree|literalinclude)::")
 _SENTENCE_END = lazy(r"`+[^`]*`+|\b(?:e\.g|i\.e|etc|vs|cf)\.|(?P<end>[.!?][*_\"')]*\s+(?=[^a-z\s])|[。！？])")
+_LONGEST_HEADING = 1000
+"""As the blocks under it carry it, each of which may search it."""
 
 
 class Block(NamedTuple):
@@ -99,7 +101,8 @@ class _Scanner:
             self._heading(level, self.blocks.pop().text, title.line)
 
     def _heading(self, level: int, title: str, line: int) -> None:
-        self.open_headings = [*(each for each in self.open_headings if each[0] < level), (level, title)]
+        above = (each for each in self.open_headings if each[0] < level)
+        self.open_headings = [*above, (level, title[:_LONGEST_HEADING])]
         self._add("heading", title, line)
 
     def _closing_fence(self, start: int, fence: str) -> int:

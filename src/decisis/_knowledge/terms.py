@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 
 from decisis._core.patterns import lazy
 from decisis._core.text import clip
@@ -22,13 +23,15 @@ it its may more must no not of on once one only or other our should so such than
 they this those to two was we were what when where which while who why will with would you your also all after before
 adr use used uses using def self return import const let var func function class true false none null nil new else
 """
+# The tokens of a huge text, all at once, would take thirty times its room.
+_STRETCH = lazy(r"(?s).{1,500000}[^\s,;]*")
 _ONE_WORD = {"power_shell": "powershell", "type_script": "typescript", "java_script": "javascript"}
 _STOP_WORDS = frozenset(_COMMON.split())
 
 
 def terms_of(text: str) -> Counter[str]:
     terms: dict[str, int] = {}
-    for token, times in Counter(_tokens(text)).items():
+    for token, times in Counter(chain.from_iterable(map(_tokens, _STRETCH.findall(text)))).items():
         for term in _terms_of_token(token):
             terms[term] = terms.get(term, 0) + times
     return Counter(terms)

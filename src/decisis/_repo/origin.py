@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from decisis._core.masking import masked_name
+from decisis._core.text import clip
 from decisis._repo.targets import Span
 from decisis._repo.workspace import Workspace
 
@@ -42,5 +43,5 @@ def origin_of(workspace: Workspace, span: Span, description: str, pull: PullOrig
         name=remote[2] if remote else workspace.root.name,
         branch=masked_name(branch) or None,
         head_commit=span.head_commit or (workspace.head if span.is_local else span.base_commit),
-        title=description.partition("\n")[0].lstrip("# ") or span.label,
+        title=clip(description.partition("\n")[0].lstrip("# "), 1000) or span.label,
     )

@@ -2,14 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, Literal, NamedTuple, cast
 
 from ast_grep_py import Config, SgNode, SgRoot
 
 from decisis._core.errors import InputError
 from decisis._repo.languages import GRAMMARS, language_of
-from decisis._repo.syntax_limits import LONG_LINE, TooLargeError, check_matches, is_walkable, obstacle_in
+from decisis._repo.syntax_limits import LONG_LINE, check_depth, check_matches, check_size, is_walkable, on_a_deep_stack
 
 Region = Literal["code", "comment", "string"]
 _INTERPOLATIONS = ("interpolation", "template_substitution", "command_substitution")
@@ -25,16 +25,16 @@ class _Span(NamedTuple):
 def parse(text: str, language: str) -> SgNode:
     if language not in GRAMMARS:
         raise InputError(f"there is no grammar for {language!r}; use a regex, or one of: {', '.join(GRAMMARS)}")
-    if obstacle := obstacle_in(text):
-        raise TooLargeError(obstacle)
+    check_size(text)
     return SgRoot(text, language).root()
 
 
 def find_all(text: str, language: str, config: Mapping[str, Any]) -> list[tuple[int, int]]:
     """The first and last line of each match of an ast-grep config, counted from 1."""
-    root = parse(text, language)
+    check_depth(root := parse(text, language))
+    search = partial(root.find_all, cast(Config, config))
     try:
-        nodes = root.find_all(cast(Config, config))
+        nodes = on_a_deep_stack(search) if "utils" in config else search()
     except Exception as error:  # noqa: BLE001 - ast-grep raises bare Exception for a bad rule.
         causes = str(error).partition("Stack backtrace")[0].strip().split("\n")
         raise InputError(f"ast-grep refuses it: {causes[-1].strip().lstrip('0123456789: ')}") from None
@@ -68,9 +68,7 @@ class Source:
     def region_at(self, line: int, column: int) -> Region:
         if not self._is_walkable:  # Then the start of the line has to tell.
             start = self.lines[line - 1][:LONG_LINE]
-            return (
-                Source(self.path, start).region_at(1, column) if column < len(start) and is_walkable(start) else "code"
-            )
+            return Source(self.path, start).region_at(1, column) if column < len(start) else "code"
         if self._tree:
             return _region_in_tree(self._tree, (line - 1, column))
         offset = self._line_starts[line - 1] + column

@@ -1,19 +1,23 @@
 """What ast-grep is not given. It has no limits of its own, and a stack that overflows in it ends the process."""
 
-import re
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
-from itertools import accumulate, islice
+from itertools import islice
 from typing import Any
+
+from ast_grep_py import SgNode
 
 from decisis._core.errors import InputError
 
 _LARGEST_SOURCE = 4 * 2**20
 _DEEPEST_SOURCE = 2000
+_SHORT_NODE = 1000
 _LONGEST_PATTERN = 4000
 _MOST_PARTS = 50_000
 _LONGEST_CHAIN = 200
 _MOST_COLUMNS = 2 * 10**8
+_STACK = 256 * 2**20
 LONG_LINE = 20_000
 _OPPOSITES = ({"has", "inside"}, {"precedes", "follows"}, {"ofRule"})
 
@@ -22,21 +26,27 @@ class TooLargeError(InputError):
     """The message says what about the source keeps it from being searched."""
 
 
-@lru_cache(maxsize=16)
-def obstacle_in(text: str) -> str | None:
+def check_size(text: str) -> None:
     """A tree takes up to 300 bytes for each byte of its text."""
     if len(text) > _LARGEST_SOURCE:
-        return f"it is larger than {_LARGEST_SOURCE >> 20} MB"
-    if sum(map(text.count, "([{")) > _DEEPEST_SOURCE:
-        steps = (1 if bracket in "([{" else -1 for bracket in re.sub(r"[^()\[\]{}]+", "", text))
-        if max(accumulate(steps, lambda depth, step: max(0, depth + step))) > _DEEPEST_SOURCE:
-            return f"its brackets nest more than {_DEEPEST_SOURCE:,} deep"
-    return None
+        raise TooLargeError(f"it is larger than {_LARGEST_SOURCE >> 20} MB")
+
+
+@lru_cache(maxsize=16)
+def check_depth(root: SgNode) -> None:
+    """Searches recurse, or take time in the square of the depth. A short node cannot be deep, and is not entered."""
+    level = [root]
+    for _ in range(_DEEPEST_SOURCE):
+        if not (
+            level := [child for node in level if len(node.text()) > _SHORT_NODE for child in node.named_children()]
+        ):
+            return
+    raise TooLargeError(f"its syntax nests more than {_DEEPEST_SOURCE:,} deep")
 
 
 def is_walkable(text: str) -> bool:
     """Whether one may ask for the place of any node. Each answer takes ast-grep a pass over the node's line."""
-    return not obstacle_in(text) and _longest_line(text) <= LONG_LINE
+    return len(text) <= _LARGEST_SOURCE and _longest_line(text) <= LONG_LINE
 
 
 def check_matches(text: str, number: int) -> None:
@@ -46,6 +56,19 @@ def check_matches(text: str, number: int) -> None:
 
 def _longest_line(text: str) -> int:
     return max(map(len, text.split("\n")))
+
+
+def on_a_deep_stack(search: Callable[[], list[SgNode]]) -> list[SgNode]:
+    """A util that calls itself takes kilobytes of stack for each level of the tree. Only what is used is paid for."""
+    from concurrent.futures import ThreadPoolExecutor  # Few checks have utils.
+
+    with ThreadPoolExecutor(1) as pool:
+        usual = threading.stack_size(_STACK)
+        try:
+            found = pool.submit(search)
+        finally:
+            threading.stack_size(usual)
+        return found.result()
 
 
 def check_config(config: Mapping[str, Any]) -> None:
