@@ -19,8 +19,9 @@ from decisis._models.catalog import ROLES
 from decisis._models.other_providers import OtherProviderModel
 from decisis._models.protocol import Request
 
+from support.documents import SPEC_PATH
 from support.samples import claim, rule
-from support.server import HANG_UP, Raw, in_turn
+from support.server import HANG_UP, Raw, StandIn, in_turn
 
 MODELS = ["anthropic:claude-sonnet-5-6", "openai:gpt-5.5", "openai:my-own-server", "ollama:qwen3"]
 BOTH = MODELS[:2]
@@ -252,3 +253,69 @@ def test_a_reply_that_was_cut_off_is_paid_for(breaking, server, monkeypatch):
     server.on(investigate=EMPTY, hunt=Raw("{", input_tokens=5_000, is_cut_off=True))
     result = breaking.review("--model", "openai:gpt-6.1-sol")
     assert (result.code, result.json["usage"]["input_tokens"]) == (3, 15_000)
+
+
+@pytest.mark.parametrize("status", [301, 302, 307, 308])
+def test_neither_code_nor_a_header_follows_a_redirect_to_another_server(breaking, server, status):
+    elsewhere = StandIn()
+    os.environ["OPENAI_CUSTOM_HEADERS"] = "Api-Key: for-the-gateway"
+    moved = Raw(status=status, headers={"Location": f"{elsewhere.url}/v1/chat/completions?token=abc"})
+    server.on(investigate=moved, hunt=moved)
+    result = breaking.review()
+    elsewhere.shutdown()
+    elsewhere.server_close()
+    assert (result.code, elsewhere.seen) == (3, [])
+    assert f"redirected to {elsewhere.url}, which is not followed" in result.json["failures"][0]
+
+
+def test_a_redirect_within_the_server_is_followed_but_not_for_ever(breaking, server):
+    moved = Raw(status=308, headers={"Location": "/v2/chat/completions"})
+    server.on(hunt=lambda request: {"findings": []} if request.path.startswith("/v2/") else moved)
+    assert breaking.review().code == 0
+    assert "dummy-key-1234" in str(server.asked("hunt")[-1].headers)
+    server.on(hunt=moved)
+    assert "which is not followed" in breaking.review("--no-cache").json["failures"][0]
+
+
+def test_a_port_that_cannot_be_is_named(breaking, server):
+    os.environ["OPENAI_BASE_URL"] = f"http://127.0.0.1:{2**16 + server.server_port}/v1"
+    assert "base URL" in breaking.review().json["failures"][0]
+
+
+def test_openais_headers_are_not_sent_to_ollama(breaking, server):
+    os.environ.update(OPENAI_CUSTOM_HEADERS="Api-Key: for-the-gateway", OLLAMA_CUSTOM_HEADERS="X-Team: payments")
+    assert breaking.review("--model", "ollama:qwen3").code == 0
+    assert all(each.headers["x-team"] == "payments" and "gateway" not in str(each.headers) for each in server.seen)
+
+
+@pytest.mark.parametrize(
+    ("model", "variable", "value"),
+    [
+        ("openai:my-own-server", "OPENAI_CUSTOM_HEADERS", "X-Team: a\nApi-Key: open-sesame"),
+        ("anthropic:my-own", "ANTHROPIC_CUSTOM_HEADERS", "Authorization: Bearer open-sesame"),
+        ("cmd:sh -c 'echo Who is $MY_KEY? >&2; exit 1'", "MY_KEY", "open-sesame"),
+        pytest.param("openai-chat:my-own", "OPENAI_API_KEY", "open-sesame", marks=pytest.mark.slow),
+    ],
+)
+def test_a_secret_that_an_error_repeats_is_not_shown(breaking, server, model, variable, value):
+    os.environ[variable] = value
+    server.on(investigate=Raw("Who is open-sesame?", 401), hunt=Raw("Who is open-sesame?", 401))
+    assert "Who is [REDACTED:api-key]?" in breaking.review("--model", model).json["failures"][0]
+
+
+@pytest.mark.parametrize("status", [502, 504, 520, 524])
+def test_what_a_gateway_gave_up_on_has_no_known_cost(breaking, server, monkeypatch, status):
+    as_the_vendor(monkeypatch, server)
+    server.on(hunt=in_turn(Raw("No word from the origin", status), {"findings": []}))
+    assert "cost_usd" not in breaking.review("--model", "openai:gpt-4.1").json["usage"]
+
+
+@pytest.mark.slow
+def test_a_call_that_a_documents_review_gave_up_on_has_no_known_cost(sage, server, monkeypatch):
+    as_the_vendor(monkeypatch, server)
+    asyncio.run(open_model("openai:gpt-4.1", None).complete(hunt_request()))  # Loads what is slow to load.
+    release = threading.Event()
+    server.on(document=in_turn("Not JSON", lambda _: release.wait(30) and HANG_UP))
+    usage = sage.run("doc", SPEC_PATH, "--model", "openai:gpt-4.1", "--timeout", "2", "--format", "json").json["usage"]
+    release.set()
+    assert (usage["calls"], "cost_usd" in usage, usage.get("calls_without_tokens")) == (2, False, 1)

@@ -13,11 +13,11 @@ from decisis._core.errors import InputError
 from decisis._core.scratch import scratch_folder
 from decisis._models.process import Finished, run
 from decisis._models.protocol import LARGEST_REPLY, LastingError, NoAnswerError, TooLongError, error_for_status
+from decisis._models.refusals import TOO_LONG
 
 _EVERY_PROGRAM = re.compile(
     r"PATH|HOME|USER|LOGNAME|LANG|LC_ALL|(?i:(?:https?|all|no)_proxy)|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS"
 )
-_SECRET = re.compile(r"KEY$|TOKEN|SECRET|PASSPHRASE|HEADERS")
 
 
 class Agent:
@@ -44,14 +44,8 @@ class Agent:
 
     def failure(self, said: str, status: int | None = None, kind: type[NoAnswerError] | None = None) -> NoAnswerError:
         """Without a `kind`, the HTTP status decides."""
-        for name, value in self._env.items():
-            # Servers echo the key that they refuse, and it need not have a shape that masking knows.
-            if _SECRET.search(name) and len(value) >= 8:
-                said = said.replace(value, "[REDACTED:api-key]")
         kind = kind or error_for_status(status)
-        return kind(
-            "the request is too long for the model's context" if kind is TooLongError else f"{self._name}: {said}"
-        )
+        return kind(TOO_LONG if kind is TooLongError else f"{self._name}: {said}")
 
     def crash(self, finished: Finished) -> NoAnswerError:
         """It ended without a result. If it refused an option, as another version may, it will do so every time."""

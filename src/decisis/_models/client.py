@@ -12,6 +12,7 @@ from decisis._core.depth import Effort
 from decisis._core.masking import Masker
 from decisis._core.text import clip, digest, encodable, squeeze
 from decisis._models.cache import Cache
+from decisis._models.keys import without_keys
 from decisis._models.protocol import (
     LARGEST_REPLY,
     LastingError,
@@ -166,7 +167,7 @@ class Client:
         except (WaitingError, TooLongError):
             raise
         except NoAnswerError as error:
-            reason = clip(squeeze(self._shared.mask(str(error))), 300)
+            reason = clip(squeeze(self._shared.mask(without_keys(str(error)))), 300)
             self._failures += isinstance(error, PassingError)
             if isinstance(error, LastingError) or self._failures >= _FAILURES_TO_GIVE_UP:
                 self._given_up = self._given_up or reason
@@ -211,6 +212,9 @@ class Client:
                 self._failures += 1
                 shared.usage.add(Reply(""))
                 raise NoAnswerError(f"no reply within {shared.timeout:g} s (see --timeout)") from None
+            except asyncio.CancelledError:  # As by a caller's own time limit, after which the run is still reported.
+                shared.usage.add(Reply(""))
+                raise
             except WaitingError:
                 shared.usage.calls -= 1
                 shared.budget.charge(estimate, Reply(""))

@@ -24,7 +24,7 @@ class Call:
 
     @property
     def instructions(self) -> str:
-        return instructions_of(self.request, with_schema=not self.traits.takes_schemas)
+        return self.request.instructions if self.traits.takes_schemas else self.request.instructions_with_schema
 
     @property
     def effort(self) -> str | None:
@@ -136,11 +136,6 @@ class Responses:
         stop = "content_filter" if any(part["type"] == "refusal" for part in parts) else reason
         cut_off_by = "length" if stop == "max_output_tokens" else stop
         return _of_openai(_joined(parts, "output_text"), cut_off_by, body.get("usage"), "input_tokens", "output_tokens")
-
-
-def instructions_of(request: Request, *, with_schema: bool) -> str:
-    schema = json.dumps(request.schema, separators=(",", ":"))
-    return request.instructions + f"\nThe schema: {schema}\n" * with_schema
 
 
 def _of_openai(text: object, cut_off_by: str | None, usage: object, way_in: str, way_out: str) -> Completion:

@@ -17,6 +17,7 @@ from decisis._models.protocol import FREE, LARGEST_REPLY, LastingError, NoAnswer
 _LARGEST_BODY = 8 * LARGEST_REPLY
 """Escapes and the model's reasoning come on top of the reply."""
 _QUIET_SECONDS = 60
+_MOST_REDIRECTS = 5
 _tls = cache(httpx2.create_ssl_context)
 
 
@@ -28,10 +29,13 @@ class Response(NamedTuple):
 
 async def post(url: str, headers: Mapping[str, str], body: object) -> Response:
     """Raises NoAnswerError."""
-    extensions = {"trace": _keep_alive}
     try:
-        async with _client(headers) as client, client.stream("POST", url, json=body, extensions=extensions) as response:
-            return Response(response.status_code, await _body_of(response), _retry_after(response.headers))
+        async with _client(headers) as client:
+            return await _exchange(client, httpx2.URL(url), body)
+    except ExceptionGroup as group:
+        if not group.subgroup(OverflowError):
+            raise
+        raise LastingError("the port of the base URL or of the proxy is above 65535").having_spent(FREE) from None
     except (httpx2.InvalidURL, httpx2.UnsupportedProtocol):
         raise LastingError("the base URL is not an http or https address").having_spent(FREE) from None
     except httpx2.LocalProtocolError:  # Its words would hold the header's value.
@@ -42,10 +46,31 @@ async def post(url: str, headers: Mapping[str, str], body: object) -> Response:
         raise PassingError(f"the connection failed: {str(error) or type(error).__name__}") from None
 
 
+async def _exchange(client: httpx2.AsyncClient, url: httpx2.URL, body: object) -> Response:
+    """The library would take the code and the custom headers along to wherever it is redirected."""
+    for _ in range(_MOST_REDIRECTS + 1):
+        async with client.stream("POST", url, json=body, extensions={"trace": _keep_alive}) as response:
+            if not (following := response.next_request):
+                return Response(response.status_code, await _body_of(response), _retry_after(response.headers))
+        is_followed = following.method == "POST" and _is_same_server(url, following.url)
+        url = following.url
+        if not is_followed:
+            break
+    where = f"{url.scheme}://{url.netloc.decode()}"
+    message = f"redirected to {where}, which is not followed; if the server has moved, change the base URL"
+    raise LastingError(message).having_spent(FREE)
+
+
+def _is_same_server(url: httpx2.URL, other: httpx2.URL) -> bool:
+    """A step up to HTTPS counts. The port is None where it is the scheme's own."""
+    is_upgrade = url.port is None and other.scheme == "https"
+    return (url.host, url.port) == (other.host, other.port) and (url.scheme == other.scheme or is_upgrade)
+
+
 def _client(headers: Mapping[str, str]) -> httpx2.AsyncClient:
     headers = {"User-Agent": f"decisis/{__version__}", "Accept": "application/json", **headers}
     try:
-        return httpx2.AsyncClient(headers=headers, timeout=None, follow_redirects=True, verify=_tls())
+        return httpx2.AsyncClient(headers=headers, timeout=None, verify=_tls())
     except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
         # Not the error's own words, since a proxy's address can hold a password.
         names = "the key, HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE"

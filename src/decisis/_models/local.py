@@ -109,7 +109,7 @@ def _end(process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
 
 
 def _chat(request: Request) -> dict[str, Any]:
-    instructions = f"{request.instructions}\nThe schema: {json.dumps(request.schema, separators=(',', ':'))}\n"
+    instructions = request.instructions_with_schema
     if "lookups" in request.schema.get("properties", {}):
         instructions += "Look-ups are not available: leave `lookups` empty, and answer from what you have.\n"
     # llama.cpp would take a `<|im_end|>` in a diff for the end of the turn. Anchoring ignores the added space.

@@ -11,10 +11,9 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
 from decisis._core.errors import InputError
-from decisis._models.dialects import instructions_of
 from decisis._models.prices import price
 from decisis._models.protocol import FREE, LastingError, NoAnswerError, PassingError, Reply, Request, TooLongError
-from decisis._models.refusals import TOO_LONG, cut_off, is_about_schemas, refusal, without_key
+from decisis._models.refusals import TOO_LONG, cut_off, is_about_schemas, refusal
 from decisis._models.traits import most_tokens
 
 
@@ -22,7 +21,6 @@ class OtherProviderModel:
     def __init__(self, provider: str, model_name: str) -> None:
         self.name = provider
         prefix = provider.upper().replace("-", "_")
-        self._key = os.environ.get(f"{prefix}_API_KEY", "")
         self.identity = f"{provider}:{model_name}@{os.environ.get(f'{prefix}_BASE_URL') or None}"
         try:
             self._model = infer_model(f"{provider}:{model_name}")
@@ -40,11 +38,9 @@ class OtherProviderModel:
                 self._takes_schemas = False
                 response = await self._send(request)
         except exceptions.ModelAPIError as error:
-            failure = self._translate(error)
-            failure.args = (without_key(str(failure), self._key),)
-            raise failure from None
+            raise self._translate(error) from None
         except Exception as error:  # noqa: BLE001 - The SDKs raise anything at a body that is not their API's.
-            raise PassingError(without_key(f"the server's answer cannot be read: {error}", self._key)) from None
+            raise PassingError(f"the server's answer cannot be read: {error}") from None
         return self._reply_in(response)
 
     async def _send(self, request: Request) -> ModelResponse:
@@ -56,7 +52,7 @@ class OtherProviderModel:
         settings: ModelSettings = {"max_tokens": most_tokens(thinks=thinks)}
         if thinks:
             settings["thinking"] = request.effort.value
-        instructions = instructions_of(request, with_schema=not self._takes_schemas)
+        instructions = request.instructions if self._takes_schemas else request.instructions_with_schema
         return await model_request(
             self._model,
             [ModelRequest.user_text_prompt(request.input, instructions=instructions)],

@@ -19,6 +19,11 @@ class Request:
     schema: Mapping[str, Any]
     effort: Effort = Effort.MEDIUM
 
+    @property
+    def instructions_with_schema(self) -> str:
+        """For a model that cannot be handed the schema by itself."""
+        return f"{self.instructions}\nThe schema: {json.dumps(self.schema, separators=(',', ':'))}\n"
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), ensure_ascii=False, indent=1) + "\n"
 

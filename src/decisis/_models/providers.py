@@ -9,9 +9,10 @@ from functools import cached_property
 from decisis._core.errors import InputError
 from decisis._models.dialects import Call, ChatCompletions, Dialect, Messages, Responses
 from decisis._models.http import Response, post
+from decisis._models.keys import headers_in
 from decisis._models.prices import VENDOR_URLS, is_vendors, price
-from decisis._models.protocol import NoAnswerError, PassingError, Reply, Request
-from decisis._models.refusals import cut_off, is_about_schemas, refusal, without_key
+from decisis._models.protocol import PassingError, Reply, Request
+from decisis._models.refusals import cut_off, is_about_schemas, refusal
 from decisis._models.traits import Traits, traits_of
 
 _OLLAMA_URL = "http://localhost:11434/v1"
@@ -24,27 +25,20 @@ class ProviderModel:
         self.name = provider
         self._model_name = model_name
         prefix = provider.upper()
-        self._key = os.environ.get(f"{prefix}_API_KEY", "").strip()
+        key = os.environ.get(f"{prefix}_API_KEY", "").strip()
         url = os.environ.get(f"{prefix}_BASE_URL") or (_OLLAMA_URL if provider == "ollama" else None)
-        if not (self._key or url):
+        if not (key or url):
             raise InputError(f"--model {provider}:{model_name} needs {prefix}_API_KEY")
         self.identity = f"{provider}:{model_name}@{url}"
         self._url = url or VENDOR_URLS[provider]
         self._dialect = _dialect_of(provider, has_own_url=bool(url))
-        self._headers = _headers_of(provider, self._key)
+        self._headers = _headers_of(provider, key)
 
     @cached_property
     def traits(self) -> Traits:
         return traits_of(self.name, self._model_name)
 
     async def complete(self, request: Request) -> Reply:
-        try:
-            return await self._complete(request)
-        except NoAnswerError as error:
-            error.args = (without_key(str(error), self._key),)
-            raise
-
-    async def _complete(self, request: Request) -> Reply:
         had_schema = self.traits.takes_schemas
         response = await self._send(request)
         if had_schema and is_about_schemas(response.status, response.body.decode(errors="replace")):
@@ -93,6 +87,4 @@ def _headers_of(provider: str, key: str) -> dict[str, str]:
         headers["anthropic-version"] = _ANTHROPIC_VERSION
     elif provider == "openai":
         headers |= {name.lower(): value for name, each in _OPENAI_HEADERS.items() if (value := os.environ.get(each))}
-    variable = "ANTHROPIC_CUSTOM_HEADERS" if provider == "anthropic" else "OPENAI_CUSTOM_HEADERS"
-    lines = (line.partition(":") for line in os.environ.get(variable, "").split("\n"))
-    return headers | {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
+    return headers | headers_in(os.environ.get(f"{provider.upper()}_CUSTOM_HEADERS", ""))

@@ -24,6 +24,8 @@ _LASTING = re.compile(
     r"|(?:spend|usage)_limit_(?:exceeded|reached)|reached your specified.{0,40}api usage limits",
     re.IGNORECASE,
 )
+_GAVE_UP = (502, 504, 520, 524)
+"""A gateway that gave up waiting says nothing of what the model behind it went on to do. The 52x are Cloudflare's."""
 
 
 def refusal(provider: str, status: int | None, body: object, retry_after: float | None = None) -> NoAnswerError:
@@ -35,8 +37,7 @@ def refusal(provider: str, status: int | None, body: object, retry_after: float 
     if not issubclass(kind, PassingError):
         return kind(message).having_spent(FREE)
     error = kind(message, retry_after)
-    # A gateway that gave up waiting says nothing of what the model behind it went on to do.
-    return error if status in (None, 502, 504) else error.having_spent(FREE)
+    return error if status is None or status in _GAVE_UP else error.having_spent(FREE)
 
 
 def cut_off(reason: str, reply: Reply) -> NoAnswerError:
@@ -46,11 +47,6 @@ def cut_off(reason: str, reply: Reply) -> NoAnswerError:
 def is_about_schemas(status: int, said: str) -> bool:
     words = ("response_format", "json_schema", "output_config")
     return status in (400, 422, 501) and any(word in said for word in words)
-
-
-def without_key(message: str, key: str) -> str:
-    """Servers echo the key that they refuse, and it need not have a shape that masking knows."""
-    return message.replace(key, "[REDACTED:api-key]") if len(key) >= 8 else message
 
 
 def _message_in(body: object) -> str:
