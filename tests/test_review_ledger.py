@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from decisis._ledger.places import ledger_of_change
+from decisis._repo import limits
 
 from support.defects import BUGGY, PAGES, defect, finds
 from support.repo import everything_under
@@ -93,6 +94,15 @@ def test_rejecting_one_secret_does_not_reject_the_next(repo):
     assert TOKEN not in path_of(repo).read_text()
     result = repo.write({".env": None, "a.py": f'key = "ghp_{noise(36, seed=1)}"\n'}).review()
     assert (ids(result), news(result, "fixed")) == ([("F-003", 1)], ["F-001"])
+
+
+def test_a_secret_is_not_fixed_by_its_file_growing_too_large_to_read(repo, monkeypatch):
+    repo.commit().git("checkout", "-qb", "topic")
+    repo.commit({"dump.dat": f"key={TOKEN}\n"}).review("--branch")
+    repo.commit({"dump.dat": f"key={TOKEN}\n" + "\0" * 300_000})
+    monkeypatch.setattr(limits, "MOST_BYTES", 200_000)
+    result = repo.review("--branch")
+    assert (result.states, statuses(repo, "topic")) == ({"dump.dat": "skipped"}, {"F-001": "open"})
 
 
 def test_a_deferred_finding_is_shown_as_deferred(checked):

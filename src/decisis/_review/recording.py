@@ -212,7 +212,7 @@ class _Clerk:
     def _raised(self, index: int) -> Raised:
         if index not in self._sightings:
             finding = self.scrutiny.outcome.findings[index]
-            sighting = Sighting.of(finding, self.scrutiny.ground, self._remains.unmasked)
+            sighting = Sighting.of(finding, self.scrutiny.ground, lambda path: self._remains.unmasked(path) or ())
             self._sightings[index] = Raised(claim_of(finding), region_of(finding), sighting, Grade.of(finding.severity))
         return self._sightings[index]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from decisis._core.text import decode, lines_of
 from decisis._ledger.anchors import Finder, ReadLines, anchor_at
 from decisis._ledger.entry import Entry
-from decisis._repo.limits import MOST_BYTES
+from decisis._repo import limits
 from decisis._repo.tree import Tree
 from decisis._review.sighting import SECRETS, Sighting, hint_of
 
@@ -18,7 +18,7 @@ class Remains:
     tree: Tree
     lines: ReadLines
     _finders: dict[str, Finder] = field(default_factory=dict)
-    _unmasked: dict[str, list[str]] = field(default_factory=dict)
+    _unmasked: dict[str, list[str] | None] = field(default_factory=dict)
     _hints: dict[tuple[str, int], set[str]] = field(default_factory=dict)
 
     def finder(self, path: str) -> Finder:
@@ -26,20 +26,21 @@ class Remains:
             self._finders[path] = Finder(self.lines(path) or ())
         return self._finders[path]
 
-    def unmasked(self, path: str) -> list[str]:
-        """Only for telling secrets apart."""
+    def unmasked(self, path: str) -> list[str] | None:
+        """Only for telling secrets apart. None for a file that is there, and cannot be read."""
         if path not in self._unmasked:
-            files = self.tree.read_many([path], MOST_BYTES) if path in self.tree else {}
-            self._unmasked[path] = lines_of(decode(files.get(path, b"")))
+            data = self.tree.read_many([path], limits.MOST_BYTES).get(path) if path in self.tree else b""
+            self._unmasked[path] = None if data is None else lines_of(decode(data))
         return self._unmasked[path]
 
     def hold(self, entry: Entry, is_foreign: Callable[[int], bool] = lambda _: False) -> bool:
         """A foreign line does not count as its code."""
         seen, region = Sighting.kept_in(entry), entry.region
-        if entry.checked_by == SECRETS:
-            return seen.code in self._hints_in(region.file, region.end - region.start + 1)
-        if self.lines(region.file) is None and region.file in self.tree:
+        is_secret = entry.checked_by == SECRETS
+        if (self.unmasked if is_secret else self.lines)(region.file) is None and region.file in self.tree:
             return True  # What cannot be read is not known to have changed.
+        if is_secret:
+            return seen.code in self._hints_in(region.file, region.end - region.start + 1)
         finder = self.finder(region.file)
         is_there = entry.anchor.get("length") == 0 or finder.follow(Entry({"anchor": entry.anchor}), is_foreign)
         gone = anchor_at(region, ()) | {"fingerprint": seen.code, "length": seen.removed}
@@ -47,6 +48,6 @@ class Remains:
 
     def _hints_in(self, path: str, height: int) -> set[str]:
         if (path, height) not in self._hints:
-            raw = self.unmasked(path)
+            raw = self.unmasked(path) or []
             self._hints[path, height] = {hint_of(raw[start : start + height]) for start in range(len(raw))}
         return self._hints[path, height]
