@@ -2,12 +2,11 @@
 
 import re
 import time
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from decisis._core.finding import Rejected, Trial, Why
+from decisis._core.finding import Anchor, Rejected, Trial, Why
 from decisis._core.text import clip, count, digest, squeeze
 from decisis._knowledge.rules import Rule
 from decisis._models.client import Client
@@ -20,7 +19,7 @@ from decisis._review.footing import Footing, Ruling
 from decisis._review.parts import Piece, size_of
 from decisis._review.proofs import check_quotes
 from decisis._review.rounds import Halt, Policy, Round, Rounds, halting
-from decisis._review.verdicts import Standing, Weighed, weigh
+from decisis._review.verdicts import Fate, Weighed, weigh
 
 _FINDINGS_PER_REQUEST = 10
 _LARGEST_WHOLE_FILE = 40_000
@@ -40,7 +39,7 @@ class Challenge:
         outcome, started = self.desk.outcome, time.monotonic()
         policy = Policy(self.desk.plan.timeout_ms)
         settled = [finding for finding in outcome.findings if not finding.votes]
-        unsettled = [Weighed(finding, Standing.UNSETTLED) for finding in outcome.findings if finding.votes]
+        unsettled = [Weighed(finding, Fate.UNSETTLED) for finding in outcome.findings if finding.votes]
         rounds: list[Round] = []
         halt, elapsed_ms = None, 0
         while not halt and not outcome.waiting_paths:
@@ -49,8 +48,8 @@ class Challenge:
                 each for batch in await self.desk.side_by_side("Challenging findings", batches) for each in batch
             ]
             quoted_before = sum(len(each.quoted) for each in unsettled)
-            settled += (each.finding for each in results if each.standing is Standing.SETTLED)
-            unsettled = [each for each in results if each.standing is Standing.UNSETTLED]
+            settled += (each.finding for each in results if each.fate is Fate.SETTLED)
+            unsettled = [each for each in results if each.fate is Fate.UNSETTLED]
             rounds.append(_record(results, quoted_before))
             outcome.rejected += rounds[-1].refuted
             elapsed_ms = round(1000 * (time.monotonic() - started))
@@ -128,13 +127,13 @@ class Challenge:
     def _brief(self, batch: list[Weighed]) -> Brief:
         ground = self.desk.ground
         piece = self.desk.surroundings.widened(ground.change.by_path[batch[0].finding.anchor.path])
-        part = (piece if size_of((piece,)) <= _LARGEST_WHOLE_FILE else _near(piece, batch, 80),)
+        part = (piece if size_of((piece,)) <= _LARGEST_WHOLE_FILE else piece.around(_anchors(batch), 80),)
         return Brief(part, self.decisions, ground, self.desk.surroundings.related(part), told=frozenset(self.desk.told))
 
     def _least(self, batch: list[Weighed]) -> Brief:
         """For a model with a small context."""
         brief = self._brief(batch)
-        return replace(brief, part=(_near(brief.part[0], batch, 15),)).without_related().without_decisions()
+        return replace(brief, part=(brief.part[0].around(_anchors(batch), 15),)).without_related().without_decisions()
 
     def _describe(self, number: int, weighed: Weighed, done: int) -> str:
         """Neither the finder's name nor its severity is told, so that they cannot sway the verdict."""
@@ -171,27 +170,21 @@ def _unjudged(answer: VerifyAnswer, batch: list[Weighed]) -> list[Weighed]:
     return [each for number, each in enumerate(batch, 1) if number not in judged]
 
 
-def _near(piece: Piece, batch: list[Weighed], reach: int) -> Piece:
-    def first_at(number: int) -> int:
-        return bisect_left(piece.lines, number, key=lambda line: line.new)
-
-    anchors = [each.finding.anchor for each in batch]
-    rows = {row for each in anchors for row in range(first_at(each.start - reach), first_at(each.end + reach + 1))}
-    return Piece(piece.file, tuple(piece.lines[row] for row in sorted(rows)[: 8 * reach * len(anchors)]))
+def _anchors(batch: list[Weighed]) -> list[Anchor]:
+    return [each.finding.anchor for each in batch]
 
 
 def _record(results: list[Weighed], quoted_before: int) -> Round:
-    def with_standing(standing: Standing) -> list[Weighed]:
-        return [each for each in results if each.standing is standing]
+    def with_fate(fate: Fate) -> list[Weighed]:
+        return [each for each in results if each.fate is fate]
 
     return Round(
         challenged=len(results),
-        passed=len(with_standing(Standing.SETTLED)),
+        passed=len(with_fate(Fate.SETTLED)),
         new_evidence=sum(len(each.quoted) for each in results) - quoted_before,
         refuted=tuple(
-            Rejected.of(each.finding, Why.REFUTED, f"refuted: {each.remark}")
-            for each in with_standing(Standing.REFUTED)
+            Rejected.of(each.finding, Why.REFUTED, f"refuted: {each.remark}") for each in with_fate(Fate.REFUTED)
         ),
-        unsettled=tuple(each.finding for each in with_standing(Standing.UNSETTLED)),
+        unsettled=tuple(each.finding for each in with_fate(Fate.UNSETTLED)),
         contradictions=tuple(digest(*each.finding.merged_from)[:16] for each in results if each.is_contradiction),
     )

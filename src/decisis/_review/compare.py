@@ -15,9 +15,8 @@ from decisis._repo.change import Change, ChangedFile
 from decisis._review.ground import Ground
 from decisis._review.listing import Listing, with_details
 from decisis._review.parts import Part, Piece, halve_if_worthwhile, pack, size_of, text_of
-from decisis._review.result import Noted
 from decisis._review.standing import wording_of
-from decisis._review.story import changed_files_section, comments_sections, description_section
+from decisis._review.story import changed_files_section, comments_sections, description_section, risks_section
 
 RULES_PER_REQUEST = 100
 PART_SIZE = 120_000
@@ -58,11 +57,6 @@ class Comparison:
             middle = len(self.rules) // 2
             return _comparisons([self.rules[:middle], self.rules[middle:]], self.part)
         return [each for part in parts or () for each in _comparisons([self.rules], part)]
-
-
-def risks_section(risks: Sequence[Noted]) -> str:
-    rows = [f"{each.id} ({each.severity}, {each.remark}) {each.place}: {each.claim}" for each in risks]
-    return section("KNOWN RISKS", "\n".join(rows)) if rows else ""
 
 
 def choose_rules(rules: Sequence[Rule], ground: Ground, cap: int, judged: Collection[str] = ()) -> list[Rule]:

@@ -37,7 +37,7 @@ def consult(
     bench: "Bench | None" = None,
 ) -> None:
     # Even with no cache, `resume` must not ask the other models again.
-    own = Cache(run.folder / "answers") if "host" in (*options.models, options.verifier) else None
+    own = Cache(run.folder / "answers") if options.asks_host else None
     cache = Cache() if options.use_cache else own
     effort = options.effort or plan.depth.effort
     shared = Shared(
@@ -55,7 +55,7 @@ def consult(
     progress(Stage.HUNTER, "")
     asyncio.run(panel.review(desk, bench))
     outcome.hunters = tuple(client.model.name for client in panel.hunters)
-    for model in {id(client): client.model for client in [*panel.hunters, *panel.verifiers]}.values():
+    for model in (client.model for client in dict.fromkeys([*panel.hunters, *panel.verifiers])):
         outcome.pending += model.pending.values() if isinstance(model, HostModel) else ()
     if not outcome.pending:
         with shared.caching():

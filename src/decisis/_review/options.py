@@ -54,5 +54,10 @@ class Options:
     prove: Proving | None = None
 
     @property
+    def asks_host(self) -> bool:
+        """Such a run stops for answers, and is resumed."""
+        return "host" in (*self.models, self.verifier)
+
+    @property
     def knowledge_depth(self) -> Depth:
         return self.depth or Depth.STANDARD

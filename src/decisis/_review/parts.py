@@ -1,10 +1,12 @@
 """The diff as a model sees it, cut into parts that each fit one request."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from decisis._core.finding import Anchor
 from decisis._core.text import digest
 from decisis._repo.change import ChangedFile
 from decisis._repo.diff import Line
@@ -43,6 +45,15 @@ class Piece:
         # A removed line has the number of the line that follows it.
         near = {n for line in changed for n in range(line.new - reach, line.new + reach + (line.tag == "+"))}
         return replace(self, lines=tuple(line for line in self.lines if line.tag != " " or line.new in near))
+
+    def around(self, anchors: Sequence[Anchor], reach: int) -> "Piece":
+        """With only the lines that are so near to an anchor, and a bound on them, as removed ones have no length."""
+
+        def first_at(number: int) -> int:
+            return bisect_left(self.lines, number, key=lambda line: line.new)
+
+        rows = {row for each in anchors for row in range(first_at(each.start - reach), first_at(each.end + reach + 1))}
+        return Piece(self.file, tuple(self.lines[row] for row in sorted(rows)[: 8 * reach * len(anchors)]))
 
     def _rows(self) -> Iterator[str]:
         file = self.file

@@ -33,7 +33,7 @@ _MOST_ENTRIES = 200
 """Of one review. Nobody rejects more than these one by one, and a sweeping check must stay fast."""
 
 
-class _Minutes(NamedTuple):
+class _Entered(NamedTuple):
     findings: list[Finding]
     rejected: list[Rejected]
     warnings: list[str]
@@ -44,7 +44,7 @@ def record(docket: Docket, scrutiny: Scrutiny, root: Path) -> None:
     """It is worked out on a copy first, so that a review with nothing new takes no lock."""
     outcome, draft = scrutiny.outcome, Ledger(deepcopy(docket.ledger.data))
     clerk = _Clerk(docket, scrutiny)
-    minutes, is_kept = clerk.enter(draft), draft == docket.ledger
+    entered, is_kept = clerk.enter(draft), draft == docket.ledger
     # While answers are awaited, findings have not been challenged yet.
     if not is_kept and docket.is_writable and not (scrutiny.options.dry_run or outcome.pending):
         try:
@@ -52,20 +52,20 @@ def record(docket: Docket, scrutiny: Scrutiny, root: Path) -> None:
                 if ledger == docket.ledger:
                     ledger.data.update(draft.data)
                 else:  # It was written while the models were at work.
-                    minutes = clerk.enter(ledger)
+                    entered = clerk.enter(ledger)
             is_kept = True
-            _keep_tests(minutes.findings, outcome.warnings)
+            _keep_tests(entered.findings, outcome.warnings)
         except OutOfReachError as error:
             if scrutiny.options.ledger or disk_fault(error):
                 outcome.failures[str(error)] = ["keeping the findings"]
             else:
                 outcome.warnings.append(str(error))
-    minutes = minutes if is_kept else _unwritten(minutes, docket.ledger)
-    outcome.findings = minutes.findings
-    outcome.rejected += minutes.rejected
-    outcome.warnings += minutes.warnings
+    entered = entered if is_kept else _unwritten(entered, docket.ledger)
+    outcome.findings = entered.findings
+    outcome.rejected += entered.rejected
+    outcome.warnings += entered.warnings
     if docket.ledger.entries or (is_kept and draft.entries):
-        outcome.ledger = replace(minutes.news, is_written=is_kept, is_latest=ledgers_of(root)[:1] == [docket.path])
+        outcome.ledger = replace(entered.news, is_written=is_kept, is_latest=ledgers_of(root)[:1] == [docket.path])
 
 
 def _keep_tests(findings: Iterable[Finding], warnings: list[str]) -> None:
@@ -78,11 +78,11 @@ def _keep_tests(findings: Iterable[Finding], warnings: list[str]) -> None:
             warnings.append(f"cannot keep a test as a witness: {error.strerror}")
 
 
-def _unwritten(minutes: _Minutes, ledger: Ledger) -> _Minutes:
+def _unwritten(entered: _Entered, ledger: Ledger) -> _Entered:
     """An id that is in no file cannot be rejected, and a round that is in none was not closed."""
     ids = {entry.id for entry in ledger.entries}
-    findings = [each if each.ledger_id in ids else replace(each, ledger_id=None) for each in minutes.findings]
-    return minutes._replace(findings=findings, news=replace(minutes.news, round=None))
+    findings = [each if each.ledger_id in ids else replace(each, ledger_id=None) for each in entered.findings]
+    return entered._replace(findings=findings, news=replace(entered.news, round=None))
 
 
 class _CodeLoop(Loop):
@@ -98,7 +98,7 @@ class _Clerk:
     docket: Docket
     scrutiny: Scrutiny
 
-    def enter(self, ledger: Ledger) -> _Minutes:
+    def enter(self, ledger: Ledger) -> _Entered:
         ground, findings = self.scrutiny.ground, self.scrutiny.outcome.findings
         loop = _CodeLoop(ledger, self.docket.settings, CODE)
         round_ = 1 if loop.has_stopped else loop.last_round + 1
@@ -122,7 +122,7 @@ class _Clerk:
                 lapse = self.scrutiny.lapse_of(entry)
                 still_open.append(_noted(entry, lapse or doubt)._replace(has_lapsed=bool(lapse)))
         closed = self._close(loop, round_)
-        return _Minutes(
+        return _Entered(
             [_labelled(each, entries.get(index)) for index, each in enumerate(findings) if index not in dismissed],
             [_dismissal(findings[index], entry) for index, entry in dismissed.items()],
             warnings,

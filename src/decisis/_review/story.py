@@ -1,4 +1,4 @@
-"""What people say about a change: its description, and their comments on its files."""
+"""What people say about a change: its description, its known risks, and their comments on its files."""
 
 import posixpath
 from collections.abc import Collection, Sequence
@@ -7,6 +7,7 @@ from heapq import nsmallest
 from decisis._core.text import clip, digest
 from decisis._models.sections import section
 from decisis._review.ground import Ground
+from decisis._review.result import Noted
 
 _LONGEST_DESCRIPTION = 16_000
 _LONGEST_GIST = 1_500
@@ -48,6 +49,11 @@ def _gist(messages: Sequence[str], paths: Sequence[str]) -> str:
         kept.append(index)
     note = ["[earlier commit messages are shortened]"] * (room < 0)
     return "\n\n".join([*(paragraphs[index][1] for index in sorted(kept)), *note])
+
+
+def risks_section(risks: Sequence[Noted]) -> str:
+    rows = [f"{each.id} ({each.severity}, {each.remark}) {each.place}: {each.claim}" for each in risks]
+    return section("KNOWN RISKS", "\n".join(rows)) if rows else ""
 
 
 def comments_on(ground: Ground, path: str) -> str:

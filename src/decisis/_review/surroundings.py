@@ -137,7 +137,7 @@ class Surroundings:
     def callees(self, file: ChangedFile) -> list[tuple[str, str, str]]:
         """The path, the name and a hash of each definition elsewhere that the changed lines use."""
         used = self._names[file.path].used if file.path in self._names else []
-        found = {(each.path, name) for name in used for each in self._definitions(name, file, "the definition of")}
+        found = {(each.path, name) for name in used for each in self._definitions(name, file)}
         return [(path, name, self.mark_of(path, name)) for path, name in sorted(found) if path != file.path]
 
     def shows_callers_of(self, path: str, name: str) -> bool:
@@ -196,9 +196,9 @@ class Surroundings:
         calls = _in_turn(self._calls_in_change(name, file) for name in names.changed)
         sources = [
             (each for name in names.moved for each in self._imports(name, file)),
-            (each for name in names.used for each in self._definitions(name, file, "the definition of")),
+            (each for name in names.used for each in self._definitions(name, file)),
             chain(uses, (each for each in calls if each.path not in tests_at_hand)),
-            (each for name in names.changed for each in self._definitions(name, file, "a sibling of")),
+            (each for name in names.changed for each in self._siblings(name, file)),
             _in_turn(self._uses(name, file, in_tests=True, most=3 if is_deep else 1) for name in names.changed),
         ]
         return sources + [self._boundaries(names, file)] * is_deep
@@ -220,11 +220,13 @@ class Surroundings:
         fitting = (each for each in around if each.end - each.start < _LONGEST_ENCLOSING and each.is_function)
         return next(fitting, around[-1] if around else None)
 
-    def _definitions(self, name: str, file: ChangedFile, why: str) -> Iterator[Snippet]:
-        own = self.code.defined_as(file.path, name) if why == "the definition of" else []
-        found = own or self._defined_anywhere(name, file)
-        for each in found if len(found) <= _MOST_DEFINITIONS + (why == "a sibling of") else ():
-            yield Snippet(f"{why} `{name}`", each.path, each.start, min(each.end, each.start + _LONGEST_SNIPPET))
+    def _definitions(self, name: str, file: ChangedFile) -> Iterator[Snippet]:
+        found = self.code.defined_as(file.path, name) or self._defined_anywhere(name, file)
+        yield from _if_few(f"the definition of `{name}`", found, _MOST_DEFINITIONS)
+
+    def _siblings(self, name: str, file: ChangedFile) -> Iterator[Snippet]:
+        """One more is allowed, as the changed definition is among them."""
+        yield from _if_few(f"a sibling of `{name}`", self._defined_anywhere(name, file), _MOST_DEFINITIONS + 1)
 
     def _defined_anywhere(self, name: str, file: ChangedFile) -> list[Definition]:
         homes = nearest_first(self._mentions_for(name, file).homes, file.path)
@@ -290,6 +292,11 @@ class Surroundings:
 
 def _changed_lines(file: ChangedFile) -> list[int]:
     return sorted({line.new for line in file.lines if line.tag != " "}) if file.status != "deleted" else []
+
+
+def _if_few(why: str, found: list[Definition], most: int) -> Iterator[Snippet]:
+    for each in found if len(found) <= most else ():
+        yield Snippet(why, each.path, each.start, min(each.end, each.start + _LONGEST_SNIPPET))
 
 
 def _around(why: str, mention: Mention, enclosing: Definition | None) -> Snippet:

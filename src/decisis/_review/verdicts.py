@@ -9,7 +9,7 @@ from decisis._core.text import clip, squeeze
 from decisis._models.roles import Verdict
 
 
-class Standing(Enum):
+class Fate(Enum):
     SETTLED = auto()
     REFUTED = auto()
     UNSETTLED = auto()
@@ -18,7 +18,7 @@ class Standing(Enum):
 @dataclass(frozen=True)
 class Weighed:
     finding: Finding
-    standing: Standing
+    fate: Fate
     remark: str = ""
     """Why it is refuted, or what the next round is told."""
     is_contradiction: bool = False
@@ -35,14 +35,14 @@ def weigh(finding: Finding, verdict: Verdict | None, proofs: Sequence[Proof]) ->
         # A guard that the change deletes no longer guards anything.
         proofs = [proof for proof in proofs if not proof.is_removed]
         if proofs and not finding.is_confirmed:
-            return Weighed(finding, Standing.REFUTED, f"{said} (see {proofs[0].path}:{proofs[0].line})")
+            return Weighed(finding, Fate.REFUTED, f"{said} (see {proofs[0].path}:{proofs[0].line})")
         # Refuting without a quote, or against an earlier yes with one, decides nothing. It only ends the yes.
         doubted = replace(
             finding, axes=Axes(), ruling=None, proofs=tuple(p for p in finding.proofs if p.by != "verifier")
         )
         how = "after being confirmed" if proofs else "with no quote that is in the code"
         remark = f"It was called not real, {how}: {said}"
-        return Weighed(doubted, Standing.UNSETTLED, remark, is_contradiction=True)
+        return Weighed(doubted, Fate.UNSETTLED, remark, is_contradiction=True)
 
     is_backed = verdict.real is Axis.YES and (bool(proofs) or finding.is_confirmed)
     judged = replace(
@@ -55,7 +55,7 @@ def weigh(finding: Finding, verdict: Verdict | None, proofs: Sequence[Proof]) ->
     axes = judged.axes
     is_open = Axis.UNKNOWN in (axes.triggerable, axes.impactful) and _could_be(judged, Severity.MUST_FIX)
     if is_backed and not is_open:
-        return Weighed(judged, Standing.SETTLED)
+        return Weighed(judged, Fate.SETTLED)
     lack = (
         "whether it can be triggered, or matters, was left unknown" if is_backed else "no checked quote settled `real`"
     )
@@ -74,6 +74,6 @@ def _could_be(finding: Finding, severity: Severity) -> bool:
     return any(vote.at_least(severity) for _, vote in finding.votes)
 
 
-def _open_or_settled(finding: Finding) -> Standing:
+def _open_or_settled(finding: Finding) -> Fate:
     """Another round is not worth its cost for a nit, which need only not be refuted."""
-    return Standing.UNSETTLED if _could_be(finding, Severity.SHOULD_FIX) else Standing.SETTLED
+    return Fate.UNSETTLED if _could_be(finding, Severity.SHOULD_FIX) else Fate.SETTLED

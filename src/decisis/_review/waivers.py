@@ -50,9 +50,15 @@ def apply_waivers(findings: Iterable[Finding], change: Change, unwaivable: Colle
 def _waivers_in(file: ChangedFile) -> Iterator[Waiver]:
     source = Source(file.path, file.new_text)
     for number, line in enumerate(file.new_lines, 1) if "decisis:" in file.new_text else ():
-        if (match := _WAIVER.search(line)) and _is_comment(source, number, line[: match.start()]):
-            reason = clip(_COMMENT_END.sub("", (match[2] or "")[:400]).strip(), 200)
-            yield Waiver(file.path, number, match[1], reason, is_new=number in file.added, is_used=False)
+        if written := _written_at(source, number, line):
+            yield Waiver(file.path, number, *written, is_new=number in file.added, is_used=False)
+
+
+def _written_at(source: Source, number: int, line: str) -> tuple[str, str] | None:
+    """The rule and the reason of a waiver on this line."""
+    if (match := _WAIVER.search(line)) and _is_comment(source, number, line[: match.start()]):
+        return match[1], clip(_COMMENT_END.sub("", (match[2] or "")[:400]).strip(), 200)
+    return None
 
 
 def _is_comment(source: Source, number: int, before: str) -> bool:
@@ -77,10 +83,5 @@ def _reach(lines: Sequence[str], start: int, end: int) -> range:
 def is_waived(source: Source, rule_id: str, start: int, end: int) -> bool:
     """For code that is no part of a change."""
     lines = source.lines
-    return any(
-        match[1] == rule_id
-        and _COMMENT_END.sub("", (match[2] or "")[:400]).strip()
-        and _is_comment(source, number, match.string[: match.start()])
-        for number in _reach(lines, start, end)
-        if (match := _WAIVER.search(lines[number - 1]))
-    )
+    written = filter(None, (_written_at(source, number, lines[number - 1]) for number in _reach(lines, start, end)))
+    return any(waived == rule_id and reason for waived, reason in written)

@@ -110,7 +110,7 @@ def open_bench(workspace: Workspace, ground: Ground, options: Options, wanted: P
         workspace.scratch,
         " ".join([found.stamp, *(str(path.stat().st_mtime_ns) for path in extra)]),
         Cache() if options.use_cache else None,
-        Cache(run_folder / "trials") if "host" in (*options.models, options.verifier) else None,
+        Cache(run_folder / "trials") if options.asks_host else None,
     )
 
 

@@ -12,7 +12,6 @@ from decisis._models.sections import section
 from decisis._repo.languages import family_of, is_test
 from decisis._review.brief import Brief
 from decisis._review.desk import Desk
-from decisis._review.parts import Piece
 from decisis._review.proving.bench import Bench
 from decisis._review.proving.charge import stem_of
 from decisis._review.proving.trial import try_test
@@ -66,8 +65,7 @@ class Prover:
     async def _ask(self, finding: Finding, runner: Runner, reach: int = _REACH) -> ProveAnswer | None:
         desk, anchor = self.desk, finding.anchor
         whole = desk.surroundings.widened(desk.ground.change.by_path[anchor.path])
-        near = tuple(line for line in whole.lines if anchor.start - reach <= line.new <= anchor.end + reach)
-        part = (Piece(whole.file, near[: 8 * reach]),)
+        part = (whole.around([anchor], reach),)
         brief = Brief(part, (), desk.ground, desk.surroundings.related(part), told=frozenset(desk.told))
         brief = brief if reach == _REACH else brief.without_related()
         request = (
