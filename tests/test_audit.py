@@ -1,4 +1,6 @@
-from support.repo import everything_under
+import pytest
+
+from support.repo import Repo, everything_under
 from support.samples import BREACH, MONEY, MONEY_PATH, NO_FLOAT, RULE_PATH, WITH_CHECK, adr
 
 
@@ -84,3 +86,19 @@ def test_items_with_dead_sources_duplicates_and_conflicts(repo):
 def test_an_empty_repository_is_no_all_clear(repo):
     result = repo.run("audit", "--strict")
     assert result.code == 0 and "nothing to audit" in result.out and "Not checked" in result.out
+
+
+@pytest.mark.slow
+def test_a_history_that_cannot_be_searched_fails_unless_the_clone_is_partial(repo, tmp_path):
+    repo.commit({MONEY_PATH: adr("3. Money", "Call `round_cents()`."), "pay.py": "def round_cents(): ...\n"})
+    old = repo.git("rev-parse", "HEAD:pay.py")
+    repo.commit({"pay.py": "z = 3\n"}).git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "-q", "--filter=blob:none", repo.root.as_uri(), tmp_path / "partial")
+    partial = Repo(tmp_path / "partial").run("audit", "--strict", "--format", "json")
+    assert (partial.code, partial.json["failures"]) == (0, [])
+    assert "could not be searched" in partial.json["warnings"][0]
+
+    (repo.root / ".git/objects" / old[:2] / old[2:]).unlink()
+    damaged = repo.run("audit", "--strict")
+    assert damaged.code == 3 and damaged.out.startswith("**INCOMPLETE.") and old in damaged.out
+    assert "could not be searched" in audit(repo)["failures"][0]

@@ -29,4 +29,6 @@ def audit(strict: bool, form: str | None, output: str | None) -> int:
         hand_over(render_html(result), output)
     else:
         hand_over(render.render_json(result) if form == "json" else render.render_markdown(result), output)
+    if result.failures:
+        return Exit.INCOMPLETE
     return Exit.FINDINGS if strict and result.found_anything else Exit.DONE

@@ -54,6 +54,10 @@ class Scene:
     def is_shallow(self) -> bool:
         return self.git.text("rev-parse", "--is-shallow-repository") == "true"
 
+    @cached_property
+    def is_partial(self) -> bool:
+        return bool(self.workspace.git.text("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)))
+
     @property
     def history_notes(self) -> list[str]:
         if not self.library.config.use_history:

@@ -6,7 +6,7 @@ from decisis._inquiry.audit import render
 from decisis._inquiry.audit.decision_map import render_map, tone_of
 from decisis._inquiry.audit.result import Audit, Decision
 from decisis._report.html import parts
-from decisis._report.html.frame import Part, page
+from decisis._report.html.frame import Part, Tone, page
 from decisis._report.html.markup import Markup, el, name_of, prose
 
 
@@ -17,7 +17,8 @@ def render_html(audit: Audit) -> str:
         *parts.listed(render.listings(audit)),
         Part("Decisions", _table(decisions), len(decisions)) if decisions else None,
     ]
-    return page("audit", render.headline(audit), "warn" if audit.found_anything else "plain", body)
+    tone: Tone = "bad" if audit.failures else "warn" if audit.found_anything else "plain"
+    return page("audit", render.headline(audit), tone, body)
 
 
 def _table(decisions: Sequence[Decision]) -> Markup:

@@ -61,6 +61,7 @@ def _removed_definitions(names: frozenset[str], log: str) -> Iterator[tuple[str,
 class Past:
     scene: Scene
     warnings: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
     _renames: dict[str | None, dict[str, str]] = field(default_factory=dict)
     _births: dict[str, str] = field(default_factory=dict)
 
@@ -90,7 +91,10 @@ class Past:
         try:
             return [each for _, each in self.scene.walks.sift("\0".join(args), self._commits[:MOST_COMMITS], read)]
         except (GitError, TooMuchOutputError) as error:
-            self.warnings.append(f"a part of the history could not be searched: {str(error) or 'it is too large'}")
+            # A partial clone lacks old files by design, as a shallow one lacks old commits.
+            listed = self.warnings if isinstance(error, GitError) and self.scene.is_partial else self.failures
+            why = self.scene.code.mask(str(error)) or "it is too large"
+            listed.append(f"a part of the history could not be searched: {why}")
             return []
 
     def _deletions(self) -> Iterator[Removal]:

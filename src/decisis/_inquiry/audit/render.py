@@ -21,7 +21,8 @@ _TOPICS = {
 
 
 def render_text(audit: Audit, page: Page) -> str:
-    page.row("", page.prose(headline(audit), "bold yellow" if audit.found_anything else "bold"))
+    style = "bold red" if audit.failures else "bold yellow" if audit.found_anything else "bold"
+    page.row("", page.prose(headline(audit), style))
     page.sections(listings(audit))
     return page.render()
 
@@ -44,12 +45,17 @@ def render_json(audit: Audit) -> str:
             "proposals": [each._asdict() for each in audit.proposals],
             "decisions": [each._asdict() for each in audit.decisions],
             "not_checked": audit.not_checked,
+            "failures": audit.failures,
             "warnings": audit.warnings,
         }
     )
 
 
 def headline(audit: Audit) -> str:
+    return "INCOMPLETE. " * bool(audit.failures) + _summary(audit)
+
+
+def _summary(audit: Audit) -> str:
     if not audit.documents and not audit.checks and not audit.found_anything:
         return "There is nothing to audit: no decisions, instruction files or checks were found."
     tally = [count(len(found), _TOPICS[topic][1]) for topic, found in audit.problems.items() if found]
@@ -60,7 +66,8 @@ def headline(audit: Audit) -> str:
 
 
 def listings(audit: Audit) -> list[Section]:
-    listed = [
+    listed = [Section("What failed", list(audit.failures))]
+    listed += [
         Section(_TOPICS[topic][0], _capped([f"`{each.path}:{each.line}` {each.message}" for each in found]))
         for topic, found in audit.problems.items()
     ]

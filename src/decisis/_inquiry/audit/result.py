@@ -73,6 +73,8 @@ class Audit:
     warnings: tuple[str, ...]
     doubtful: tuple[Problem, ...] = ()
     """Outdated references that have a `doubt`. They are no faults."""
+    failures: tuple[str, ...] = ()
+    """With any, the audit is incomplete."""
 
     @property
     def problems(self) -> dict[Topic, tuple[Problem, ...]]:

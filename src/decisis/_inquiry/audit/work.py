@@ -47,6 +47,7 @@ def audit(folder: Path) -> Audit:
             not_checked=tuple(_not_checked(scene, past)),
             warnings=(*scene.library.warnings, *past.warnings),
             doubtful=tuple(each for each in references if each.doubt),
+            failures=tuple(past.failures),
         )
 
 
