@@ -9,6 +9,7 @@ from decisis._core.masking import Masker
 from decisis._core.yamlio import load_mapping
 from decisis._knowledge.checks import matches
 from decisis._knowledge.rulefile import parse_rule_file
+from decisis._models.agent import json_lines
 from decisis._repo.syntax import Source
 from decisis._review.tool_results import read_sarif
 
@@ -33,6 +34,7 @@ CPU_SECONDS = 60
         ("adr:sentence", 0, "Money is Decimal"),
         ("spec:10MB", 2, "2 MB"),
         ("front:long-aliases", 0, "aliases expand too far"),
+        ("config:long-value", 2, "write_back must be true or false"),
         ("config:deep", 2, "nested too deeply"),
         ("config:alias-key", 2, "aliases expand too far"),
         ("check:deep-pattern", 2, "longer than 4,000"),
@@ -127,3 +129,7 @@ def test_an_endless_line_number_in_sarif_is_bad_input():
     log = {"runs": [{"tool": {"driver": {"name": "a"}}, "results": [result]}]}
     with pytest.raises(InputError, match="not a SARIF"):
         read_sarif(json.dumps(log).encode(), "a.sarif")
+
+
+def test_a_deeply_nested_line_from_an_agent_is_passed_over():
+    assert list(json_lines(nested() + '\n{"a": 1}\n')) == [{"a": 1}]

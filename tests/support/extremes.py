@@ -118,6 +118,7 @@ PROSE = {
 YAML = {
     "10MB": lambda: "a: " + line("b"),
     "list": lambda: "a: [" + line("b,", MB) + "]",
+    "long-value": lambda: "write_back: " + line("b", 60_000),
     "deep": lambda: "a: " + nested(depth=30_000),
     "deep-block": lambda: "a:\n " + "- " * 30_000 + "b",
     "aliases": aliases,

@@ -24,6 +24,7 @@ class _Commands(UserDict[str, Any]):
         return getattr(import_module(f"decisis._cli.{module}"), function)
 
 
+_END_OF_A_MESSAGE = 1500
 _NAMES = """review send watch record learn why audit stats doc ledger context rules hook answer resume doctor mcp
 completion"""
 _PLACES = {name: (name, name) for name in _NAMES.split()} | {"init": ("record", "init"), "eval": ("eval", "evaluate")}
@@ -63,7 +64,12 @@ def run(args: list[str]) -> int:
 def _complain(message: str) -> None:
     from decisis._core.masking import Masker
 
-    say(f"decisis: {Masker()(message)}")
+    message = Masker()(message)
+    if (
+        len(message) > 3 * _END_OF_A_MESSAGE
+    ):  # It quotes a huge value. The place comes before that, and the cause after.
+        message = f"{message[:_END_OF_A_MESSAGE]} … {message[-_END_OF_A_MESSAGE:]}"
+    say(f"decisis: {message}")
 
 
 def main() -> NoReturn:

@@ -55,7 +55,7 @@ class Tape:
     calls: int = 0
 
     def get(self, key: str) -> Heard | None:
-        with suppress(ValueError, TypeError, KeyError):  # A damaged entry is a miss.
+        with suppress(ValueError, TypeError, KeyError, RecursionError):  # A damaged entry is a miss.
             data = json.loads(self.folder.get(key) or "")
             if data.pop("format") == _FORMAT and all(isinstance(data[k], t) for k, t in Heard.__annotations__.items()):
                 return Heard(**data)
@@ -116,7 +116,7 @@ def stored_lineup(folder: Path) -> Lineup | None:
         data = json.loads(text)
         if data["format"] == _FORMAT and data["models"]:
             return Lineup(tuple(map(str, data["models"])), data["verifier"] and str(data["verifier"]))
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         pass
     raise InputError(f"{folder / _LINEUP}.json is damaged, or was written by a newer Decisis")
 

@@ -71,7 +71,7 @@ def json_lines(output: str) -> Iterator[dict[str, Any]]:
     for line in output.split("\n"):
         try:
             value = json.loads(line)
-        except ValueError:
+        except (ValueError, RecursionError):
             continue
         if isinstance(value, dict):
             yield value

@@ -26,7 +26,7 @@ def account_for_bounds(reply: str) -> str:
     """A reply that ran into a bound is valid JSON all the same, and must not pass for a whole one."""
     try:
         return json.dumps(json.loads(reply, object_hook=_accounted), ensure_ascii=False)
-    except ValueError:
+    except (ValueError, RecursionError):
         return reply  # The client says what is wrong with it.
 
 

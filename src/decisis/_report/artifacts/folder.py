@@ -52,7 +52,7 @@ class RunFolder:
     def _is_ours(self) -> bool:
         try:
             return "failed_stage" in json.loads((self.path / _STATUS).read_bytes())
-        except (OSError, ValueError, TypeError):
+        except (OSError, ValueError, TypeError, RecursionError):
             return False
 
     def enter(self, stage: Stage) -> None:
