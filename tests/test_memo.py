@@ -4,12 +4,12 @@ import os
 import random
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
 from decisis._core.files import cache_dir
-from decisis._core.memo import Memo, Notes
+from decisis._core.memo import Memo
+from decisis._core.notes import Notes
 from decisis._repo.workspace import open_workspace
 
 from support.repo import everything_under
@@ -130,7 +130,7 @@ def test_a_git_that_has_died_is_replaced(repo):
         assert tree.read("b") == b"two"
 
 
-def test_words_come_back_as_they_were(tmp_path):
+def test_words_come_back_as_they_were():
     rng = random.Random(1)
     for _ in range(200):
         words = ["".join(rng.choices("abİé認_1X", k=rng.randint(1, 5))) for _ in range(9)]
@@ -140,8 +140,13 @@ def test_words_come_back_as_they_were(tmp_path):
         assert notes.words("n", value.copy) == value == notes.words("n", pytest.fail)
 
 
-def test_a_word_that_the_text_lacks_is_not_kept(tmp_path):
-    memo = Memo(Path(tmp_path, "memo"))
-    notes = Notes.on("some text", "a.md", memo)
+def test_words_that_take_too_long_to_find_are_not_kept():
+    notes = Notes.on("x" * 2_000_000 + " a\nb", "a.md", Memo())
+    assert notes.words("n", lambda: ["a b"] * 50_000) == ["a b"] * 50_000
+    assert notes.words("n", lambda: ["asked again"]) == ["asked again"]
+
+
+def test_a_word_that_the_text_lacks_is_not_kept():
+    notes = Notes.on("some text", "a.md", Memo())
     assert notes.words("n", lambda: ["some secret"]) == ["some secret"]
     assert notes.words("n", lambda: ["asked again"]) == ["asked again"]

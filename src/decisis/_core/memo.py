@@ -7,13 +7,11 @@ only numbers, and so it can hold no secret. Losing it costs nothing but time.
 import hashlib
 import marshal
 import os
-import re
 import sys
 import zlib
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,9 +23,6 @@ T = TypeVar("T")
 
 _SPARE_BYTES = 4 * 2**20
 """Room for entries that this run did not use, such as another branch's."""
-_PACKAGES = ("_core", "_repo", "_knowledge", "_learning", "_inquiry/audit", "_inquiry/why")
-"""Those whose results are kept."""
-_Piece = str | tuple[int, int]
 
 
 class Memo:
@@ -74,36 +69,6 @@ class Memo:
             prune(self._path.parent, days=30, megabytes=200)
 
 
-@dataclass(frozen=True)
-class Notes:
-    """A memo's entries about one text."""
-
-    memo: Memo
-    text: str
-    key: str
-
-    @classmethod
-    def on(cls, text: str, path: str, memo: Memo) -> "Notes":
-        return cls(memo, text, digest(path, text))
-
-    def numbers(self, name: str, compute: Callable[[], T]) -> T:
-        return self.memo.recall(compute, self.key, name)
-
-    def words(self, name: str, compute: Callable[[], T]) -> T:
-        """For lists and dicts with strings, each of which is kept as the places in the text that spell it."""
-        if (known := self.memo.get(self.key, name)) is not None:
-            value: T = _spelled(known[0], self._source)
-            return value
-        value = compute()
-        with suppress(_NotInTextError):
-            self.memo.put([_located(value, self._source)], self.key, name)
-        return value
-
-    @property
-    def _source(self) -> str:
-        return self.text + self.text.lower()
-
-
 def hashed(text: str) -> int:
     """A number to stand for a word or a path, where it does no harm that one in billions is taken for another."""
     return zlib.crc32(text.encode("utf-8", "surrogatepass"))
@@ -115,42 +80,6 @@ def packed(numbers: Iterable[int]) -> bytes:
 
 def unpacked(data: bytes) -> Sequence[int]:
     return array("I", data)
-
-
-class _NotInTextError(Exception):
-    pass
-
-
-def _located(value: object, source: str) -> object:
-    if isinstance(value, list):
-        return [_located(each, source) for each in value]
-    if isinstance(value, dict):
-        return {_located(key, source): _located(each, source) for key, each in value.items()}
-    if isinstance(value, str):
-        return tuple(_pieces(value, source))
-    if value is None or isinstance(value, int | bytes):
-        return value
-    raise _NotInTextError
-
-
-def _pieces(text: str, source: str) -> list[_Piece]:
-    """Where the text stands, whole or in halves. Only a lone mark or space is kept as it is."""
-    if (start := source.find(text)) >= 0:
-        return [(start, start + len(text))]
-    if not (gap := re.search(r"\W", text[len(text) // 2 :]) or re.search(r"\W", text)):
-        raise _NotInTextError
-    cut = len(text) - len(gap.string) + gap.start()
-    return [*_pieces(text[:cut], source), gap[0], *_pieces(text[cut + 1 :], source)]
-
-
-def _spelled(value: Any, source: str) -> Any:
-    if isinstance(value, tuple):
-        return "".join([piece if isinstance(piece, str) else source[piece[0] : piece[1]] for piece in value])
-    if isinstance(value, list):
-        return [_spelled(each, source) for each in value]
-    if isinstance(value, dict):
-        return {_spelled(key, source): _spelled(each, source) for key, each in value.items()}
-    return value
 
 
 def _name(key: tuple[str, ...]) -> bytes:
@@ -172,9 +101,16 @@ def _read(path: Path) -> dict[bytes, bytes]:
 
 @cache
 def _edition() -> str:
-    """Changes with the code that fills a memo, and with the versions of Python and of the libraries."""
-    root = Path(__file__).parents[1]
-    sources = sorted(file for package in _PACKAGES for file in (root / package).glob("*.py"))
+    """Changes with our code, and with the versions of Python and of the libraries."""
     folders = [folder for folder in sys.path if folder.endswith("-packages") and Path(folder).is_dir()]
     libraries = sorted(name for folder in folders for name in os.listdir(folder) if name.endswith(".dist-info"))  # noqa: PTH208
-    return digest(sys.version, *libraries, *(_checksum(file.read_bytes()).hex() for file in sources))
+    return digest(sys.version, *libraries, *sorted(_stamps(str(Path(__file__).parents[1]))))
+
+
+def _stamps(folder: str) -> Iterator[str]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.endswith(".py"):
+                yield f"{entry.path} {entry.stat().st_size} {entry.stat().st_mtime_ns}"
+            elif entry.is_dir() and entry.name != "__pycache__":
+                yield from _stamps(entry.path)

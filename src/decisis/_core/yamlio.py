@@ -7,7 +7,8 @@ from typing import Any
 
 from decisis._core.errors import InputError
 from decisis._core.globs import Globs
-from decisis._core.memo import Memo, Notes
+from decisis._core.memo import Memo
+from decisis._core.notes import Notes
 from decisis._core.text import clip
 
 _LARGEST = 2 * 2**20

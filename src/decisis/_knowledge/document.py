@@ -10,7 +10,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from decisis._core.globs import Globs
-from decisis._core.memo import Memo, Notes
+from decisis._core.memo import Memo
+from decisis._core.notes import Notes
 from decisis._core.text import clip, decode_prose, digest, squeeze
 from decisis._knowledge.frontmatter import split_front_matter, texts
 from decisis._knowledge.outline import Block, outline, sentences

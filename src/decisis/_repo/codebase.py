@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from decisis._core.masking import Masker
-from decisis._core.memo import Notes
+from decisis._core.notes import Notes
 from decisis._core.secrets import is_secret_file
 from decisis._core.spans import Spans
 from decisis._core.text import decode, lines_of
