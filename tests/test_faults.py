@@ -319,3 +319,13 @@ def test_a_record_that_was_killed_after_its_adr_gets_no_second_one(breaking, fla
     item.unlink()
     assert breaking.run(*args).code == 0
     assert (item.read_text(), sorted(breaking.root.glob("**/adr/*"))) == (whole, adrs)
+
+
+def test_ctrl_c_that_python_wraps_in_another_error_is_no_bug(repo, monkeypatch):
+    class Interrupted:
+        def __set_name__(self, *_):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Git, "run", lambda *_, **__: type("Loading", (), {"field": Interrupted()}))
+    result = repo.run("review")
+    assert result.code == 130 and "bug" not in result.err

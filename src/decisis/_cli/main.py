@@ -49,16 +49,23 @@ def run(args: list[str]) -> int:
     except OutsideError as error:
         _complain(str(error) if error.is_users_to_mend else f"INCOMPLETE: {error}")
         return Exit.BAD_INPUT if error.is_users_to_mend else Exit.INCOMPLETE
-    except click.Abort:
-        _complain("interrupted; the review did not finish")
-        return Exit.INTERRUPTED
     except Exception as error:
+        if _is_interrupt(error):
+            _complain("interrupted; the review did not finish")
+            return Exit.INTERRUPTED
         if os.environ.get("DECISIS_DEBUG"):
             raise
         hint = "" if isinstance(error, OSError) else "; this is a bug, and DECISIS_DEBUG=1 shows where"
         _complain(f"INCOMPLETE: {type(error).__name__}: {error}{hint}")
         return Exit.INCOMPLETE
     return Exit.BAD_INPUT
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Python and libraries wrap a Ctrl-C that falls into the making of a class, or into an import."""
+    return error is not None and (
+        isinstance(error, click.Abort | KeyboardInterrupt) or _is_interrupt(error.__context__)
+    )
 
 
 def _complain(message: str) -> None:
