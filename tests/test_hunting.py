@@ -5,6 +5,8 @@ import threading
 
 import pytest
 
+from decisis._repo import codebase
+
 from support.defects import BUGGY, PAGES, TWO, by_model, defect, finds
 from support.samples import BREACH, MONEY, MONEY_PATH, MONEY_QUOTE, TOKEN, WITH_CHECK, claim, confirm, rule_ids
 from support.server import Raw, in_turn
@@ -223,6 +225,16 @@ def test_the_context_that_a_reviewer_would_open(repo, server, files, changed):
     assert [
         word for word in ("first = 0", "callee", "caller", "sibling", "tested", "unrelated") if word not in shown
     ] == ["unrelated"]
+
+
+def test_a_search_for_related_code_that_is_given_up_is_reported_each_time(repo, server, monkeypatch):
+    repo.commit({"app.py": "def total():\n    return 1\n", "views.py": "shown = total()\n" * 100})
+    repo.write({"app.py": "def total():\n    return 2\n"})
+    monkeypatch.setattr(codebase, "_LARGEST_SEARCH", 500)
+    for _ in range(2):
+        (warning,) = repo.review().json["warnings"]
+        assert "definitions and callers were not found" in warning
+    assert "shown" not in server.asked("hunt")[0].input
 
 
 def test_deep_also_follows_config_and_is_chosen_for_sensitive_paths(repo, server):

@@ -44,6 +44,8 @@ class Codebase:
     mask: Masker
     withheld: frozenset[str] = frozenset()
     """Files for secrets that no longer have the name of one."""
+    warnings: set[str] = field(default_factory=set, compare=False)
+    """Of searches that were given up."""
     _lines: dict[str, list[str] | None] = field(default_factory=dict)
     _definitions: dict[str, list[Definition]] = field(default_factory=dict)
     _by_line: dict[str, Spans[Definition]] = field(default_factory=dict)
@@ -80,7 +82,14 @@ class Codebase:
         pattern = "|".join([*map(re.escape, sorted(names)), *undotted])
         where = [f":(icase){each}" for each in name_patterns(families)]
         key = ("mentions", self.tree.oid, pattern, *where)
-        addresses, packed = self.tree.objects.memo.recall(lambda: self._mentioned(wanted, pattern, where), *key)
+        try:
+            addresses, packed = self.tree.objects.memo.recall(lambda: self._mentioned(wanted, pattern, where), *key)
+        except TooMuchOutputError:
+            self.warnings.add(
+                f"a search for names matched over {_LARGEST_SEARCH >> 20} MB of the repository and was given up, "
+                "so their definitions and callers were not found; narrow the change with --files"
+            )
+            return {}
         paths, numbers = list(paths_at(addresses, self.tree)), iter(array("I", packed))
         found: dict[str, list[Mention]] = defaultdict(list)
         for word, file, line, may_define in zip(numbers, numbers, numbers, numbers, strict=True):
@@ -89,10 +98,7 @@ class Codebase:
 
     def _mentioned(self, names: list[str], pattern: str, pathspecs: list[str]) -> tuple[list[list[int]], bytes]:
         """The files, and four numbers for each mention: its name, its file, its line, and whether it may define."""
-        try:
-            output = self._search(names, pattern, ["-n", "-w"], pathspecs, _LARGEST_SEARCH) if names else b""
-        except TooMuchOutputError:
-            output = b""
+        output = self._search(names, pattern, ["-n", "-w"], pathspecs, _LARGEST_SEARCH) if names else b""
         words, files, numbers = {name: place for place, name in enumerate(names)}, dict[bytes, int](), array("I")
         for row in _ROW.finditer(output):
             file, text = files.setdefault(row[1], len(files)), as_name(row[3])

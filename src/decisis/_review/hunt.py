@@ -40,6 +40,8 @@ async def hunt(desk: Desk, hunters: Sequence[Client], decisions: tuple[Rule, ...
             todo.append((shares, brief))
     todo.sort(key=lambda each: _urgency(each[1].part))
     await desk.side_by_side("Hunting defects", (_hunt(*each) for each in todo))
+    if ground.code.warnings:
+        return  # With its callees unknown, nothing would tell when a share no longer holds.
     for shares in all_shares:
         shares.learn(lambda path: around.callees(ground.change.by_path[path]))
 
