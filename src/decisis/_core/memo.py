@@ -34,8 +34,9 @@ class Memo:
         self._has_news = False
 
     @classmethod
-    def of(cls, repository: Path) -> "Memo":
-        return cls(cache_dir() / "memos" / digest(str(repository), _edition())[:32])
+    def of(cls, repository: Path, *overrides: str) -> "Memo":
+        """`overrides` are whatever changes the meaning of an id in this clone."""
+        return cls(cache_dir() / "memos" / digest(str(repository), _edition(), *overrides)[:32])
 
     def get(self, *key: str) -> Any:
         """None if it is not known."""

@@ -28,7 +28,8 @@ class Present:
 
     @cached_property
     def walks(self) -> Walks:
-        return Walks(self.workspace.git, self.workspace.objects.memo)
+        """A diff that is remembered must not depend on the `.gitattributes` that happens to be checked out."""
+        return Walks(self.workspace.without_checkout(), self.workspace.objects.memo)
 
     @cached_property
     def skips(self) -> Skips:
@@ -65,7 +66,7 @@ class Present:
     def _stands(self, candidate: Candidate, paths: list[str]) -> bool:
         shape = ("--format=", "-U0", "--no-ext-diff", "--no-textconv", "--no-renames", "--diff-merges=first-parent")
         try:
-            patch = self.workspace.git.run("show", *shape, candidate.commit, "--", *paths, limit=LARGEST_FILE)
+            patch = self.walks.git.run("show", *shape, candidate.commit, "--", *paths, limit=LARGEST_FILE)
         except TooMuchOutputError:
             return False
         rows = [row for row in lines_of(decode(patch)) if not row.startswith(("+++ ", "--- "))]

@@ -6,6 +6,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
@@ -38,6 +39,8 @@ _PINNED = (
 
 # What a hook inherits, or what would change the output. The index and the git folder are found first.
 _DROPPED = re.compile(r"GIT_(?:DIR|WORK_TREE|INDEX_FILE|PREFIX|DIFF_OPTS|EXTERNAL_DIFF|ATTR_SOURCE|\w+_PATHSPECS)")
+_REPLACEMENTS = ("--glob=refs/replace/*", "--symbolic", "--glob=refs/replace/*")
+"""For `rev-parse`: their ids, and then their names."""
 _DISK_FAULTS = {
     "No space left on device": errno.ENOSPC,
     "Out of diskspace": errno.ENOSPC,
@@ -152,6 +155,8 @@ class Repository:
     git: Git
     index: Path
     objects: Path
+    overrides: tuple[str, ...]
+    """What makes this clone read an object otherwise than its id says: replacements, and its own attributes."""
 
     @property
     def root(self) -> Path:
@@ -162,10 +167,10 @@ def open_repository(folder: Path) -> Repository:
     # A hook in a linked worktree gets GIT_DIR alone, which would make any folder the top of the tree.
     both = {name: os.environ.get(name, "") for name in ("GIT_DIR", "GIT_WORK_TREE")}
     finder = Git(folder, both if all(both.values()) else {})
+    places = ("--show-toplevel", "--absolute-git-dir", "--git-path", "objects", "--git-path", "info/attributes")
+    replacements = () if "GIT_NO_REPLACE_OBJECTS" in os.environ else _REPLACEMENTS
     try:
-        top, git_dir, objects = finder.text(
-            "rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-path", "objects"
-        ).split("\n")
+        top, git_dir, objects, attributes, *overrides = finder.text("rev-parse", *places, *replacements).split("\n")
     except GitError as error:
         if "not a git repository" in str(error) or "work tree" in str(error):
             raise InputError(f"{folder} is not in a git working tree; run Decisis inside one") from None
@@ -173,4 +178,6 @@ def open_repository(folder: Path) -> Repository:
     # `git commit -a` shows its hooks a temporary index, and that is what is about to be committed.
     index = Path(top, os.environ.get("GIT_INDEX_FILE") or Path(git_dir, "index"))
     git = Git(Path(top), {"GIT_DIR": git_dir, "GIT_WORK_TREE": top})
-    return Repository(git, index, (folder / objects).resolve())
+    with suppress(OSError):
+        overrides.append(as_name((folder / attributes).read_bytes()))
+    return Repository(git, index, (folder / objects).resolve(), tuple(overrides))

@@ -22,13 +22,12 @@ class Walks:
 
     @cached_property
     def shape(self) -> str:
-        """What gives a commit other parents than its own: the cuts of a shallow clone, grafts and replacements."""
-        places = ("--git-path", "shallow", "--git-path", "info/grafts")
-        rows = self.git.text("rev-parse", *places, "--glob=refs/replace/*").split("\n")
-        for place in rows[:2]:
+        """What gives a commit other parents than its own: the cuts of a shallow clone, and grafts."""
+        texts = []
+        for place in self.git.text("rev-parse", "--git-path", "shallow", "--git-path", "info/grafts").split("\n"):
             with suppress(OSError):
-                rows.append((self.git.root / place).read_text(errors="replace"))
-        return digest(*rows[2:])
+                texts.append((self.git.root / place).read_text(errors="replace"))
+        return digest(*texts)
 
     def commits(self, head: str, *options: str, paths: Sequence[str] = (), most: int | None = None) -> list[str]:
         """Those that `git log` lists from `head`, which is an id."""

@@ -149,6 +149,6 @@ def open_workspace(folder: Path) -> Iterator[Workspace]:
         (objects / "info").mkdir(parents=True)
         (objects / "info" / "alternates").write_bytes(os.fsencode(repository.objects) + b"\n")
         git = repository.git.with_env(GIT_OBJECT_DIRECTORY=str(objects))
-        with closing(Objects(git, Memo.of(repository.objects))) as reader:
+        with closing(Objects(git, Memo.of(repository.objects, *repository.overrides))) as reader:
             yield Workspace(repository, reader, temporary)
         reader.memo.save()
