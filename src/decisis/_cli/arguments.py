@@ -70,6 +70,15 @@ def posting_options(command: F) -> F:
     )(command)
 
 
+def max_tokens_option(meaning: str = "Start no call that would pass this.", **more: Any) -> Callable[[F], F]:
+    return click.option("--max-tokens", metavar="N", type=click.IntRange(min=1), help=meaning, **more)
+
+
+def timeout_option(meaning: str = "For one call.", default: float | None = 1200) -> Callable[[F], F]:
+    seconds = click.FloatRange(0, 86_400, min_open=True)
+    return click.option("--timeout", metavar="S", type=seconds, default=default, help=meaning)
+
+
 def fail_on_option(command: F) -> F:
     choice = click.Choice([*SEVERITIES, "never"])
     return click.option("--fail-on", type=choice, help="Exit 1 on a finding this severe.  [default: never]")(command)
@@ -95,6 +104,15 @@ def target_from(flags: Mapping[str, Any]) -> "Target":
         raise click.UsageError("--base goes with --patch; to compare with a commit, use --range REV...HEAD.")
     patch = read_input(patches[0], "the patch", MOST_BYTES) if patches else b""
     return Target(next(iter(kinds), Kind.AUTO), "".join(ranges), patch, base or "", Globs.of(flags["files"]))
+
+
+def named_models(specs: tuple[str, ...], verifier: str | None) -> tuple[str, ...]:
+    if "none" in specs and len(specs) > 1:
+        raise click.UsageError("--model none cannot go with another model.")
+    models = tuple(spec for spec in specs if spec != "none")
+    if verifier and not models:
+        raise click.UsageError("--verifier needs a --model whose findings it can challenge.")
+    return models
 
 
 def absolute(name: str | None) -> str | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from decisis._cli.arguments import F, together
+from decisis._cli.arguments import F, max_tokens_option, timeout_option, together
 
 if TYPE_CHECKING:
     from decisis._models.asker import Asker
@@ -38,16 +38,8 @@ class Asking(NamedTuple):
 def model_options(command: F) -> F:
     return together(
         click.option("--model", metavar="SPEC", help="Named as for `review`."),
-        click.option(
-            "--max-tokens", metavar="N", type=click.IntRange(min=1), help="Start no call that would pass this."
-        ),
-        click.option(
-            "--timeout",
-            metavar="S",
-            type=click.FloatRange(0, 86_400, min_open=True),
-            default=1200,
-            help="For one call.",
-        ),
+        max_tokens_option(),
+        timeout_option(),
         click.option("--no-cache", is_flag=True, help="Neither use nor keep cached answers."),
     )(command)
 

@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from decisis._cli.arguments import absolute, fail_on_option, format_options, threshold
+from decisis._cli.arguments import (
+    absolute,
+    fail_on_option,
+    format_options,
+    max_tokens_option,
+    threshold,
+    timeout_option,
+)
 from decisis._cli.output import check_destination, chosen_format, hand_over, new_page, progress
 from decisis._core.depth import Effort
 
@@ -28,8 +35,8 @@ FORMATS = ("text", "markdown", "html", "json")
 @click.option("--model", metavar="SPEC", multiple=True, help="The reviewer, named as for `review`.")
 @click.option("--deep", is_flag=True, help="300 s, high effort and look-ups in the code.")
 @click.option("--effort", type=click.Choice([each.value for each in Effort]), help="[default: low]")
-@click.option("--timeout", metavar="S", type=click.FloatRange(0, 86_400, min_open=True), help="[default: 60]")
-@click.option("--max-tokens", metavar="N", type=click.IntRange(min=1), help="Start no call that would pass this.")
+@timeout_option("[default: 60]", default=None)
+@max_tokens_option()
 @click.option("--lang", "language", type=click.Choice(["en", "ja"]), default="en", help="The language of the findings.")
 @click.option("--choice", type=click.Choice(["revise", "proceed", "discuss"]), help="Answer the menu in advance.")
 @click.option("--ask", "question", metavar="QUESTION", default="", help="Discuss: put this to the reviewer.")

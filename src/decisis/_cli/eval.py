@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from decisis._cli.arguments import SEVERITIES
+from decisis._cli.arguments import SEVERITIES, max_tokens_option, named_models, timeout_option
 from decisis._cli.asking import Invocation, keep_for_resume
 from decisis._cli.output import check_destination, emit_lines, hand_over, progress, say
 from decisis._core.depth import Depth, Effort
@@ -29,10 +29,8 @@ if TYPE_CHECKING:
 )
 @click.option("--replies", metavar="DIR", help="Store the replies here. With no model, replay them.")
 @click.option("--no-cache", is_flag=True, help="Neither use nor keep cached answers.")
-@click.option("--max-tokens", metavar="N", type=click.IntRange(min=1), help="For all cases together.")
-@click.option(
-    "--timeout", metavar="S", type=click.FloatRange(0, 86_400, min_open=True), default=1200, help="For one call."
-)
+@max_tokens_option("For all cases together.")
+@timeout_option()
 @click.option("--from-history", metavar="N", type=click.IntRange(min=1), help="Make cases of the last N small fixes.")
 @click.option("--commit", metavar="REV", multiple=True, help="Make a case of this fix; repeatable.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="[default: text]")
@@ -82,14 +80,13 @@ def _score(cases: tuple[str, ...], form: str, output: str | None, flags: dict[st
 
 
 def _settings(flags: dict[str, Any]) -> "Settings":
-    from decisis._cli.review import named_models
     from decisis._core.config import load_user_config
     from decisis._evaluation.bench import Settings
     from decisis._evaluation.replies import Lineup
 
     user = load_user_config()
     models = named_models(flags["model"] or user.models, flags["verifier"])
-    verifier = flags["verifier"] or (user.verifier if models and models == user.models else None) or None
+    verifier = flags["verifier"] or user.verifier_for(models)
     return Settings(
         lineup=Lineup(models, verifier),
         depth=flags["depth"] and Depth(flags["depth"]),

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from decisis._cli.arguments import max_tokens_option, named_models, timeout_option
 from decisis._cli.output import say
-from decisis._cli.review import named_models
 from decisis._core.errors import InputError
 
 
@@ -18,10 +18,8 @@ from decisis._core.errors import InputError
     help="The repository.  [default: the current folder]",
 )
 @click.option("--model", metavar="SPEC", multiple=True, help="Named as for `review`, but not host. Repeatable.")
-@click.option("--max-tokens", metavar="N", type=click.IntRange(min=1), help="The budget of each call of a tool.")
-@click.option(
-    "--timeout", metavar="S", type=click.FloatRange(0, 86_400, min_open=True), help="For one call of a model."
-)
+@max_tokens_option("The budget of each call of a tool.")
+@timeout_option("For one call of a model.", default=None)
 def mcp(folder: Path, model: tuple[str, ...], max_tokens: int | None, timeout: float | None) -> None:
     """Serve a coding agent as an MCP server, over stdio.
 

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from decisis._cli.arguments import absolute, fail_on_option, read_input, report_options, target_from, target_options
+from decisis._cli.arguments import (
+    absolute,
+    fail_on_option,
+    max_tokens_option,
+    named_models,
+    read_input,
+    report_options,
+    target_from,
+    target_options,
+    timeout_option,
+)
 from decisis._cli.conduct import conduct
 from decisis._cli.output import announce_wait, say
 from decisis._core.depth import Depth, Effort
@@ -54,10 +64,8 @@ _LARGEST_SARIF = 50 * 2**20
 @click.option("--dry-run", is_flag=True, help="Show files, documents, requests and tokens; call no model.")
 @click.option("--no-cache", is_flag=True, help="Neither use nor keep cached answers.")
 @click.option("--no-write", is_flag=True, help="Write neither the ledger nor the store.")
-@click.option("--max-tokens", metavar="N", type=click.IntRange(min=1), help="Start no call that would pass this.")
-@click.option(
-    "--timeout", metavar="S", type=click.FloatRange(0, 86_400, min_open=True), default=1200, help="For one call."
-)
+@max_tokens_option()
+@timeout_option()
 def review(form: str | None, output: str | None, out: str | None, fail_on: str | None, **flags: Any) -> int:
     """Review a change against the repository's decisions, and hunt its defects.
 
@@ -68,7 +76,7 @@ def review(form: str | None, output: str | None, out: str | None, fail_on: str |
 
     patch_file = next((absolute(name) for name in flags["patches"] if Path(name).is_file()), None)
     run = Run.new(format=form, output=absolute(output), out=absolute(out), fail_on=fail_on, patch_file=patch_file)
-    folder, options = Path.cwd(), _options(flags)
+    folder, options = Path.cwd(), options_from(flags)
     if flags["pulls"]:
         from decisis._pulls.prepare import prepare
 
@@ -78,7 +86,7 @@ def review(form: str | None, output: str | None, out: str | None, fail_on: str |
     return conduct(folder, options, run)
 
 
-def _options(flags: dict[str, Any]) -> "Options":
+def options_from(flags: dict[str, Any]) -> "Options":
     from decisis._core.config import load_user_config
     from decisis._core.finding import Lens
     from decisis._core.masking import Masker
@@ -100,8 +108,7 @@ def _options(flags: dict[str, Any]) -> "Options":
         depth=_depth(flags),
         lenses=tuple(lens for lens in Lens if lens in flags["lens"] or not flags["lens"]),
         models=models,
-        # The user's usual verifier goes with the usual models: a flag must not send code somewhere unnamed.
-        verifier=flags["verifier"] or (user.verifier if models and models == user.models else None) or None,
+        verifier=flags["verifier"] or user.verifier_for(models),
         effort=flags["effort"] and Effort(flags["effort"]),
         language=flags["lang"],
         intent=mask(decode_prose(intent)) if intent else "",
@@ -129,15 +136,6 @@ def _proving(flags: dict[str, Any]) -> "Proving | None":
         return None
     mounts = tuple(os.path.normpath(Path(name).absolute()) for name in flags["prove_mount"])
     return Proving(flags["prove_runner"], mounts, flags["prove_timeout"] or Proving().seconds)
-
-
-def named_models(specs: tuple[str, ...], verifier: str | None) -> tuple[str, ...]:
-    if "none" in specs and len(specs) > 1:
-        raise click.UsageError("--model none cannot go with another model.")
-    models = tuple(spec for spec in specs if spec != "none")
-    if verifier and not models:
-        raise click.UsageError("--verifier needs a --model whose findings it can challenge.")
-    return models
 
 
 def _depth(flags: dict[str, Any]) -> Depth | None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from decisis._cli.arguments import max_tokens_option
 from decisis._cli.output import emit, progress, say
 from decisis._core.errors import Exit
 
@@ -13,7 +14,7 @@ _MOST_FAILURES = 15
 @click.command()
 @click.argument("revision", metavar="[REV]", default="HEAD")
 @click.option("--model", metavar="SPEC", help="The first --model of the reviews that are to gain by it.")
-@click.option("--max-tokens", metavar="N", type=click.IntRange(min=1), help="Start no call that would pass this.")
+@max_tokens_option()
 def warm(revision: str, model: str | None, max_tokens: int | None) -> int:
     """Have a model read every document in force at REV, so that no review pays for that.
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from decisis._cli.arguments import posting_options
+from decisis._cli.arguments import max_tokens_option, posting_options, timeout_option
 from decisis._cli.output import emit, say
 from decisis._core.depth import Depth
 from decisis._core.errors import Exit, InputError
@@ -43,12 +43,8 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str) -> fl
 @click.option("--depth", type=click.Choice([depth.value for depth in Depth]), help="[default: standard]")
 @click.option("--lens", multiple=True, type=click.Choice(["knowledge", "defects"]), help="[default: both]")
 @click.option("--lang", type=click.Choice(["en", "ja"]), default="en", help="The language of the findings.")
-@click.option(
-    "--max-tokens", metavar="N", type=click.IntRange(min=1), default=500_000, help="For one review.  [default: 500000]"
-)
-@click.option(
-    "--timeout", metavar="S", type=click.FloatRange(0, 86_400, min_open=True), default=1200, help="For one call."
-)
+@max_tokens_option("For one review.  [default: 500000]", default=500_000)
+@timeout_option()
 @posting_options
 @click.option("--format", "form", type=click.Choice(["text", "json"]), help="[default: a live table on a terminal]")
 def watch(repos: tuple[str, ...], once: bool, interval: float, jobs: int, form: str | None, **flags: Any) -> int:
@@ -95,14 +91,14 @@ def _by_site(names: tuple[str, ...]) -> "dict[Site, list[Repo]]":
 def _policy(flags: dict[str, Any]) -> "Policy":
     from dataclasses import replace
 
-    from decisis._cli.review import _options, review
+    from decisis._cli.review import options_from, review
     from decisis._core.finding import Severity
     from decisis._pulls.draft import Wishes
     from decisis._pulls.watch.policy import Policy, all_but
     from decisis._repo.targets import Kind, Target
 
     # With the defaults of `review`, so that each option means here what it means there.
-    options = _options(review.make_context("review", []).params | flags)
+    options = options_from(review.make_context("review", []).params | flags)
     if "host" in (*options.models, options.verifier):
         raise click.UsageError("watch has no agent to answer for the model `host`; name another with --model.")
     options = replace(options, target=Target(Kind.PULL, files=all_but(flags["skip_path"])))

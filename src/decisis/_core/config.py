@@ -109,6 +109,10 @@ class UserConfig:
     jobs: int = 0
     """Calls at once, for each model. 0 leaves it to the kind of back end."""
 
+    def verifier_for(self, models: tuple[str, ...]) -> str | None:
+        """The usual verifier goes with the usual models: naming others must not send code somewhere unnamed."""
+        return self.verifier if self.verifier and models and models == self.models else None
+
 
 def load_user_config() -> UserConfig:
     path = config_dir() / "config.yaml"

@@ -74,8 +74,7 @@ def review(
     models = given.models_from(model, user.models)
     given.check_limits(max_tokens, timeout)
     given.check_size("the intent", len(intent), _LARGEST_INTENT)
-    # The user's usual verifier goes with the usual models: an argument must not send code somewhere unnamed.
-    verifiers = given.models_from(user.verifier, ()) if user.verifier and models and models == user.models else ()
+    verifiers = given.models_from(user.verifier_for(models), ())
     options = Options(
         target=given.target_from(target, patch, base, files),
         depth=None if depth is None else Depth(given.one_of("depth", depth, *Depth)),
