@@ -133,3 +133,13 @@ def test_an_endless_line_number_in_sarif_is_bad_input():
 
 def test_a_deeply_nested_line_from_an_agent_is_passed_over():
     assert list(json_lines(nested() + '\n{"a": 1}\n')) == [{"a": 1}]
+
+
+def test_half_a_character_in_sarif_is_spelled_out():
+    place = {"physicalLocation": {"artifactLocation": {"uri": "a.py"}, "region": {"startLine": 1}}}
+    log = {
+        "runs": [
+            {"tool": {"driver": {"name": "a"}}, "results": [{"message": {"text": "\ud800"}, "locations": [place]}]}
+        ]
+    }
+    assert read_sarif(json.dumps(log).encode(), "a.sarif")[0].message == "\\ud800"

@@ -15,6 +15,8 @@ from decisis._repo.tree import Tree
 
 _MOST_FILES_READ = 50
 _LARGEST_FILE = 200_000
+_MOST_WEIGHED = 3 * 2**20
+"""Of each part, so that the lines of a huge change leave room for its names."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Query:
         names = "\n".join(self.paths)
         languages = " ".join(filter(None, set(map(language_of, self.paths))))
         weighted = [self.changed, self.nearby, *[self.description] * 2, *[names] * 3, *[languages] * 5]
-        return terms_of("\n".join(weighted))
+        return terms_of("\n".join(text[:_MOST_WEIGHED] for text in weighted))
 
 
 def texts_under(tree: Tree, paths: Sequence[str], only: Globs, mask: Masker) -> dict[str, str]:

@@ -25,13 +25,15 @@ adr use used uses using def self return import const let var func function class
 """
 # The tokens of a huge text, all at once, would take thirty times its room.
 _STRETCH = lazy(r"(?s).{1,500000}[^\s,;]*")
+_MOST_READ = 8 * 2**20
+"""Terms only rank and compare, and what follows this much text is not worth its time."""
 _ONE_WORD = {"power_shell": "powershell", "type_script": "typescript", "java_script": "javascript"}
 _STOP_WORDS = frozenset(_COMMON.split())
 
 
 def terms_of(text: str) -> Counter[str]:
     terms: dict[str, int] = {}
-    for token, times in Counter(chain.from_iterable(map(_tokens, _STRETCH.findall(text)))).items():
+    for token, times in Counter(chain.from_iterable(map(_tokens, _STRETCH.findall(text, 0, _MOST_READ)))).items():
         for term in _terms_of_token(token):
             terms[term] = terms.get(term, 0) + times
     return Counter(terms)

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from decisis._core.errors import InputError
 from decisis._core.finding import Finding, Proof
 from decisis._core.masking import masked_name
-from decisis._core.text import clip, decode, squeeze
+from decisis._core.text import clip, decode, encodable, squeeze
 from decisis._knowledge.terms import terms_of
 
 
@@ -44,7 +44,8 @@ def _of_run(run: dict[str, Any]) -> Iterator[ToolResult]:
                 file = place["artifactLocation"]
                 uri = file["uri"] if "uri" in file else run["artifacts"][file["index"]]["location"]["uri"]
                 path = posixpath.normpath(unquote(urlsplit(uri).path).replace("\\", "/"))
-                yield ToolResult(tool, masked_name(path), start, int(place["region"].get("endLine", start)), message)
+                end = int(place["region"].get("endLine", start))
+                yield ToolResult(encodable(tool), encodable(masked_name(path)), start, end, encodable(message))
 
 
 def by_file_name(results: Iterable[ToolResult]) -> Mapping[str, list[ToolResult]]:
