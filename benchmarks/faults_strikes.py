@@ -58,11 +58,8 @@ def read_only(scene, usual, dice):
 
 
 def lost_stdout(scene, usual, dice):
-    reading, writing = os.pipe()
-    os.close(reading)
-    with os.fdopen(writing, "wb") as pipe, Path("/dev/full").open("wb") as full:
-        sink = dice.choice([pipe, full])
-        return run(scene, stdout=sink), True, "a closed pipe" if sink is pipe else "/dev/full"
+    with Path("/dev/full").open("wb") as full:
+        return run(scene, stdout=full), True, "/dev/full"
 
 
 def _flipped(data, dice):

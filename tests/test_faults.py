@@ -97,16 +97,21 @@ runpy.run_module("decisis", run_name="__main__")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("sink", ["/dev/full", "a closed pipe"])
-def test_a_report_that_does_not_arrive_exits_with_3(breaking, sink):
-    reading, writing = os.pipe()
-    os.close(reading)
-    with os.fdopen(writing, "w") as pipe, Path("/dev/full").open("w") as full:
-        stdout = full if sink == "/dev/full" else pipe
-        process = breaking.spawn("review", stdout=stdout)
+def test_a_report_that_does_not_arrive_exits_with_3(breaking):
+    with Path("/dev/full").open("w") as full:
+        process = breaking.spawn("review", stdout=full)
         [said] = process.communicate()[1].splitlines()
         assert process.returncode == 3 and said.startswith("decisis: INCOMPLETE: the output was cut short")
-        assert breaking.spawn("review", stdout=stdout, stderr=stdout).wait() == 3
+        assert breaking.spawn("review", stdout=full, stderr=full).wait() == 3
+
+
+@pytest.mark.slow
+def test_a_reader_that_has_had_enough_changes_no_exit_code(breaking):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as pipe:
+        process = breaking.spawn("review", stdout=pipe)
+        assert (process.communicate()[1], process.returncode) == ("", 0)
 
 
 def test_a_fault_of_the_machine_is_not_taken_for_an_answer_of_git(repo):

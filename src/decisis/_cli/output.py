@@ -36,12 +36,17 @@ def announce_wait(seconds: float, reason: str) -> None:
 
 
 def emit(text: str) -> None:
-    """Always UTF-8, whatever the locale. Output that does not arrive whole makes the run incomplete."""
+    """Always UTF-8, whatever the locale. Output that does not arrive whole makes the run incomplete.
+
+    A reader that has had enough, such as `head`, is no failure, and changes no exit code.
+    """
     left = memoryview(text.encode("utf-8", "backslashreplace"))
     try:
         while left:  # Unbuffered, a write may take only a part.
             left = left[sys.stdout.buffer.write(left) :]
         sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        _give_up(sys.stdout)
     except OSError as error:
         _give_up(sys.stdout)
         raise OutsideError(f"the output was cut short: {error.strerror}") from None
