@@ -17,7 +17,7 @@ from decisis._knowledge.rulefile import parse_rule_file
 from decisis._repo.change import load_change
 from decisis._repo.targets import Kind, Target, resolve
 from decisis._repo.workspace import open_workspace
-from decisis._review.rule_checks import check_rules
+from decisis._review.checks.rule_checks import check_rules
 
 
 def rules_in(folder, workspace):

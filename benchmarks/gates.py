@@ -18,7 +18,8 @@ from pathlib import Path
 from decisis._core.masking import Masker
 from decisis._core.text import clip
 from decisis._repo.codebase import Codebase
-from decisis._repo.tree import Objects, Tree
+from decisis._repo.objects import Objects
+from decisis._repo.tree import Tree
 from decisis._repo.workspace import open_workspace
 from decisis._specs.dossier import open_dossier
 from decisis._specs.gates import State, run_gates

@@ -16,7 +16,7 @@ from decisis._repo.codebase import Codebase, Mention
 from decisis._repo.git import Git
 from decisis._repo.walks import Walks
 from decisis._repo.workspace import open_workspace
-from decisis._review.nearness import nearest_first
+from decisis._review.requests.nearness import nearest_first
 
 from support.repo import Repo
 

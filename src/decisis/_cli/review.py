@@ -97,7 +97,7 @@ def options_from(flags: dict[str, Any]) -> "Options":
     user = load_user_config()
     models = named_models(flags["model"] or user.models, flags["verifier"])
     if models:
-        from decisis._review.preload import preload
+        from decisis._review.asking.preload import preload
 
         preload("decisis._report.artifacts.folder", "decisis._models.providers")
     mask = Masker(thorough=bool(models))

@@ -23,7 +23,7 @@ def warm(revision: str, model: str | None, max_tokens: int | None) -> int:
     from decisis._core.config import load_user_config
     from decisis._core.text import count
     from decisis._report.wording import usage_line
-    from decisis._review import warming
+    from decisis._review.asking import warming
     from decisis._review.options import Options
 
     user = load_user_config()

@@ -10,8 +10,8 @@ from decisis._repo.codebase import Codebase
 from decisis._repo.diff import FileDiff
 from decisis._repo.languages import is_code
 from decisis._repo.limits import MOST_FILES
+from decisis._repo.objects import SYMLINK
 from decisis._repo.skips import Skips, could_be_source, read_skips
-from decisis._repo.tree import SYMLINK
 from decisis._repo.workspace import Workspace
 
 _LARGEST_FILE = 2**20

@@ -16,10 +16,10 @@ from decisis._evaluation.matching import DOCUMENT, Raised
 from decisis._evaluation.replies import Heard
 from decisis._models.host import Pending
 from decisis._repo.targets import Kind, Target
-from decisis._review.gates import claimed_severity
 from decisis._review.options import Options
 from decisis._review.pipeline import review
 from decisis._review.result import RunStatus
+from decisis._review.weighing.gates import claimed_severity
 
 
 class Found(NamedTuple):

@@ -14,9 +14,10 @@ from decisis._repo.codebase import Codebase
 from decisis._repo.diff import FileDiff
 from decisis._repo.git import Git
 from decisis._repo.limits import MOST_FILES
+from decisis._repo.objects import SYMLINK
 from decisis._repo.skips import Skips, could_be_source, read_skips
 from decisis._repo.streaming import each_file
-from decisis._repo.tree import SYMLINK, Tree
+from decisis._repo.tree import Tree
 from decisis._repo.walks import Walks
 from decisis._repo.workspace import Workspace, open_workspace
 

@@ -29,7 +29,8 @@ from decisis._knowledge.frontmatter import texts
 from decisis._knowledge.sources import Source, is_document, is_template_or_index, may_be_knowledge, source_of
 from decisis._knowledge.status import status_named
 from decisis._repo.languages import is_prose
-from decisis._repo.tree import SYMLINK, Entry, Tree
+from decisis._repo.objects import SYMLINK, Entry
+from decisis._repo.tree import Tree
 
 _INCLUDE = re.compile(r"`+[^`]*`+|(?<![\w`])@([\w./-]*\w)")
 _PLAUSIBLE_LINK = re.compile(r"(?:^|/)\.\w+$|rules|steering|instructions|adr|decisions")

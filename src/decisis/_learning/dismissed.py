@@ -15,8 +15,8 @@ from decisis._ledger.file import read_ledger
 from decisis._ledger.places import ledgers_of
 from decisis._pulls.dismissals import dismissals_in
 from decisis._pulls.thread import Thread
-from decisis._review.recording import CODE
-from decisis._review.sighting import Sighting
+from decisis._review.tracking.recording import CODE
+from decisis._review.tracking.sighting import Sighting
 
 
 def dismissed_on(thread: Thread, forge: Reader, ref: PullRef, present: Present) -> Iterator[Dismissed]:

@@ -10,8 +10,9 @@ from decisis._core.text import decode, lines_of
 from decisis._learning.candidate import Candidate, Origin
 from decisis._repo.git import GitError, TooMuchOutputError
 from decisis._repo.languages import is_prose, is_test
+from decisis._repo.objects import SUBMODULE, SYMLINK
 from decisis._repo.skips import Skips, has_generated_header, read_skips
-from decisis._repo.tree import SUBMODULE, SYMLINK, Tree
+from decisis._repo.tree import Tree
 from decisis._repo.walks import Walks
 from decisis._repo.workspace import Workspace
 

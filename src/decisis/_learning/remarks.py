@@ -10,7 +10,7 @@ from decisis._learning.candidate import Candidate, Origin, key_of
 from decisis._learning.passages import best_passage, headline
 from decisis._learning.present import Present
 from decisis._learning.state import State
-from decisis._review.similarity import group_by_cause
+from decisis._review.weighing.similarity import group_by_cause
 from decisis._store.sources import Source
 
 _MOST_COMPARED = 600

@@ -18,7 +18,7 @@ from decisis._pulls.outbox import Outbox, Remark
 from decisis._pulls.standing import Standing, record_of
 from decisis._pulls.thread import Thread
 from decisis._report.remarks import label
-from decisis._review.sighting import unnumbered
+from decisis._review.tracking.sighting import unnumbered
 
 _MOST_INLINE = 30
 _REVIEWS_BEFORE_QUIET = 5

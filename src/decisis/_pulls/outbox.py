@@ -15,9 +15,9 @@ from decisis._ledger.file import read_ledger
 from decisis._ledger.ledger import Ledger
 from decisis._ledger.shape import parse_ledger
 from decisis._report import remarks, wording
-from decisis._review.gates import posting_of
 from decisis._review.result import Report, RunStatus
 from decisis._review.runs import RUN_ID, Run, runs_dir
+from decisis._review.weighing.gates import posting_of
 
 FORMAT = 1
 _NAME = "pull.json"

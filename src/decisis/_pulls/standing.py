@@ -10,8 +10,8 @@ from decisis._ledger.entry import Entry, Grade, Status
 from decisis._ledger.ledger import Ledger
 from decisis._pulls.dismissals import Dismissals, dismissals_in
 from decisis._pulls.thread import Thread
-from decisis._review.recognise import Raised, recognise
-from decisis._review.sighting import Sighting
+from decisis._review.tracking.recognise import Raised, recognise
+from decisis._review.tracking.sighting import Sighting
 
 _SHARED = ("artifact", "severity", "cited_rule", "anchor", "checked_by", "sighting")
 

@@ -16,9 +16,10 @@ from decisis._repo import limits
 from decisis._repo.diff import FileDiff, Hunk, Line, count_lines, parse_diff
 from decisis._repo.git import GitError, TooMuchOutputError
 from decisis._repo.languages import language_of
+from decisis._repo.objects import SUBMODULE, SYMLINK
 from decisis._repo.skips import BINARY, VENDORED, Skips, could_be_source, read_skips
 from decisis._repo.targets import Span
-from decisis._repo.tree import SUBMODULE, SYMLINK, Tree
+from decisis._repo.tree import Tree
 from decisis._repo.workspace import Workspace
 
 _DIFF = ("diff-tree", "-r", "-p", "-M", "-U3", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")

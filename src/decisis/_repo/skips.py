@@ -8,7 +8,8 @@ from decisis._core.text import wide_encoding
 from decisis._repo.diff import FileDiff
 from decisis._repo.git import nul_separated
 from decisis._repo.languages import is_code, is_prose, language_of, suffix_of
-from decisis._repo.tree import SUBMODULE, Tree
+from decisis._repo.objects import SUBMODULE
+from decisis._repo.tree import Tree
 from decisis._repo.workspace import Workspace
 
 BINARY = "binary"

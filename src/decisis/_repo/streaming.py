@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from decisis._repo.tree import SUBMODULE, Objects, Tree
+from decisis._repo.objects import SUBMODULE, Objects
+from decisis._repo.tree import Tree
 
 _BYTES_AT_ONCE = 8 * 2**20
 _FILES_AT_ONCE = 2000

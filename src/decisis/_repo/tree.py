@@ -6,8 +6,6 @@ from functools import cached_property
 
 from decisis._repo.objects import FOLDER, SUBMODULE, SYMLINK, Entry, Objects
 
-__all__ = ["SUBMODULE", "SYMLINK", "Entry", "Objects", "Tree"]
-
 _MOST_LINK_HOPS = 8
 
 

@@ -18,7 +18,8 @@ from decisis._core.journal import was_written_last, was_written_since
 from decisis._core.memo import Memo
 from decisis._core.scratch import scratch_folder
 from decisis._repo.git import Git, GitError, Repository, nul_separated, open_repository
-from decisis._repo.tree import Entry, Objects, Tree
+from decisis._repo.objects import Entry, Objects
+from decisis._repo.tree import Tree
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from decisis._core.finding import Finding, Severity
 from decisis._core.text import digest
 from decisis._report import remarks, wording
 from decisis._report.jsonform import dumps
-from decisis._review.gates import posting_of
 from decisis._review.result import FileState, Report
+from decisis._review.weighing.gates import posting_of
 
 _IN_PROPERTY = str.maketrans({char: f"%{ord(char):02X}" for char in "%:,\r\n"})
 

@@ -7,8 +7,8 @@ from typing import Any
 from decisis._core import inert
 from decisis._core.finding import Finding, Trial
 from decisis._report import remarks, wording
-from decisis._review.gates import posting_of
 from decisis._review.result import Consulted, LedgerNews, Report
+from decisis._review.weighing.gates import posting_of
 
 SCHEMA = "decisis.report.v1"
 

@@ -4,7 +4,7 @@ import re
 
 from decisis._core.finding import Finding, Lens, Severity, Showing, Trial
 from decisis._core.text import clip
-from decisis._review.gates import posting_of
+from decisis._review.weighing.gates import posting_of
 
 _MOST_CODE_LINES = 8
 

@@ -9,8 +9,8 @@ from decisis._core import inert
 from decisis._core.finding import Finding, Severity
 from decisis._report import remarks, wording
 from decisis._report.jsonform import dumps
-from decisis._review.gates import posting_of
 from decisis._review.result import Report
+from decisis._review.weighing.gates import posting_of
 
 _LEVELS = {Severity.MUST_FIX: "error", Severity.SHOULD_FIX: "warning", Severity.NOTE: "none"}
 

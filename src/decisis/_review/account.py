@@ -5,11 +5,11 @@ from decisis._core.text import count
 from decisis._knowledge.library import CONFIG_FILES
 from decisis._repo.change import ChangedFile
 from decisis._repo.origin import Origin
+from decisis._review.checks.outdated import count_older
 from decisis._review.consulted import describe
 from decisis._review.ground import Ground
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome
-from decisis._review.outdated import count_older
 from decisis._review.plan import Plan
 from decisis._review.result import Coverage, FileResult, FileState, Record, Report, RunStatus
 

@@ -12,9 +12,9 @@ from decisis._knowledge.query import Query, texts_under
 from decisis._knowledge.rank import Ranked, rank, select
 from decisis._repo.targets import Target
 from decisis._repo.workspace import Workspace, open_workspace
+from decisis._review.checks.outdated import stale_rules
 from decisis._review.consulted import describe
 from decisis._review.ground import ground, working_knowledge
-from decisis._review.outdated import stale_rules
 from decisis._review.result import Coverage, FileResult, FileState, Report, RunStatus
 from decisis._review.runs import Run
 

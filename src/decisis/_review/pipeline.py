@@ -12,23 +12,23 @@ from decisis._repo.origin import origin_of
 from decisis._repo.targets import Kind
 from decisis._repo.workspace import open_workspace
 from decisis._review.account import report_of
-from decisis._review.departures import declared_in, fold_departures
-from decisis._review.docket import open_docket
-from decisis._review.gates import gate
+from decisis._review.checks.leaks import report_leaks
+from decisis._review.checks.outdated import outdated_by, stale_rules
+from decisis._review.checks.prohibited import check_prohibitions
+from decisis._review.checks.rule_checks import check_rules, stray_carriage_returns
 from decisis._review.ground import Ground, ground
-from decisis._review.hunks import into_hunk
-from decisis._review.leaks import report_leaks
-from decisis._review.merge import in_order
-from decisis._review.minutes import keeping_minutes
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome, Progress
-from decisis._review.outdated import outdated_by, stale_rules
 from decisis._review.plan import Plan
-from decisis._review.prohibited import check_prohibitions
-from decisis._review.refine import refine
 from decisis._review.result import Report, TraceRow
-from decisis._review.rule_checks import check_rules, stray_carriage_returns
 from decisis._review.runs import Run
+from decisis._review.tracking.docket import open_docket
+from decisis._review.tracking.minutes import keeping_minutes
+from decisis._review.weighing.departures import declared_in, fold_departures
+from decisis._review.weighing.gates import gate
+from decisis._review.weighing.hunks import into_hunk
+from decisis._review.weighing.merge import in_order
+from decisis._review.weighing.refine import refine
 
 if TYPE_CHECKING:
     from decisis._review.proving.bench import Bench
@@ -59,8 +59,8 @@ def review(folder: Path, options: Options, run: Run, progress: Progress) -> Repo
                 rerun(bench, docket.ledger, outcome)
             outcome.warnings += docket.settings.warnings if docket else ()
             if docket and (outcome.findings or docket.ledger.entries):
-                from decisis._review.fixes import Scrutiny
-                from decisis._review.recording import record
+                from decisis._review.tracking.fixes import Scrutiny
+                from decisis._review.tracking.recording import record
 
                 unstaged = workspace.dirty_paths() if change.span.kind is Kind.STAGED else ()
                 record(docket, Scrutiny(basis, options, plan, outcome, origin.branch, unstaged), workspace.root)
@@ -77,7 +77,7 @@ def _find(basis: Ground, options: Options, plan: Plan, run: Run, progress: Progr
     outcome.admit_checked(_checks(basis, options, outcome))
 
     if options.models:
-        from decisis._review.consult import consult  # Its imports would double the time of a run with no model.
+        from decisis._review.asking.consult import consult  # Its imports would double the time of a run with no model.
 
         consult(basis, options, plan, outcome, run, progress, bench)
     else:

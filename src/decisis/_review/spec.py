@@ -22,9 +22,9 @@ from decisis._repo.languages import is_prose
 from decisis._repo.targets import Span
 from decisis._repo.tree import Tree
 from decisis._repo.workspace import Workspace
-from decisis._review.carried import carried_over
-from decisis._review.docket import path_in
 from decisis._review.ground import Ground, Spec
+from decisis._review.tracking.carried import carried_over
+from decisis._review.tracking.docket import path_in
 from decisis._specs import kinds
 from decisis._specs.dossier import open_dossier
 from decisis._specs.paper import Paper, read_paper

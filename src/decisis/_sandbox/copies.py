@@ -8,7 +8,8 @@ from pathlib import Path
 
 from decisis._core.secrets import is_secret_file
 from decisis._repo.git import as_name
-from decisis._repo.tree import SUBMODULE, SYMLINK, Entry, Objects, Tree
+from decisis._repo.objects import SUBMODULE, SYMLINK, Entry, Objects
+from decisis._repo.tree import Tree
 from decisis._sandbox.jail import Copy
 from decisis._sandbox.limits import MB
 

@@ -13,7 +13,7 @@ from pathspec import GitIgnoreSpec
 from decisis._repo.codebase import Codebase
 from decisis._repo.git import as_name
 from decisis._repo.languages import is_code
-from decisis._repo.tree import SUBMODULE, SYMLINK
+from decisis._repo.objects import SUBMODULE, SYMLINK
 from decisis._specs.names import is_file_name
 
 _NOT_OURS = re.compile(

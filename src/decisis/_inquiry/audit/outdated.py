@@ -16,9 +16,10 @@ from decisis._inquiry.audit.result import Problem
 from decisis._inquiry.scene import Scene
 from decisis._knowledge.document import resolve_path
 from decisis._repo.languages import is_code, is_prose
+from decisis._repo.objects import SUBMODULE, SYMLINK
 from decisis._repo.skips import could_be_source
 from decisis._repo.streaming import each_file
-from decisis._repo.tree import SUBMODULE, SYMLINK, Tree
+from decisis._repo.tree import Tree
 from decisis._specs.names import Name
 from decisis._specs.paper import Paper
 from decisis._specs.stance import Stance

@@ -14,7 +14,7 @@ from decisis._knowledge.sources import is_rule_file
 from decisis._repo.languages import is_written_in
 from decisis._repo.syntax import Source
 from decisis._repo.syntax_limits import TooLargeError
-from decisis._review.waivers import is_waived
+from decisis._review.weighing.waivers import is_waived
 
 _Checked = tuple[Rule, Structural | Regex]
 _Matches = list[list[tuple[int, int]]]

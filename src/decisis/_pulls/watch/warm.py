@@ -10,11 +10,11 @@ from decisis._review.runs import runs_dir
 
 def warm_up(options: Options) -> None:
     """A model that is not set up is found here, and not on every pull request."""
-    modules = ["decisis._review.fixes", "decisis._review.recording"]
+    modules = ["decisis._review.tracking.fixes", "decisis._review.tracking.recording"]
     if options.models:
         from decisis._models.backends import open_model
 
-        modules.append("decisis._review.consult")
+        modules.append("decisis._review.asking.consult")
         for spec in filter(None, (*options.models, options.verifier)):
             open_model(spec, runs_dir())
         Masker(thorough=True)("Loads the rules.")

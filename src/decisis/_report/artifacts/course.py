@@ -7,9 +7,9 @@ from typing import Any
 from decisis._core.depth import Depth
 from decisis._core.finding import Rejected, Why
 from decisis._report.artifacts.values import now, text
-from decisis._review.gates import posting_of
 from decisis._review.result import Record, Report
 from decisis._review.rounds import Halt, Policy, Round, Rounds, repeated_contradictions
+from decisis._review.weighing.gates import posting_of
 
 _REASONS = {Why.DUPLICATE: "duplicate", Why.REFUTED: "verifier_fail", Why.UNANCHORED: "verifier_fail"}
 

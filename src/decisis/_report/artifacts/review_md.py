@@ -7,8 +7,8 @@ from urllib.parse import quote
 from decisis._core.finding import Finding, Severity
 from decisis._core.inert import markdown, span
 from decisis._report import remarks, wording
-from decisis._review.gates import posting_of
 from decisis._review.result import FileState, Record, Report, RunStatus
+from decisis._review.weighing.gates import posting_of
 
 
 class _Words(NamedTuple):

@@ -10,11 +10,11 @@ from decisis._models.protocol import NoAnswerError, TooLongError
 from decisis._models.prove_role import PROVE, ProveAnswer
 from decisis._models.sections import section
 from decisis._repo.languages import family_of, is_test
-from decisis._review.brief import Brief
-from decisis._review.desk import Desk
+from decisis._review.asking.desk import Desk
 from decisis._review.proving.bench import Bench
 from decisis._review.proving.charge import stem_of
 from decisis._review.proving.trial import try_test
+from decisis._review.requests.brief import Brief
 from decisis._review.result import Stage
 from decisis._sandbox.runners import Runner, runner_for, why_no_runner
 

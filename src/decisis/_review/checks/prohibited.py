@@ -19,7 +19,7 @@ from decisis._knowledge.terms import terms_of
 from decisis._repo.change import Change, ChangedFile
 from decisis._repo.languages import is_code, is_test, is_written_in, language_of
 from decisis._repo.syntax import Source
-from decisis._review.uses import added_uses, first_token, name_in
+from decisis._review.checks.uses import added_uses, first_token, name_in
 
 _LANGUAGE_WORDS = {
     "python": r"(?i:python)",

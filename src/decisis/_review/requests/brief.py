@@ -9,12 +9,12 @@ from decisis._knowledge.binding import binding_sentences, stated_level
 from decisis._knowledge.rank import Ranked
 from decisis._knowledge.rules import Level, Rule, derive_id
 from decisis._models.sections import section
-from decisis._review.compare import choose_rules
 from decisis._review.ground import Ground
-from decisis._review.listing import Listing, with_words
-from decisis._review.parts import Part, halve_if_worthwhile, text_of
+from decisis._review.requests.compare import choose_rules
+from decisis._review.requests.listing import Listing, with_words
+from decisis._review.requests.parts import Part, halve_if_worthwhile, text_of
+from decisis._review.requests.story import changed_files_section, comments_sections, description_section, risks_section
 from decisis._review.result import Noted
-from decisis._review.story import changed_files_section, comments_sections, description_section, risks_section
 
 _MOST_DECISIONS = 20
 

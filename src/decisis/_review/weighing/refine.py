@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from decisis._review.ground import Ground
-from decisis._review.merge import merge
 from decisis._review.outcome import Outcome
 from decisis._review.tool_results import ToolResult, by_file_name, corroborations
-from decisis._review.waivers import apply_waivers
+from decisis._review.weighing.merge import merge
+from decisis._review.weighing.waivers import apply_waivers
 
 
 def refine(outcome: Outcome, ground: Ground, tool_results: Sequence[ToolResult]) -> None:

@@ -14,17 +14,17 @@ from decisis._models.client import Client, Lookups
 from decisis._models.lookups import LookupServer
 from decisis._models.roles import Claim, LookingAnswer, Lookup, Role
 from decisis._models.sections import in_language
-from decisis._review.anchor import UnanchoredError
 from decisis._review.ground import Ground
-from decisis._review.memory import Memory
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome, Progress
-from decisis._review.parts import Piece
 from decisis._review.plan import Plan
+from decisis._review.recall.memory import Memory
+from decisis._review.recall.standing import Standing
+from decisis._review.requests.parts import Piece
+from decisis._review.requests.story import comments_on
+from decisis._review.requests.surroundings import Surroundings
 from decisis._review.result import Candidate
-from decisis._review.standing import Standing
-from decisis._review.story import comments_on
-from decisis._review.surroundings import Surroundings
+from decisis._review.weighing.anchor import UnanchoredError
 
 T = TypeVar("T")
 L = TypeVar("L", bound=LookingAnswer)

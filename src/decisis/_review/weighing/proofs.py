@@ -11,8 +11,8 @@ from decisis._knowledge.quotes import Quoter, plain
 from decisis._knowledge.sources import is_rule_file
 from decisis._models.roles import Quote
 from decisis._repo.languages import is_prose
-from decisis._review.anchor import in_removed, occurrences, spellings
 from decisis._review.ground import Ground
+from decisis._review.weighing.anchor import in_removed, occurrences, spellings
 
 _MOST_QUOTES = 8
 _SHORTEST = 4

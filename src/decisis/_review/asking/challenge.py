@@ -13,13 +13,13 @@ from decisis._models.client import Client
 from decisis._models.protocol import NoAnswerError, TooLongError
 from decisis._models.roles import VERIFY, Verdict, VerifyAnswer
 from decisis._models.sections import section
-from decisis._review.brief import Brief
-from decisis._review.desk import Desk
-from decisis._review.footing import Footing, Ruling
-from decisis._review.parts import Piece, size_of
-from decisis._review.proofs import check_quotes
+from decisis._review.asking.desk import Desk
+from decisis._review.recall.footing import Footing, Ruling
+from decisis._review.requests.brief import Brief
+from decisis._review.requests.parts import Piece, size_of
 from decisis._review.rounds import Halt, Policy, Round, Rounds, halting
-from decisis._review.verdicts import Fate, Weighed, weigh
+from decisis._review.weighing.proofs import check_quotes
+from decisis._review.weighing.verdicts import Fate, Weighed, weigh
 
 _FINDINGS_PER_REQUEST = 10
 _LARGEST_WHOLE_FILE = 40_000

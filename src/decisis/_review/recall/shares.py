@@ -11,11 +11,11 @@ from decisis._core.text import digest
 from decisis._knowledge.rules import Rule
 from decisis._models.client import Client
 from decisis._models.roles import Claim, CompareAnswer, HuntAnswer, Role
-from decisis._review.anchor import claimed_file
-from decisis._review.desk import Desk, Heard
-from decisis._review.parts import Piece
-from decisis._review.standing import KeptRule, Stamp
-from decisis._review.story import told_in
+from decisis._review.asking.desk import Desk, Heard
+from decisis._review.recall.standing import KeptRule, Stamp
+from decisis._review.requests.parts import Piece
+from decisis._review.requests.story import told_in
+from decisis._review.weighing.anchor import claimed_file
 
 F = TypeVar("F", HuntAnswer, CompareAnswer)
 

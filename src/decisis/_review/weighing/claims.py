@@ -7,10 +7,10 @@ from decisis._core.finding import Evidence, Finding, Lens, Proof, Severity, Why
 from decisis._core.text import clip, squeeze
 from decisis._knowledge.rules import Rule
 from decisis._models.roles import Breach, Claim, Defect
-from decisis._review.anchor import Placed, UnanchoredError, place
 from decisis._review.ground import Ground
 from decisis._review.plan import IN_FOCUS
-from decisis._review.proofs import check_quotes
+from decisis._review.weighing.anchor import Placed, UnanchoredError, place
+from decisis._review.weighing.proofs import check_quotes
 
 
 def breach_to_finding(breach: Breach, rules: Sequence[Rule], ground: Ground, model: str) -> Finding:

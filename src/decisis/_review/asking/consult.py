@@ -11,17 +11,17 @@ from decisis._models.client import Shared
 from decisis._models.host import HostModel
 from decisis._models.sections import estimate_tokens
 from decisis._models.usage import Budget
-from decisis._review.desk import Desk
-from decisis._review.estimate import estimate
+from decisis._review.asking.desk import Desk
+from decisis._review.asking.estimate import estimate
+from decisis._review.asking.panel import Panel
 from decisis._review.ground import Ground
-from decisis._review.memory import Memory
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome, Progress
-from decisis._review.panel import Panel
 from decisis._review.plan import Plan
-from decisis._review.refine import refine
+from decisis._review.recall.memory import Memory
 from decisis._review.result import Stage
 from decisis._review.runs import Run
+from decisis._review.weighing.refine import refine
 
 if TYPE_CHECKING:
     from decisis._review.proving.bench import Bench

@@ -5,8 +5,8 @@ from pydantic import BaseModel
 from decisis._core.text import digest
 from decisis._models.client import Client
 from decisis._models.roles import SEARCH, SearchAnswer
-from decisis._review.desk import Desk
-from decisis._review.parts import Piece
+from decisis._review.asking.desk import Desk
+from decisis._review.requests.parts import Piece
 
 _LEAST_UNCHANGED = 0.75
 

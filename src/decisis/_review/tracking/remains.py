@@ -8,7 +8,7 @@ from decisis._ledger.anchors import Finder, ReadLines, anchor_at
 from decisis._ledger.entry import Entry
 from decisis._repo import limits
 from decisis._repo.tree import Tree
-from decisis._review.sighting import SECRETS, Sighting, hint_of
+from decisis._review.tracking.sighting import SECRETS, Sighting, hint_of
 
 
 @dataclass(frozen=True)

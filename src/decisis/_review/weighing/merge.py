@@ -9,7 +9,7 @@ from itertools import chain
 from decisis._core.finding import Evidence, Finding, Lens, Rejected, Severity, Why
 from decisis._core.spans import Spans
 from decisis._knowledge.quotes import overlap
-from decisis._review.similarity import group_by_cause
+from decisis._review.weighing.similarity import group_by_cause
 
 _NEARBY = 5
 

@@ -15,10 +15,10 @@ from decisis._knowledge.rules import Rule
 from decisis._models.roles import Lookup, VerifyAnswer
 from decisis._models.sections import section
 from decisis._repo.change import ChangedFile
-from decisis._review.anchor import occurrences, spellings
-from decisis._review.desk import Desk, Heard
-from decisis._review.parts import Piece
-from decisis._review.standing import Stamp, wording_of
+from decisis._review.asking.desk import Desk, Heard
+from decisis._review.recall.standing import Stamp, wording_of
+from decisis._review.requests.parts import Piece
+from decisis._review.weighing.anchor import occurrences, spellings
 
 _LINE_NUMBERS = re.compile(r"^\d+ |(?<=:)\d+(?=: )|, lines \d+ to \d+ of \d+:$", re.MULTILINE)
 _LONGEST_NEWS = 6_000

@@ -18,15 +18,15 @@ from decisis._models.client import Client
 from decisis._models.protocol import NoAnswerError, TooLongError, WaitingError
 from decisis._models.roles import COMPARE, CompareAnswer
 from decisis._repo.change import Change
-from decisis._review.claims import breach_to_finding
-from decisis._review.compare import Comparison, choose_rules, listing_of, plan_comparisons
-from decisis._review.desk import Desk
-from decisis._review.listing import Listing
-from decisis._review.parts import Piece
-from decisis._review.picks import picks_for
+from decisis._review.asking.desk import Desk
+from decisis._review.recall.picks import picks_for
+from decisis._review.recall.shares import Shares
+from decisis._review.recall.standing import KeptRule, wording_of
+from decisis._review.requests.compare import Comparison, choose_rules, listing_of, plan_comparisons
+from decisis._review.requests.listing import Listing
+from decisis._review.requests.parts import Piece
 from decisis._review.result import Outdated
-from decisis._review.shares import Shares
-from decisis._review.standing import KeptRule, wording_of
+from decisis._review.weighing.claims import breach_to_finding
 
 _SHORTEST_DEPARTURE = 12
 

@@ -13,8 +13,8 @@ from decisis._review.ground import Ground
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome
 from decisis._review.plan import IN_FOCUS, Plan
-from decisis._review.remains import Remains
-from decisis._review.sighting import SECRETS, Sighting, blob_of, body_of
+from decisis._review.tracking.remains import Remains
+from decisis._review.tracking.sighting import SECRETS, Sighting, blob_of, body_of
 
 _WAIVED = "it is waived in the code, not fixed"
 

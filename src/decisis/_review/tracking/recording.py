@@ -20,13 +20,13 @@ from decisis._ledger.file import OutOfReachError, editing
 from decisis._ledger.intake import Intake
 from decisis._ledger.ledger import Ledger
 from decisis._ledger.places import ledgers_of
-from decisis._review.docket import Docket
-from decisis._review.fixes import Scrutiny
 from decisis._review.proving.entries import heed, set_witness
-from decisis._review.recognise import Raised, recognise
-from decisis._review.remains import Remains
 from decisis._review.result import LedgerNews, Noted, RoundResult
-from decisis._review.sighting import Sighting, checker_of, claim_of, region_of
+from decisis._review.tracking.docket import Docket
+from decisis._review.tracking.fixes import Scrutiny
+from decisis._review.tracking.recognise import Raised, recognise
+from decisis._review.tracking.remains import Remains
+from decisis._review.tracking.sighting import Sighting, checker_of, claim_of, region_of
 
 CODE = "code"
 _MOST_ENTRIES = 200

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from decisis._core.spans import Spans
 from decisis._ledger.claims import is_same_claim
 from decisis._ledger.entry import Entry, Grade, Region, Status
-from decisis._review.sighting import SECRETS, Sighting
-from decisis._review.similarity import THRESHOLD, group_by_cause
+from decisis._review.tracking.sighting import SECRETS, Sighting
+from decisis._review.weighing.similarity import THRESHOLD, group_by_cause
 
 # The code and the symbol agree already, which two remarks that are merged need not.
 _REWORDED = THRESHOLD * 0.6

@@ -11,13 +11,13 @@ from decisis._models.protocol import Model, Reply, Request, WaitingError
 from decisis._models.roles import COMPARE
 from decisis._models.sections import estimate_tokens
 from decisis._models.usage import Budget
-from decisis._review.brief import decisions_for
-from decisis._review.compare import PART_SIZE, RULES_PER_REQUEST, piece_to_compare
-from decisis._review.desk import Desk
-from decisis._review.judge import Judge
+from decisis._review.asking.desk import Desk
+from decisis._review.asking.judge import Judge
+from decisis._review.asking.panel import Panel
 from decisis._review.outcome import Outcome
-from decisis._review.panel import Panel
-from decisis._review.parts import pack, size_of
+from decisis._review.requests.brief import decisions_for
+from decisis._review.requests.compare import PART_SIZE, RULES_PER_REQUEST, piece_to_compare
+from decisis._review.requests.parts import pack, size_of
 from decisis._review.result import PlannedRequest
 
 _TOKENS_PER_RULE = 60

@@ -11,15 +11,15 @@ from decisis._core.finding import Lens
 from decisis._knowledge.rules import Rule
 from decisis._models.client import Client, Shared
 from decisis._models.protocol import Model
-from decisis._review.brief import decisions_for
-from decisis._review.challenge import Challenge
-from decisis._review.desk import Desk
-from decisis._review.hunt import hunt
-from decisis._review.judge import Judge
+from decisis._review.asking.challenge import Challenge
+from decisis._review.asking.desk import Desk
+from decisis._review.asking.hunt import hunt
+from decisis._review.asking.judge import Judge
+from decisis._review.asking.trace import trace
 from decisis._review.options import Options
-from decisis._review.refine import refine
+from decisis._review.requests.brief import decisions_for
 from decisis._review.result import Stage
-from decisis._review.trace import trace
+from decisis._review.weighing.refine import refine
 
 if TYPE_CHECKING:
     from decisis._review.proving.bench import Bench

@@ -10,11 +10,11 @@ from decisis._core.errors import InputError, disk_fault
 from decisis._core.finding import Severity, Why
 from decisis._repo.targets import Kind
 from decisis._repo.workspace import Workspace, is_in_store
-from decisis._review.attendance import is_unattended
 from decisis._review.ground import Ground
 from decisis._review.options import Options
 from decisis._review.outcome import Outcome
 from decisis._review.result import Report, RunStatus, WriteBack
+from decisis._review.tracking.attendance import is_unattended
 from decisis._store.events import Log, logging_to
 from decisis._store.home import Store
 from decisis._store.sources import Source
@@ -66,7 +66,7 @@ class Minutes:
         return replace(report, has_store=bool(self.store or self.options.pull or Store.find(self.workspace.root)))
 
     def _written_back(self, report: Report, store: Store) -> Report:
-        from decisis._review.lessons import write_back
+        from decisis._review.tracking.lessons import write_back
         from decisis._store.items import Shelf
 
         required = {rule.id for rule in self.ground.spec.rules}

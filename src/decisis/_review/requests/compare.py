@@ -13,10 +13,10 @@ from decisis._knowledge.terms import terms_of
 from decisis._models.sections import section
 from decisis._repo.change import Change, ChangedFile
 from decisis._review.ground import Ground
-from decisis._review.listing import Listing, with_details
-from decisis._review.parts import Part, Piece, halve_if_worthwhile, pack, size_of, text_of
-from decisis._review.standing import wording_of
-from decisis._review.story import changed_files_section, comments_sections, description_section, risks_section
+from decisis._review.recall.standing import wording_of
+from decisis._review.requests.listing import Listing, with_details
+from decisis._review.requests.parts import Part, Piece, halve_if_worthwhile, pack, size_of, text_of
+from decisis._review.requests.story import changed_files_section, comments_sections, description_section, risks_section
 
 RULES_PER_REQUEST = 100
 PART_SIZE = 120_000

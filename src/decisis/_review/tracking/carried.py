@@ -10,8 +10,8 @@ from decisis._ledger.file import read_ledger
 from decisis._ledger.places import ledger_of_document
 from decisis._ledger.settings import load_settings
 from decisis._repo.targets import Span
-from decisis._review.docket import ledger_in, path_in
 from decisis._review.result import Noted
+from decisis._review.tracking.docket import ledger_in, path_in
 
 
 def carried_over(root: Path, span: Span, spec: str, mask: Masker) -> Iterator[Noted]:

@@ -18,8 +18,8 @@ from decisis._repo.codebase import Codebase, Mention
 from decisis._repo.diff import Line
 from decisis._repo.languages import family_of, is_code, is_prose, is_test
 from decisis._repo.symbols import Definition
-from decisis._review.nearness import nearest_first
-from decisis._review.parts import Part, Piece, size_of
+from decisis._review.requests.nearness import nearest_first
+from decisis._review.requests.parts import Part, Piece, size_of
 from decisis._review.risks import is_sensitive
 
 _LONGEST_ENCLOSING = 150

@@ -11,12 +11,12 @@ from decisis._models.protocol import NoAnswerError, TooLongError
 from decisis._models.roles import HUNT, HuntAnswer
 from decisis._repo.change import ChangedFile
 from decisis._repo.languages import is_test
-from decisis._review.brief import Brief
-from decisis._review.claims import defect_to_finding
-from decisis._review.desk import Desk
-from decisis._review.parts import Part, Piece, pack
+from decisis._review.asking.desk import Desk
+from decisis._review.recall.shares import Recollection, Shares
+from decisis._review.requests.brief import Brief
+from decisis._review.requests.parts import Part, Piece, pack
 from decisis._review.risks import is_sensitive
-from decisis._review.shares import Recollection, Shares
+from decisis._review.weighing.claims import defect_to_finding
 
 _PART_SIZE = 70_000
 """Smaller than a comparison's part: a hunter must trace every line, and the surroundings come on top."""

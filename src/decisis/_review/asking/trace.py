@@ -11,12 +11,12 @@ from decisis._models.client import Client
 from decisis._models.protocol import NoAnswerError, TooLongError
 from decisis._models.roles import TRACE, Quote, Traced
 from decisis._models.sections import section
-from decisis._review.anchor import UnanchoredError, occurrences, spellings
-from decisis._review.desk import Desk
+from decisis._review.asking.desk import Desk
 from decisis._review.ground import Ground
 from decisis._review.mentions import is_in_test
-from decisis._review.parts import Part, Piece, halve_if_worthwhile, pack, text_of
+from decisis._review.requests.parts import Part, Piece, halve_if_worthwhile, pack, text_of
 from decisis._review.result import TraceRow
+from decisis._review.weighing.anchor import UnanchoredError, occurrences, spellings
 
 Cell = tuple[str, ...] | None
 _PART_SIZE = 240_000

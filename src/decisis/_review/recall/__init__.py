@@ -1,0 +1,1 @@
+"""What earlier reviews found out, and whether it still holds."""

@@ -1,0 +1,1 @@
+"""Findings over time: the ledger of a change, and what a review leaves in the store."""

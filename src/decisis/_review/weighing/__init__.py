@@ -1,0 +1,1 @@
+"""From a claim to a finding with its severity. Nothing here asks a model."""
