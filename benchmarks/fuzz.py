@@ -129,7 +129,7 @@ def requirement_ids(data):
 def task_lists(data):
     paper = Paper.parse("tasks.md", data, str)
     tasks = tasks_in(paper)
-    assert all(1 <= task.start <= task.end <= len(paper.lines) for task in tasks)
+    assert all(1 <= task.start <= task.lines[-1].number <= len(paper.lines) for task in tasks)
     dependencies_in(paper, tasks)
 
 
