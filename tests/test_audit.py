@@ -102,3 +102,10 @@ def test_a_history_that_cannot_be_searched_fails_unless_the_clone_is_partial(rep
     damaged = repo.run("audit", "--strict")
     assert damaged.code == 3 and damaged.out.startswith("**INCOMPLETE.") and old in damaged.out
     assert "could not be searched" in audit(repo)["failures"][0]
+
+
+def test_a_file_that_cannot_be_searched_is_named(repo):
+    repo.commit(WITH_CHECK | {"deep.py": f"x = {'(' * 2500}float(y){')' * 2500}\n", "pay.py": BREACH})
+    cold, warm = audit(repo), audit(repo)
+    assert cold["warnings"] == warm["warnings"] == ["deep.py was not checked: it is too deep or too dense"]
+    assert warm["checks"][0]["files"] == 1

@@ -3,7 +3,6 @@
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 
 from decisis._core.text import clip, decode, digest, lines_of
 from decisis._inquiry.audit.result import Check, Violation
@@ -18,15 +17,16 @@ from decisis._review.weighing.waivers import is_waived
 
 _Checked = tuple[Rule, Structural | Regex]
 _Matches = list[list[tuple[int, int]]]
-"""In one file, for each check that bears on it."""
+"""In one file, for each check that bears on it. Empty if it cannot be searched."""
 
 
-def run_checks(scene: Scene) -> Iterator[Check]:
+def run_checks(scene: Scene, warnings: list[str]) -> Iterator[Check]:
     checks = [(rule, rule.check) for rule in scene.library.rules if isinstance(rule.check, Structural | Regex)]
     bearing = {path: [pair for pair in checks if _bears_on(*pair, path)] for path in scene.tree.entries}
     files, waived, found = Counter[str](), Counter[str](), defaultdict(list)
     matched = _matched(scene, {path: pairs for path, pairs in bearing.items() if pairs})
-    files.update(rule.id for path in matched for rule, _ in bearing[path])
+    warnings += (f"{path} was not checked: it is too deep or too dense" for path in matched if not matched[path])
+    files.update(rule.id for path in matched if matched[path] for rule, _ in bearing[path])
     for path, data in scene.own_files(path for path, places in matched.items() if any(places)):
         source = _source(scene, path, data)
         for (rule, _), places in zip(bearing[path], matched[path], strict=True):
@@ -58,8 +58,10 @@ def _matched(scene: Scene, bearing: dict[str, list[_Checked]]) -> dict[str, _Mat
     fresh = {}
     for path, data in scene.own_files(path for folder in unread for path in folders[folder]):
         text = _source(scene, path, data).text
-        with suppress(TooLargeError):  # It then does not count among the files that were checked.
+        try:
             fresh[path] = [list(dict.fromkeys(matches(check, text, path))) for _, check in bearing[path]]
+        except TooLargeError:
+            fresh[path] = []
     for folder in unread:
         known[folder] = [fresh.get(path) for path in folders[folder]]
         # A fetch may yet bring what a partial clone lacks.

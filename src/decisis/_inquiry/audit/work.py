@@ -29,13 +29,15 @@ def audit(folder: Path) -> Audit:
             return tuple(each._replace(subject=mask(each.subject), message=mask(each.message)) for each in ordered)
 
         references = listed([*outdated(scene, past), *dead_sources(scene, past)])
+        unchecked: list[str] = []
+        checks = tuple(run_checks(scene, unchecked))
         return Audit(
             documents=len(documents),
             outdated=tuple(each for each in references if not each.doubt),
             supersession=listed(broken_supersession(scene)),
             rules=listed(rule_problems(scene)),
             duplicates=listed(duplicates(scene.library)),
-            checks=tuple(run_checks(scene)),
+            checks=checks,
             proposals=tuple(
                 Proposal(each.path, each.kind, each.page.title) for each in documents if each.status is Status.PROPOSED
             ),
@@ -45,7 +47,7 @@ def audit(folder: Path) -> Audit:
                 if each.is_decision
             ),
             not_checked=tuple(_not_checked(scene, past)),
-            warnings=(*scene.library.warnings, *past.warnings),
+            warnings=(*scene.library.warnings, *past.warnings, *unchecked),
             doubtful=tuple(each for each in references if each.doubt),
             failures=tuple(past.failures),
         )
