@@ -275,7 +275,7 @@ def test_a_dead_server(breaking, agents, cli):
     ("reply", "kind"),
     [
         (Raw("no", 403), "LastingError"),
-        (Raw("slow down", 429), "PassingError"),
+        (Raw("slow down", 429), "RateLimitError"),
         (Raw("oops", 500), "PassingError"),
         (Raw("bad field", 400), "NoAnswerError"),
         (Raw("prompt is too long for the context window", 400), "TooLongError"),
@@ -285,7 +285,7 @@ def test_a_dead_server(breaking, agents, cli):
 def test_failures_are_told_apart(agents, one_call, cli, reply, kind):
     agents.server.on(search=reply)
     assert one_call(cli).startswith(f"{kind}: ")
-    if kind == "PassingError":
+    if kind in ("PassingError", "RateLimitError"):
         assert len(agents.server.seen) == 1  # Retrying is the client's job.
 
 

@@ -9,11 +9,9 @@ import pytest
 
 from decisis._core.files import cache_dir
 from decisis._core.masking import Masker
-from decisis._core.memo import Memo
 from decisis._core.spans import Spans
 from decisis._inquiry.audit.duplicates import _close_pairs
 from decisis._repo.codebase import Codebase, Mention
-from decisis._repo.git import Git
 from decisis._repo.walks import Walks
 from decisis._repo.workspace import open_workspace
 from decisis._review.requests.nearness import nearest_first
@@ -192,14 +190,14 @@ def test_the_history_is_searched_once_for_lessons_that_were_turned_down(aged, ob
 
 @pytest.mark.slow
 def test_a_remembered_walk_is_what_git_lists_however_the_history_moves(repo):
-    memo = Memo()
     queries = [((), []), (("--topo-order",), []), (("--first-parent",), []), ((), ["a"]), (("--follow",), ["b"])]
 
     def check(where):
-        walks, head = Walks(Git(where.root), memo), where.git("rev-parse", "HEAD")
-        for options, paths in [*queries, (("--follow", "--diff-filter=A"), ["b"])]:
-            listed = where.git("log", "--format=%H", "--max-count=4", *options, "--", *paths).split()
-            assert walks.commits(head, *options, paths=paths, most=4) == listed
+        with open_workspace(where.root) as workspace:
+            walks = Walks(workspace.git, workspace.objects.memo)
+            for options, paths in [*queries, (("--follow", "--diff-filter=A"), ["b"])]:
+                listed = where.git("log", "--format=%H", "--max-count=4", *options, "--", *paths).split()
+                assert walks.commits(workspace.head, *options, paths=paths, most=4) == listed
 
     check(repo.commit({"a": "1\n"}))
     check(repo.commit({"a": "2\n"}).commit({"c": "3\n"}))

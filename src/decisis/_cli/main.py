@@ -37,6 +37,8 @@ def cli() -> None:
 
 
 def run(args: list[str]) -> int:
+    if "_DECISIS_COMPLETE" in os.environ:
+        import_module("decisis._cli.completion")  # It registers our way of completing.
     try:
         return int(cli.main(args, prog_name="decisis", standalone_mode=False, obj=Invocation(args)) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
