@@ -87,6 +87,7 @@ def main() -> NoReturn:
         signal.signal(ending, lambda *_: signal.raise_signal(signal.SIGINT))
     sys.unraisablehook = _heed_a_swallowed_interrupt
     gc.set_threshold(100_000)  # A run makes many small objects and few cycles.
+    sys.setswitchinterval(0.0005)  # Our threads wait for git, and each should start its next command at once.
     try:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         code = run(sys.argv[1:])

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,12 +13,15 @@ from decisis._core.text import digest
 from decisis._core.warden import remove, removing
 
 _LOCK_WAIT_SECONDS = 60
+_ON_LINUX = {"cache": ".cache", "state": ".local/state", "config": ".config"}
 
 
 def _home(variable: str, kind: str) -> Path:
     # platformdirs reads the XDG variables on some systems only.
     if (chosen := Path(os.environ.get(variable, ""))).is_absolute():
         return chosen / "decisis"
+    if sys.platform == "linux":  # The same as platformdirs gives, which is slow to import.
+        return Path.home() / _ON_LINUX[kind] / "decisis"
     import platformdirs
 
     return Path(getattr(platformdirs, f"user_{kind}_dir")("decisis"))

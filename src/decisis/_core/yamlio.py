@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from decisis._core.errors import InputError
 from decisis._core.globs import Globs
@@ -75,8 +74,7 @@ def is_null(value: object) -> bool:
     return value is None or value in ("", "~", "null", "Null", "NULL")
 
 
-@dataclass(frozen=True)
-class Fields:
+class Fields(NamedTuple):
     """A YAML mapping, read by type. Errors name the file and the key."""
 
     data: dict[str, Any]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from decisis._core.patterns import lazy
 from decisis._core.text import clip
@@ -69,8 +69,7 @@ _EXCEPTION = lazy(
 )
 
 
-@dataclass(frozen=True)
-class Prohibition:
+class Prohibition(NamedTuple):
     rule: Rule
     code: str
     verb: str

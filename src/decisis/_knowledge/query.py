@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from decisis._core.globs import Globs
 from decisis._core.masking import Masker
@@ -19,8 +19,7 @@ _MOST_WEIGHED = 3 * 2**20
 """Of each part, so that the lines of a huge change leave room for its names."""
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(NamedTuple):
     paths: tuple[str, ...]
     changed: str
     """The added and removed lines."""

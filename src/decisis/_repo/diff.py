@@ -22,8 +22,7 @@ class Line(NamedTuple):
     """Its number in the head; for a removed line, that of the next head line."""
 
 
-@dataclass(frozen=True)
-class Hunk:
+class Hunk(NamedTuple):
     lines: tuple[Line, ...]
 
     @property

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from decisis._core.errors import InputError
 from decisis._core.text import decode, wide_encoding
@@ -20,8 +20,7 @@ _LONGEST_HEADERS = 20_000
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 
 
-@dataclass(frozen=True)
-class Applied:
+class Applied(NamedTuple):
     tree: Tree
     messages: tuple[str, ...]
     binaries: tuple[str, ...]

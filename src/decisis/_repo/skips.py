@@ -1,7 +1,7 @@
 """Which changed files are not worth reading. The base decides: a change cannot hide its own files."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from decisis._core.secrets import is_secret_file
 from decisis._core.text import wide_encoding
@@ -32,8 +32,7 @@ _MEDIA = ".png .jpg .jpeg .gif .webp .ico .pdf .zip .gz .tar .jar .woff .woff2 .
 _ATTRIBUTES = {"linguist-generated": "generated", "linguist-vendored": VENDORED, "binary": BINARY}
 
 
-@dataclass(frozen=True)
-class Skips:
+class Skips(NamedTuple):
     base: Tree
     head: Tree
     by_attribute: dict[str, dict[str, bool]]

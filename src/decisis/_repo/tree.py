@@ -60,6 +60,7 @@ class Tree:
         self.objects = objects
         self.oid = oid
         self.entries = _Entries(objects, oid)
+        self._changes: dict[str, list[str]] = {oid: []}
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -95,7 +96,9 @@ class Tree:
     def changed_in(self, other: "Tree") -> list[str]:
         """The paths at which `other` differs."""
         args = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
-        return self.objects.git.names(*args, self.oid, other.oid) if self.oid != other.oid else []
+        if other.oid not in self._changes:
+            self._changes[other.oid] = self.objects.git.names(*args, self.oid, other.oid)
+        return self._changes[other.oid]
 
     def sift(self, question: str, choose: Callable[[dict[str, Entry]], Collection[str]]) -> list[str]:
         """The files that `choose` picks, without opening the folders in which an earlier run picked none.

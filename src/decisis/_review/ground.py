@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from decisis._core.masking import Masker
 from decisis._knowledge.document import Document
@@ -22,8 +23,7 @@ from decisis._repo.workspace import Workspace
 from decisis._review.result import Noted
 
 
-@dataclass(frozen=True)
-class Spec:
+class Spec(NamedTuple):
     """What `--against` names. Without it, all of this is empty."""
 
     documents: tuple[Document, ...] = ()

@@ -1,7 +1,6 @@
 """The run plan: how far to look and what to look for, from the size and the paths of a change alone."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from decisis._core.depth import Depth
 from decisis._core.finding import Category
@@ -13,8 +12,7 @@ IN_FOCUS = (Category.SECURITY, Category.BUG, Category.RUNTIME_ERROR, Category.TE
 _MOST_LINES_FOR_DEEP = 5000
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     files: int
     hunks: int
     added: int

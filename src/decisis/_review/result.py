@@ -116,8 +116,7 @@ class Candidate(NamedTuple):
     id: str = ""
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     """How a review came to its findings, for the run folder."""
 
     change: Change

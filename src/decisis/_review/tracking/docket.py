@@ -1,7 +1,7 @@
 """Which ledger a review of code keeps. It is read first, so that a malformed one costs no call."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from decisis._core.errors import InputError
 from decisis._ledger.file import read_ledger
@@ -14,8 +14,7 @@ from decisis._repo.tree import Tree
 from decisis._review.options import Options
 
 
-@dataclass(frozen=True)
-class Docket:
+class Docket(NamedTuple):
     path: Path
     ledger: Ledger
     settings: Settings

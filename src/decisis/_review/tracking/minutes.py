@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from decisis._core.errors import InputError, disk_fault
 from decisis._core.finding import Severity, Why
@@ -41,8 +42,7 @@ def keeping_minutes(workspace: Workspace, ground: Ground, options: Options, run_
         yield minutes
 
 
-@dataclass(frozen=True)
-class Minutes:
+class Minutes(NamedTuple):
     workspace: Workspace
     ground: Ground
     options: Options

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
+from typing import NamedTuple
 
 from decisis._core.patterns import lazy
 from decisis._knowledge.terms import is_identifier, terms_of
@@ -48,8 +49,7 @@ exception missing pass get set user data won't doesn't don't isn't
 """
 
 
-@dataclass(frozen=True)
-class _Remark:
+class _Remark(NamedTuple):
     weights: Mapping[str, float]
     names: frozenset[str]
     edge_cases: frozenset[str]
@@ -129,7 +129,7 @@ def _similarity(one: _Remark, other: _Remark) -> float:
         return 1.0
     subject = shared & (one.names | other.names)
     whole = _dot(one, other, shared) / math.sqrt(one.square * other.square)
-    if not (agreed := shared - subject - _GENERIC):
+    if not (agreed := shared - subject - _generic()):
         return 0.0
     rests = (remark.square - _dot(remark, remark, subject) for remark in (one, other))
     claim = _dot(one, other, agreed) / math.sqrt(math.prod(rests))
@@ -151,7 +151,7 @@ def _read(text: str) -> _Remark:
 
 
 def _weight(term: str, in_prose: bool) -> float:
-    if term in _GENERIC:
+    if term in _generic():
         return _GENERIC_WEIGHT
     # A long name would otherwise count once for each of its parts.
     return 1.0 if in_prose or is_identifier(term) else _NAME_PART_WEIGHT
@@ -162,4 +162,6 @@ def _terms(text: str) -> set[str]:
     return loanwords | terms_of(_HIRAGANA.sub(" ", _KATAKANA.sub(" ", text))).keys()
 
 
-_GENERIC = frozenset(_terms(_GENERIC_WORDS))
+@cache
+def _generic() -> frozenset[str]:
+    return frozenset(_terms(_GENERIC_WORDS))
