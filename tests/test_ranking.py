@@ -55,6 +55,16 @@ def test_history_counts_up_to_the_base_only(library):
     assert top(library.context()) == (QUIET, "changed or cited with these files in 1 commit")
 
 
+def test_of_two_equal_hits_the_one_that_commits_cite_now_leads(library):
+    for number in (14, 11):
+        for step in range(2 if number == 14 else 5):
+            library.commit({"notes.txt": f"{number} {step}\n"}, f"Work on ADR {number}")
+        library.write({"new.py": "# ADR 11, ADR 14\n"})
+        cold, warm = top(library.context()), top(library.context())
+        assert cold == warm and cold[0] == f"docs/adr/00{number}-topic.md"
+        (library.root / "new.py").unlink()
+
+
 @pytest.mark.parametrize(("depth", "cap"), [("quick", 5), ("standard", 12), ("deep", 25)])
 def test_instruction_files_have_a_cap_of_their_own(repo, depth, cap):
     repo.write({f"docs/adr/{n:04}-a.md": adr("Totals", f"Amount {n}.") for n in range(30)})

@@ -20,8 +20,9 @@ def _home(variable: str, kind: str) -> Path:
     # platformdirs reads the XDG variables on some systems only.
     if (chosen := Path(os.environ.get(variable, ""))).is_absolute():
         return chosen / "decisis"
-    if sys.platform == "linux":  # The same as platformdirs gives, which is slow to import.
-        return Path.home() / _ON_LINUX[kind] / "decisis"
+    # The same as platformdirs gives, which is slow to import.
+    if sys.platform == "linux" and (home := Path(os.environ.get("HOME", ""))).is_absolute():
+        return home / _ON_LINUX[kind] / "decisis"
     import platformdirs
 
     return Path(getattr(platformdirs, f"user_{kind}_dir")("decisis"))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from decisis._core.memo import hashed, packed, unpacked
 from decisis._repo.git import Git
-from decisis._repo.objects import Objects
 from decisis._repo.walks import Walks
 
 _WINDOW = 3000
@@ -26,10 +25,9 @@ def recent_messages(git: Git, base: str) -> list[str]:
     return git.names("log", "-z", "--format=%B", "--no-merges", f"--max-count={_RECENT}", base, "--")
 
 
-def commits_touching(objects: Objects, base: str, paths: Sequence[str]) -> list[Commit]:
+def commits_touching(walks: Walks, base: str, paths: Sequence[str]) -> list[Commit]:
     if not paths:
         return []
-    walks = Walks(objects.git, objects.memo)
     window = walks.commits(base, "--no-merges", most=_WINDOW)
     wanted = set(map(hashed, paths[:_MOST_PATHS]))
     hits = {
@@ -39,7 +37,7 @@ def commits_touching(objects: Objects, base: str, paths: Sequence[str]) -> list[
     }
     if not hits:
         return []
-    messages = objects.git.names("log", "-z", "--format=%B", "--no-walk=unsorted", "--stdin", stdin=_lines(list(hits)))
+    messages = walks.git.names("log", "-z", "--format=%B", "--no-walk=unsorted", "--stdin", stdin=_lines(list(hits)))
     return [Commit(age, message, changed) for (age, changed), message in zip(hits.values(), messages, strict=True)]
 
 

@@ -8,12 +8,13 @@ from enum import StrEnum
 from decisis._core.background import in_background
 from decisis._knowledge import signals
 from decisis._knowledge.document import Document, Kind
-from decisis._knowledge.history import commits_touching, recent_messages
+from decisis._knowledge.history import commits_touching
 from decisis._knowledge.library import Library
 from decisis._knowledge.query import Query
 from decisis._knowledge.signals import Signal
 from decisis._knowledge.wording import Wording
 from decisis._repo.objects import Objects
+from decisis._repo.walks import Walks
 
 _Weighted = list[tuple[float, Signal]]
 _HIGH, _MED = 6.0, 3.0
@@ -60,9 +61,10 @@ def _signals(library: Library, query: Query, objects: Objects, base: str | None)
     """The signals about this change, and those that only order its hits. docs/figures.md scores the weights."""
     documents = [library.versions_of(document)[-1] for document in library.documents]
     references = library.references
+    walks = Walks(objects.git, objects.memo)
     # Git works while the words are counted.
-    commits = in_background(lambda: commits_touching(objects, base, query.paths) if base else [])
-    messages = in_background(lambda: recent_messages(objects.git, base) if base else [])
+    commits = in_background(lambda: commits_touching(walks, base, query.paths) if base else [])
+    recent = in_background(lambda: signals.recent_citations(library.documents, references, walks, base))
     wording = Wording(documents, query)
     direct = [
         (6.0, signals.citations(references, query.description, "the change's description")),
@@ -76,7 +78,7 @@ def _signals(library: Library, query: Query, objects: Objects, base: str | None)
         (0.9, signals.citations(references, query.files, "the touched code", counted=True)),
         (0.5, signals.citations(references, query.nearby, "the touched code")),
     ]
-    priors = [(1.8, signals.standing(documents, references)), (1.8, signals.recent_citations(references, messages()))]
+    priors = [(1.8, signals.standing(documents, references)), (1.8, recent())]
     direct.append((0.9, signals.shared_history(documents, references, commits(), query.paths)))
     return direct, priors
 

@@ -10,9 +10,10 @@ from decisis._core.memo import hashed
 from decisis._core.text import count
 from decisis._knowledge.document import Document, Kind
 from decisis._knowledge.frontmatter import texts
-from decisis._knowledge.history import Commit
+from decisis._knowledge.history import Commit, recent_messages
 from decisis._knowledge.references import References
 from decisis._knowledge.terms import terms_of
+from decisis._repo.walks import Walks
 
 _FEW_PATHS = 20
 _MOST_PATHS = 200
@@ -94,16 +95,20 @@ def shared_history(
     return Signal(strengths, lambda each: f"changed or cited with these files in {count(times[each.path], 'commit')}")
 
 
-def recent_citations(references: References, messages: Sequence[str]) -> Signal:
+def recent_citations(documents: Sequence[Document], references: References, walks: Walks, base: str | None) -> Signal:
     """The decisions that the team is working with at present."""
-    sums: dict[str, float] = defaultdict(float)
-    for age, message in enumerate(messages):
-        cited = {document.path for document in references.mentioned_in(message) if document.is_decision}
-        for path in cited:
-            sums[path] += 1 / len(cited) / (1 + age / 20)
-    return Signal(
-        scaled({path: math.sqrt(value) for path, value in sums.items()}, 1), lambda _: "cited by recent commits"
-    )
+
+    def sums() -> list[float]:
+        found: dict[str, float] = defaultdict(float)
+        for age, message in enumerate(recent_messages(walks.git, base) if base else []):
+            cited = {document.path for document in references.mentioned_in(message) if document.is_decision}
+            for path in cited:
+                found[path] += 1 / len(cited) / (1 + age / 20)
+        return [found[document.path] for document in documents]
+
+    names = (repr((each.path, each.kind, each.mirrors)) for each in documents)
+    known = zip(documents, walks.memo.recall(sums, "recent citations", walks.shape, base or "", *names), strict=True)
+    return Signal(scaled({each.path: math.sqrt(n) for each, n in known}, 1), lambda _: "cited by recent commits")
 
 
 def standing(documents: Iterable[Document], references: References) -> Signal:

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
-
-from ast_grep_py import SgNode
+from typing import TYPE_CHECKING, NamedTuple
 
 from decisis._core.patterns import lazy
 from decisis._repo.languages import GRAMMARS, is_code, language_of
 from decisis._repo.syntax import lines_of_node, parse
 from decisis._repo.syntax_limits import is_walkable
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
 
 _DEFINING_KIND = lazy(
     r"(?:function|method|class|struct|interface|enum|trait|type|module|constructor|record|object|protocol|macro|const)"
@@ -53,7 +54,7 @@ def definitions_in(path: str, lines: Sequence[str]) -> list[Definition]:
     return list(_in_text(path, lines))
 
 
-def _in_tree(path: str, root: SgNode) -> Iterator[Definition]:
+def _in_tree(path: str, root: "SgNode") -> Iterator[Definition]:
     todo = [(node, 1) for node in reversed(root.named_children())]
     while todo:
         node, depth = todo.pop()
@@ -66,7 +67,7 @@ def _in_tree(path: str, root: SgNode) -> Iterator[Definition]:
             todo += [(child, depth + 1) for child in reversed(node.named_children())]
 
 
-def _name_of(node: SgNode, depth: int) -> str | None:
+def _name_of(node: "SgNode", depth: int) -> str | None:
     kind = node.kind()
     if kind in _BINDING_KINDS:
         value = node.field("value")

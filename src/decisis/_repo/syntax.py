@@ -3,13 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache, partial
-from typing import Any, Literal, NamedTuple, cast
-
-from ast_grep_py import Config, SgNode, SgRoot
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 from decisis._core.errors import InputError
 from decisis._repo.languages import GRAMMARS, language_of
 from decisis._repo.syntax_limits import LONG_LINE, check_depth, check_matches, check_size, is_walkable, on_a_deep_stack
+
+if TYPE_CHECKING:
+    from ast_grep_py import Config, SgNode
 
 Region = Literal["code", "comment", "string"]
 _INTERPOLATIONS = ("interpolation", "template_substitution", "command_substitution")
@@ -22,17 +23,19 @@ class _Span(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def parse(text: str, language: str) -> SgNode:
+def parse(text: str, language: str) -> "SgNode":
     if language not in GRAMMARS:
         raise InputError(f"there is no grammar for {language!r}; use a regex, or one of: {', '.join(GRAMMARS)}")
     check_size(text)
+    from ast_grep_py import SgRoot  # Many reviews parse nothing.
+
     return SgRoot(text, language).root()
 
 
 def find_all(text: str, language: str, config: Mapping[str, Any]) -> list[tuple[int, int]]:
     """The first and last line of each match of an ast-grep config, counted from 1."""
     check_depth(root := parse(text, language))
-    search = partial(root.find_all, cast(Config, config))
+    search = partial(root.find_all, cast("Config", config))
     try:
         nodes = on_a_deep_stack(search) if "utils" in config else search()
     except Exception as error:  # noqa: BLE001 - ast-grep raises bare Exception for a bad rule.
@@ -42,7 +45,7 @@ def find_all(text: str, language: str, config: Mapping[str, Any]) -> list[tuple[
     return [lines_of_node(node) for node in nodes]
 
 
-def lines_of_node(node: SgNode) -> tuple[int, int]:
+def lines_of_node(node: "SgNode") -> tuple[int, int]:
     start, end = node.range().start, node.range().end
     return start.line + 1, max(start.line + 1, end.line + (end.column > 0))
 
@@ -92,7 +95,7 @@ class Source:
 class _Branch:
     """A syntax node that remembers its children: asking ast-grep for them costs time in their number."""
 
-    def __init__(self, node: SgNode) -> None:
+    def __init__(self, node: "SgNode") -> None:
         self.node = node
 
     @cached_property

@@ -4,11 +4,12 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
-from typing import Any
-
-from ast_grep_py import SgNode
+from typing import TYPE_CHECKING, Any
 
 from decisis._core.errors import InputError
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
 
 _LARGEST_SOURCE = 4 * 2**20
 _DEEPEST_SOURCE = 2000
@@ -33,7 +34,7 @@ def check_size(text: str) -> None:
 
 
 @lru_cache(maxsize=16)
-def check_depth(root: SgNode) -> None:
+def check_depth(root: "SgNode") -> None:
     """Searches recurse, or take time in the square of the depth. A short node cannot be deep, and is not entered."""
     level = [root]
     for _ in range(_DEEPEST_SOURCE):
@@ -58,7 +59,7 @@ def _longest_line(text: str) -> int:
     return max(map(len, text.split("\n")))
 
 
-def on_a_deep_stack(search: Callable[[], list[SgNode]]) -> list[SgNode]:
+def on_a_deep_stack(search: Callable[[], list["SgNode"]]) -> list["SgNode"]:
     """A util that calls itself takes kilobytes of stack for each level of the tree. Only what is used is paid for."""
     from concurrent.futures import ThreadPoolExecutor  # Few checks have utils.
 
