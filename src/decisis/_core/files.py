@@ -121,13 +121,18 @@ def read_inside(root: Path, relative: str, largest: int) -> bytes | None:
 
 def prune(folder: Path, *, days: int, megabytes: int) -> None:
     """Remove the entries of `folder` that are too old, then the oldest, until the rest fits."""
-    entries = []
-    for entry in folder.glob("*"):
-        with suppress(OSError):  # Another run may be pruning too.
-            size = sum(file.stat().st_size for file in (entry, *entry.rglob("*")))
-            entries.append((entry.stat().st_mtime, size, entry))
     room, oldest = megabytes * 2**20, time.time() - days * 86_400
-    for modified, size, entry in sorted(entries, reverse=True):
+    for modified, size, path in sorted(_measured(str(folder)), reverse=True):
         room -= size
         if room < 0 or modified < oldest:
-            remove(entry)
+            remove(Path(path))
+
+
+def _measured(folder: str) -> Iterator[tuple[float, int, str]]:
+    """When each entry changed, its size with all that it holds, and its path. Every run goes through the caches."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):  # Another run may be pruning too.
+                own = entry.stat(follow_symlinks=False)
+                inner = _measured(entry.path) if entry.is_dir(follow_symlinks=False) else ()
+                yield own.st_mtime, own.st_size + sum(size for _, size, _ in inner), entry.path

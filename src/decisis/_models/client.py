@@ -243,6 +243,6 @@ def _was_cut(request: Request, reply: Reply) -> bool:
     if counted < _SMALLEST_CONTEXT:
         return False  # Not a context size: the server does not count.
     text = request.instructions + request.input
-    fewest = min(len(text) / 6, 0.6 * len(re.findall(r"\w+|[^\w\s]+", text)))
+    is_too_few = counted < len(text) / 6 and counted < 0.6 * len(re.findall(r"\w+|[^\w\s]+", text))
     is_at_a_limit = counted % 1024 in (0, 1023) and counted < len(text) // 4
-    return counted < fewest or is_at_a_limit
+    return is_too_few or is_at_a_limit

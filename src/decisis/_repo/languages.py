@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 # The languages that ast-grep has built in. It panics on any other name.
 GRAMMARS = {
@@ -73,6 +74,7 @@ def suffix_of(path: str) -> str:
     return posixpath.splitext(path)[1].lower()
 
 
+@lru_cache(maxsize=4096)
 def language_of(path: str) -> str | None:
     return _BY_SUFFIX.get(suffix_of(path)) or _BY_NAME.get(posixpath.basename(path).lower())
 
@@ -108,5 +110,6 @@ def is_prose(path: str) -> bool:
     return suffix_of(path) in _PROSE
 
 
+@lru_cache(maxsize=4096)
 def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
