@@ -110,6 +110,8 @@ def test_a_private_key_is_masked_whole_and_keeps_its_lines(text):
         f"uses: actions/create-github-app-token@{noise(40, HEX)}",
         f"integrity sha512-{noise(86)}==\n{KEY_LINES[0]}\ndist/main-{noise(32)}.js",
         """run("CREATE USER a IDENTIFIED BY '" + typed + "'")""",
+        'class Token:\n    """A word of the source."""\n\ndef f() -> list[Secret]:\n    r"""Memoised."""',
+        'TOKEN = r"[A-Za-z0-9_]{32,64}"\nPASSWORD = "^(?=.*[0-9])(?=.*[A-Z]).{8,64}$"',
         "the bearer authentication-scheme; a name token: 1-MaxNameLen characters",
         'if line == "-----BEGIN PRIVATE ' + 'KEY-----":\n    parse_the_following_lines(line)',
     ],
@@ -124,7 +126,13 @@ def test_a_value_that_is_named_once_is_masked_everywhere():
 
 @pytest.mark.parametrize(
     "form",
-    ['password = (\n  "{}"\n)', 'const password =\n  "{}"', "- name: DB_PASSWORD\n  value: {}", "password: >-\n  {}\n"],
+    [
+        'password = (\n  "{}"\n)',
+        'const password =\n  "{}"',
+        "- name: DB_PASSWORD\n  value: {}",
+        "password: >-\n  {}\n",
+        'password = (\n  """{}"""\n)',
+    ],
 )
 def test_a_value_on_the_line_below_its_name(form):
     assert Masker()(form.format(noise(19) + "7")) == form.format("[REDACTED:password]")
@@ -161,10 +169,11 @@ def test_with_a_model_further_kinds_are_masked_whatever_a_comment_asks():
         ("a.py", f"a = 'acme_{noise(40)}'", []),
         ("tests/a.py", f"password = '{noise(20)}'", ["note"]),
         ("a.py", "key = 'AKIA" + "IOSFODNN7EXAMPLE'", ["note"]),
+        ("a.py", "branch = 'xoxb" + "-token-rotation'", ["note"]),
         ("a.py", "password = 'Enter your password'", []),
         ("a.py", f"a = '{TOKEN}'  # decisis: allow secret/github-token -- revoked", []),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_an_added_secret_is_a_finding(repo, path, text, severities):
     assert [each["severity"] for each in repo.commit().write({path: text + "\n"}).review().findings] == severities

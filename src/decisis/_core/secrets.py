@@ -52,6 +52,8 @@ _VARIABLE = r"\$[A-Za-z_]\w*\W?"
 _PLAIN_NAME = r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|\w+://[^@]*|[.~]?/[\w./-]*\.\w+"
 _CODE = r"[$@*!]?[A-Za-z_]\w*(?:(?:\??\.|->|::)\w+)+!?|[a-z][a-z0-9]*(?:_[a-z0-9]+)+"
 _IDENTIFIER = r"(?i:pass|pwd|secret|token|key|cred)|[._/:]|^[^a-z]+$|^[^A-Z]+$"
+_DOCSTRING_START = r"\s+[ru]?(?:\"{3}|'{3})"
+_CHARACTER_CLASS = r"\[[^\[\]]{0,40}(?:a-[fz]|A-[FZ]|0-9)[^\[\]]{0,40}\]"
 _NO_VALUE = r"(?i)true|false|none|null|undefined|[$%.~/].*"
 _MADE_UP = r"(?i)example|sample|dummy|fake|placeholder|change.?me|redacted|your[_-]|xxxx|test|\.\.\."
 _DEFAULT = r"(?i)(?:my|dev|local)?[_-]?(?:pass(?:word)?|secret|postgres|mysql|redis|admin|root|guest|minioadmin)"
@@ -77,9 +79,13 @@ def find_secrets(text: str) -> list[Secret]:
 
 
 def find_tokens(text: str) -> list[Secret]:
-    """Only the words that have an issuer's shape, and do not read as `xoxb-token-rotation` does."""
-    found = ((each, text[each.start : each.end]) for each in _tokens(text, _as_bytes(text)))
-    return [each for each, value in found if not (value.islower() and _share_in_words(value) > 0.7)]
+    """Only the words that have an issuer's shape, and do not read as a phrase."""
+    return [each for each in _tokens(text, _as_bytes(text)) if not _is_phrase(text[each.start : each.end])]
+
+
+def _is_phrase(value: str) -> bool:
+    """Such as a branch that is named after a kind of token."""
+    return value.islower() and _share_in_words(value) > 0.7
 
 
 def _as_bytes(text: str) -> bytes:
@@ -135,13 +141,19 @@ def _could_be_credential(value: str, kind: str, before: str) -> bool:
     if kind == "variable":
         return not re.fullmatch(_NO_VALUE, value) and not re.fullmatch(_CODE, value)
     if kind == "password" and before.endswith(("'", '"', "`")):
-        # In `"token: " + f(x) + "!"` the quote closes a string, and what follows is code that must stay in view.
-        return before.count(before[-1]) % 2 == 1
+        return _is_literal(value, before)
     if kind == "password":
         if any(map(str.isdigit, value)):
             return _looks_random(value) or not re.fullmatch(_CODE, value)
         return len(value) >= 12 and not re.search(_IDENTIFIER, value) and _share_in_words(value) < 0.9
     return kind != "bearer-token" or not value.replace("-", "").islower() or any(map(str.isdigit, value))
+
+
+def _is_literal(value: str, before: str) -> bool:
+    """Of what follows a quote. Code, a pattern and the docstring of `class Token:` must stay in view."""
+    is_docstring = re.fullmatch(_DOCSTRING_START, before) and not any(map(_looks_random, value.split()))
+    is_after_a_string = before.count(before[-1]) % 2 == 0  # As in `"token: " + f(x) + "!"`.
+    return not (is_docstring or is_after_a_string or re.search(_CHARACTER_CLASS, value))
 
 
 def certainty_of(value: str, *, issued: bool) -> Certainty:
@@ -150,7 +162,7 @@ def certainty_of(value: str, *, issued: bool) -> Certainty:
     if re.search(_MADE_UP, value.replace("k_test_", "")[:60]) or in_sequence > len(value) / 2:
         return Certainty.SAMPLE if issued else Certainty.STAND_IN
     if issued:
-        return Certainty.ISSUED
+        return Certainty.SAMPLE if _is_phrase(value) else Certainty.ISSUED
     if _looks_random(value):
         return Certainty.LIKELY
     return Certainty.STAND_IN if re.fullmatch(_DEFAULT, value) else Certainty.WORDS
