@@ -8,7 +8,7 @@ import pytest
 
 from support.repo import Repo, everything_under
 from support.samples import BREACH, MONEY, MONEY_PATH, RULE_PATH, WITH_CHECK, adr, claim, rule, rule_ids
-from support.server import Raw
+from support.server import HANG_UP, Raw
 
 
 @pytest.fixture(autouse=True)
@@ -223,6 +223,16 @@ def test_a_dead_server_is_not_asked_about_every_document(repo, server):
     report = repo.commit(many_rules(12, 1)).write({"pay.py": BREACH}).review("--max-tokens", "40000").json
     assert len(server.seen) <= 4
     assert report["failures"] == ["reading docs/adr/0000-a.md, and 11 other requests: openai answered 401: Who?"]
+
+
+@pytest.mark.parametrize(("failure", "calls"), [(HANG_UP, 1), (Raw("Busy", 503), 3)], ids=["dropped", "refused"])
+def test_a_call_that_may_be_billed_counts_against_the_budget(breaking, server, failure, calls):
+    breaking.review()
+    [planned] = breaking.write({"pay.py": "x = float(1)\n"}).review("--dry-run").json["planned"]
+    server.on(compare=failure)
+    server.seen.clear()
+    assert breaking.review("--max-tokens", str(planned["tokens"] * 3 // 2 + 500)).code == 3
+    assert len(server.seen) == calls
 
 
 def test_a_dry_run_calls_nothing_and_plans_what_is_not_cached(breaking, server):

@@ -14,6 +14,7 @@ from decisis._core.text import clip, digest, encodable, squeeze
 from decisis._models.cache import Cache
 from decisis._models.keys import without_keys
 from decisis._models.protocol import (
+    FREE,
     LARGEST_REPLY,
     LastingError,
     MalformedReplyError,
@@ -61,6 +62,12 @@ class Shared:
     effort: Effort
     usage: Usage = field(default_factory=Usage)
     warnings: dict[str, None] = field(default_factory=dict)
+
+    def spend(self, estimate: int, reply: Reply) -> None:
+        """A call that reached a model may be billed, though no reply came of it."""
+        if reply is not FREE:
+            self.usage.add(reply)
+            self.budget.charge(estimate, reply)
 
     @contextmanager
     def caching(self) -> Iterator[None]:
@@ -210,22 +217,19 @@ class Client:
                 reply = await asyncio.wait_for(self.model.complete(request), shared.timeout)
             except TimeoutError:
                 self._failures += 1
-                shared.usage.add(Reply(""))
+                shared.spend(estimate, Reply(""))
                 raise NoAnswerError(f"no reply within {shared.timeout:g} s (see --timeout)") from None
             except asyncio.CancelledError:  # As by a caller's own time limit, after which the run is still reported.
-                shared.usage.add(Reply(""))
+                shared.spend(estimate, Reply(""))
                 raise
             except WaitingError:
                 shared.usage.calls -= 1
                 shared.budget.charge(estimate, Reply(""))
                 raise
             except NoAnswerError as error:
-                shared.usage.add(error.spent)
-                if error.spent.input_tokens:
-                    shared.budget.charge(estimate, error.spent)
+                shared.spend(estimate, error.spent)
                 raise
-        shared.usage.add(reply)
-        shared.budget.charge(estimate, reply)
+        shared.spend(estimate, reply)
         return reply
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from decisis._models.protocol import FREE, NoAnswerError, Reply
+from decisis._models.protocol import NoAnswerError, Reply
 from decisis._models.sections import estimate_tokens
 
 _ROOM_FOR_REPLY = 500
@@ -31,8 +31,6 @@ class Usage:
         return None if self.calls_without_cost or self._priced_usd is None else round(self._priced_usd, 6)
 
     def add(self, reply: Reply) -> None:
-        if reply is FREE:
-            return
         self.input_tokens = _sum(self.input_tokens, reply.input_tokens)
         self.output_tokens = _sum(self.output_tokens, reply.output_tokens)
         self.cached_input_tokens = _sum(self.cached_input_tokens, reply.cached_input_tokens)
