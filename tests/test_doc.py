@@ -5,6 +5,8 @@ import json
 
 import pytest
 
+from decisis._repo import codebase
+
 from support.documents import (
     LEDGER,
     OPEN_DOOR,
@@ -115,6 +117,13 @@ def test_each_kind_has_its_own_checks(sage, server, kind, check, artifact):
     assert ("risk-concentration" in request.input) == kind.endswith("plan")
     assert "callers are unknown" in section_of(request, "CODE")
     assert {entry["artifact"] for entry in ledger_of(sage)["findings"]} == {artifact}
+
+
+def test_a_search_for_callers_that_is_given_up_is_reported(sage, server, monkeypatch):
+    sage.commit({"views.py": "shown = grand_total()\n" * 100}).write({SPEC_PATH: f"{SPEC}\nSee `grand_total()`.\n"})
+    monkeypatch.setattr(codebase, "_LARGEST_SEARCH", 500)
+    assert [each for each in doc(sage).json["warnings"] if each.endswith("callers were not found")]
+    assert "names no code" not in section_of(server.asked("document")[0], "CODE")
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ class Sitting:
 
     def review(self) -> Review:
         review = self._review()
-        return replace(review, warnings=(*review.warnings, *self.warnings))
+        return replace(review, warnings=(*review.warnings, *self.warnings, *self.ground.code.warnings))
 
     def _review(self) -> Review:
         ledger = self.book.read()

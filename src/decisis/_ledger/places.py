@@ -17,6 +17,7 @@ _OPENSPEC_DELTA = re.compile(r"(.*changes/.+)/specs/.+")
 
 
 def store_of(root: Path) -> str | None:
+    """Unlike `Store.find`, this ignores which store has the config: adding one must not move the ledgers."""
     return next((store for store in STORES if (root / store).is_dir()), None)
 
 

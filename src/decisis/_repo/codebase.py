@@ -87,7 +87,7 @@ class Codebase:
         except TooMuchOutputError:
             self.warnings.add(
                 f"a search for names matched over {_LARGEST_SEARCH >> 20} MB of the repository and was given up, "
-                "so their definitions and callers were not found; narrow the change with --files"
+                "so their definitions and callers were not found"
             )
             return {}
         paths, numbers = list(paths_at(addresses, self.tree)), iter(array("I", packed))

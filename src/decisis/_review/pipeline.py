@@ -89,7 +89,7 @@ def _find(basis: Ground, options: Options, plan: Plan, run: Run, progress: Progr
     if Lens.KNOWLEDGE in options.lenses:
         consulted = {each.document.path for each in outcome.consulted}
         outcome.outdated += [*outdated_by(change, library, basis.code, consulted), *stale_rules(library)]
-    outcome.warnings += basis.code.warnings
+    outcome.warnings += (f"{each}; narrow the change with --files" for each in basis.code.warnings)
     return outcome
 
 
