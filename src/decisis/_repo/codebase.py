@@ -82,23 +82,28 @@ class Codebase:
         pattern = "|".join([*map(re.escape, sorted(names)), *undotted])
         where = [f":(icase){each}" for each in name_patterns(families)]
         key = ("mentions", self.tree.oid, pattern, *where)
-        try:
-            addresses, packed = self.tree.objects.memo.recall(lambda: self._mentioned(wanted, pattern, where), *key)
-        except TooMuchOutputError:
+        if not (known := self.tree.objects.memo.recall(lambda: self._mentioned(wanted, pattern, where), *key)):
             self.warnings.add(
                 f"a search for names matched over {_LARGEST_SEARCH >> 20} MB of the repository and was given up, "
                 "so their definitions and callers were not found"
             )
             return {}
+        addresses, packed = known
         paths, numbers = list(paths_at(addresses, self.tree)), iter(array("I", packed))
         found: dict[str, list[Mention]] = defaultdict(list)
         for word, file, line, may_define in zip(numbers, numbers, numbers, numbers, strict=True):
             found[wanted[word]].append(Mention(paths[file], line, bool(may_define)))
         return found
 
-    def _mentioned(self, names: list[str], pattern: str, pathspecs: list[str]) -> tuple[list[list[int]], bytes]:
-        """The files, and four numbers for each mention: its name, its file, its line, and whether it may define."""
-        output = self._search(names, pattern, ["-n", "-w"], pathspecs, _LARGEST_SEARCH) if names else b""
+    def _mentioned(self, names: list[str], pattern: str, pathspecs: list[str]) -> tuple[list[list[int]], bytes] | None:
+        """The files, and four numbers for each mention: its name, its file, its line, and whether it may define.
+
+        None if there are too many. That is remembered too, as it takes longest to find out.
+        """
+        try:
+            output = self._search(names, pattern, ["-n", "-w"], pathspecs, _LARGEST_SEARCH) if names else b""
+        except TooMuchOutputError:
+            return None
         words, files, numbers = {name: place for place, name in enumerate(names)}, dict[bytes, int](), array("I")
         for row in _ROW.finditer(output):
             file, text = files.setdefault(row[1], len(files)), as_name(row[3])
