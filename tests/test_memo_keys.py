@@ -18,6 +18,12 @@ def knowledge_of(repo):
     return set(repo.review("--range", "HEAD^..HEAD", "--no-write").knowledge)
 
 
+def mentioned(repo):
+    with open_workspace(repo.root) as workspace:
+        code = Codebase(workspace.without_checkout(), workspace.tree(workspace.head), Masker())
+        return list(code.mentions(["total"]))
+
+
 @pytest.mark.slow
 def test_a_replaced_commit_is_read_as_git_shows_it(repo):
     repo.commit({"AGENTS.md": "Be brief.\n"}).git("checkout", "-q", "--orphan", "other")
@@ -28,20 +34,25 @@ def test_a_replaced_commit_is_read_as_git_shows_it(repo):
     assert (own, replaced) == ({"AGENTS.md"}, {MONEY_PATH})
     shutil.rmtree(cache_dir())
     assert knowledge_of(repo) == replaced
+    repo.git("config", "core.useReplaceRefs", "false")
+    assert knowledge_of(repo) == own
+    repo.git("config", "--unset", "core.useReplaceRefs")
     os.environ["GIT_NO_REPLACE_OBJECTS"] = "1"
     assert knowledge_of(repo) == own
 
 
 def test_a_file_that_the_clone_no_longer_calls_binary_is_searched(repo):
-    def mentioned():
-        with open_workspace(repo.root) as workspace:
-            code = Codebase(workspace.without_checkout(), workspace.tree(workspace.head), Masker())
-            return list(code.mentions(["total"]))
-
     repo.commit({"pay.py": BREACH}).write({".git/info/attributes": "*.py binary\n"})
-    assert mentioned() == []
+    assert mentioned(repo) == []
     repo.write({".git/info/attributes": None})
-    assert mentioned() == ["total"]
+    assert mentioned(repo) == ["total"]
+
+
+def test_the_users_own_attributes_hide_nothing_from_a_search(repo, tmp_path):
+    repo.commit({"pay.py": BREACH})
+    (tmp_path / "attributes").write_text("*.py binary\n")
+    repo.git("config", "--global", "core.attributesFile", str(tmp_path / "attributes"))
+    assert mentioned(repo) == ["total"]
 
 
 @pytest.mark.slow

@@ -64,6 +64,7 @@ class Git:
     env: Mapping[str, str] = field(default_factory=dict)
     is_detached: bool = False
     """In a session of its own, so that its helpers end with it. It cannot ask on the terminal then."""
+    settings: tuple[str, ...] = ()
 
     def with_env(self, **env: str) -> "Git":
         return replace(self, env={**self.env, **env})
@@ -89,7 +90,7 @@ class Git:
     ) -> "subprocess.Popen[bytes]":
         env = {name: value for name, value in os.environ.items() if not _DROPPED.fullmatch(name)}
         env |= {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
-        command = ["git", *(part for setting in _PINNED for part in ("-c", setting)), *args]
+        command = ["git", *(part for setting in _PINNED + self.settings for part in ("-c", setting)), *args]
         try:
             return subprocess.Popen(
                 command,
@@ -168,9 +169,8 @@ def open_repository(folder: Path) -> Repository:
     both = {name: os.environ.get(name, "") for name in ("GIT_DIR", "GIT_WORK_TREE")}
     finder = Git(folder, both if all(both.values()) else {})
     places = ("--show-toplevel", "--absolute-git-dir", "--git-path", "objects", "--git-path", "info/attributes")
-    replacements = () if "GIT_NO_REPLACE_OBJECTS" in os.environ else _REPLACEMENTS
     try:
-        top, git_dir, objects, attributes, *overrides = finder.text("rev-parse", *places, *replacements).split("\n")
+        top, git_dir, objects, attributes, *overrides = finder.text("rev-parse", *places, *_REPLACEMENTS).split("\n")
     except GitError as error:
         if "not a git repository" in str(error) or "work tree" in str(error):
             raise InputError(f"{folder} is not in a git working tree; run Decisis inside one") from None
@@ -178,6 +178,8 @@ def open_repository(folder: Path) -> Repository:
     # `git commit -a` shows its hooks a temporary index, and that is what is about to be committed.
     index = Path(top, os.environ.get("GIT_INDEX_FILE") or Path(git_dir, "index"))
     git = Git(Path(top), {"GIT_DIR": git_dir, "GIT_WORK_TREE": top})
+    if overrides:
+        overrides += git.text("config", "core.useReplaceRefs", ok=(0, 1)), str("GIT_NO_REPLACE_OBJECTS" in os.environ)
     with suppress(OSError):
         overrides.append(as_name((folder / attributes).read_bytes()))
     return Repository(git, index, (folder / objects).resolve(), tuple(overrides))

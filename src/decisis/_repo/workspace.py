@@ -51,10 +51,11 @@ class Workspace:
         return self.git.with_env(GIT_INDEX_FILE=str(path))
 
     def without_checkout(self) -> Git:
-        """A git that sees no checked-out file, so that no `.gitattributes` of the change has a say."""
+        """A git that sees no checked-out file, so that no attributes of the change, or of the user, have a say."""
         empty = self.scratch / "empty"
         empty.mkdir(exist_ok=True)
-        return Git(empty, {**self.git.env, "GIT_WORK_TREE": str(empty), "GIT_INDEX_FILE": str(empty / "none")})
+        env = {"GIT_WORK_TREE": str(empty), "GIT_INDEX_FILE": str(empty / "none"), "GIT_ATTR_NOSYSTEM": "1"}
+        return Git(empty, {**self.git.env, **env}, settings=(f"core.attributesFile={os.devnull}",))
 
     def copy_of_index(self) -> Git:
         git = self.blank_index()
