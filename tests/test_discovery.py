@@ -178,6 +178,13 @@ def test_knowledge_gives_the_same_however_it_was_saved(repo, saved):
     assert review(saved) == (findings, knowledge, warnings)
 
 
+def test_a_prohibition_pasted_from_a_terminal_is_read_without_its_colours(repo):
+    repo.commit({"AGENTS.md": "\x1b[1;31mNever\x1b[0m call `float`.\n"})
+    result = repo.write({"pay.py": BREACH}).review()
+    assert [each["rule_source"] for each in result.findings] == ["AGENTS.md"]
+    assert result.knowledge["AGENTS.md"]["says"] == [{"line": 1, "text": "Never call `float`."}]
+
+
 def test_broken_front_matter_warns_with_its_line_and_the_rest_is_used(repo):
     broken = "---\ntitle: Money\ntags: a: b: c\n{}---\n# Money\n\nNever call `float`.\n"
     repo.commit({"docs/adr/1.md": broken.format(""), "docs/adr/2.md": broken.format("status: rejected\n")})
