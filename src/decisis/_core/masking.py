@@ -9,7 +9,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from decisis._core.files import cache_dir
-from decisis._core.secrets import Certainty, Secret, certainty_of, find_secrets, find_tokens
+from decisis._core.secret_values import Certainty, certainty_of
+from decisis._core.secrets import Secret, find_secrets, find_tokens
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator
 
 from decisis._core.finding import Anchor, Category, Evidence, Finding, Lens, Severity
 from decisis._core.masking import Leak
-from decisis._core.secrets import Certainty, is_secret_file
+from decisis._core.secret_values import Certainty
+from decisis._core.secrets import is_secret_file
 from decisis._repo.change import Change, ChangedFile
 from decisis._repo.languages import is_prose, is_test
 
