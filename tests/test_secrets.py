@@ -54,6 +54,11 @@ SECRETS = [
     ("password", 'password = "{}"', "$" + noise(19)),
     ("url-password", "postgres://u:{}@h/db", noise(12) + "/x"),
     ("password", "client_secret: {}", noise(30)),
+    ("password", "password: {}", "my5up3rSecret"),
+    ("password", "DB_PASSWORD={}", "123456"),
+    ("password", """connect(user="O'Brien", password='{}')""", "Summer2024!"),
+    ("password", """connect(name="5\\" disk", password="{}")""", "+" + noise(15)),
+    ("url-password", "docker://app:{}@sha256:" + "0" * 64, noise(12) + "@host/image:1"),
     ("password", "run --password={} now", noise(14) + "7"),
 ]
 
@@ -112,12 +117,26 @@ def test_a_private_key_is_masked_whole_and_keeps_its_lines(text):
         """run("CREATE USER a IDENTIFIED BY '" + typed + "'")""",
         'class Token:\n    """A word of the source."""\n\ndef f() -> list[Secret]:\n    r"""Memoised."""',
         'TOKEN = r"[A-Za-z0-9_]{32,64}"\nPASSWORD = "^(?=.*[0-9])(?=.*[A-Z]).{8,64}$"',
+        'parts = line.split("token=")[1].split("&"); log("token:",user,"!")',
+        "const token = utf8ToBase64(user); privateKey = pkcs8ToPkcs1<Key>(pem)",
+        "secret = pbkdf2Sha256(x)\npassword = PKCS5_PBKDF2_HMAC_SHA1(\n  x)\ntoken = codec.md5_b64encode(data)",
+        "def load(public_key: x25519.X25519PublicKey): ...\nclass _SSHFormatMLDSA44Ed25519:",
+        "export class AddUsersTable1700000000000 implements Migration {}\nall = [AddUsersTable1700000000000]",
+        "token = erc20Token\nnext_token = prev_token+1\npassword = self.db2Password\n",
+        "MAX_TOKEN=128000\nUSE_TOKEN=enabled\nREQUIRE_PASSWORD=always\nRENDER_PASS=forward",
+        f"uses: docker://node:20.11.1-alpine3.19@sha256:{noise(64, HEX)}",
         "the bearer authentication-scheme; a name token: 1-MaxNameLen characters",
         'if line == "-----BEGIN PRIVATE ' + 'KEY-----":\n    parse_the_following_lines(line)',
     ],
 )
 def test_what_is_no_secret_stays(text):
     assert Masker()(text) == text
+
+
+def test_a_password_is_masked_wherever_it_stands_in_a_long_line():
+    options = {f"option{n}": "value" for n in range(40)}
+    lines = (json.dumps(options | {"notes": "x" * n, "password": "Summer2024!"}) for n in range(40))
+    assert [line for line in lines if "Summer" in Masker()(line)] == []
 
 
 def test_a_value_that_is_named_once_is_masked_everywhere():

@@ -29,7 +29,16 @@ _CODE = r"[$@*!]?[A-Za-z_]\w*(?:(?:\??\.|->|::)\w+)+!?|[a-z][a-z0-9]*(?:_[a-z0-9
 _IDENTIFIER = r"(?i:pass|pwd|secret|token|key|cred)|[._/:]|^[^a-z]+$|^[^A-Z]+$"
 _DOCSTRING_START = r"\s+[ru]?(?:\"{3}|'{3})"
 _CHARACTER_CLASS = r"\[[^\[\]]{0,40}(?:a-[fz]|A-[FZ]|0-9)[^\[\]]{0,40}\]"
-_NO_VALUE = r"(?i)true|false|none|null|undefined|[$%.~/].*"
+_BETWEEN_STRINGS = r"[,;)\]}]*\s.*|[+,.;:)\]}%&|?].*[+,.:(\[{=|?&][fbru]?"
+_DOTTED_NAME = r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*"
+_ARGUMENTS = r"(?:<[\w, .\[\]]*>)?\((?:\s*$|.*[),])"
+_DECLARING = r"\b(?:class|interface|type|struct|enum|def|function|func|fn) $"
+_BODY = r"\s*[({:<=]| (?:extends|implements|struct|interface)\b"
+_NAME_OF_ANOTHER = r"[a-z][\w.]*(?:Token|Secret|Key|Password|_(?:token|secret|key|password))(?:[+-]\d{1,3})?"
+_AFTER_A_MARK = r"\[REDACTED:[\w-]+\]\W*$"
+_LEET = r"\d[a-z]"
+_OTHER_PASS = r"(?:RENDER|FIRST|SECOND|SINGLE|MULTI|TWO|LOW|HIGH|BAND)_PASS=$"
+_NO_VALUE = r"(?i)true|false|none|null|undefined|(?:en|dis)abled?|always|never|required|optional|unset|empty|[$%.~/].*"
 _MADE_UP = r"(?i)example|sample|dummy|fake|placeholder|change.?me|redacted|your[_-]|xxxx|test|\.\.\."
 _DEFAULT = r"(?i)(?:my|dev|local)?[_-]?(?:pass(?:word)?|secret|postgres|mysql|redis|admin|root|guest|minioadmin)"
 _WORDLIKE = r"[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])"
@@ -41,28 +50,46 @@ _NO_CREDENTIAL = (
 )
 
 
-def judged(setting: Setting, value: str, before: str) -> Certainty | None:
+def judged(setting: Setting, value: str, before: str, after: str) -> Certainty | None:
+    """`before` and `after` are what stands beside the value on its line. None if it is no secret."""
+    if setting.kind == "token" and _is_a_name_in_code(value, before, after):
+        return None
     if setting.clue is Clue.NONE:
         return Certainty.GUESS if _is_lone_token(value, before) else None
     if setting.clue is Clue.HINT:
-        return Certainty.GUESS if _looks_generated(value) else None
-    if setting.clue is Clue.PLACE and not _could_be_credential(value, setting.kind, before):
+        return Certainty.GUESS if _looks_generated(value) and not re.search(_AFTER_A_MARK, before) else None
+    if setting.clue is Clue.PLACE and not _could_be_credential(value, setting.kind, before, after):
         return None
     return certainty_of(value, issued=setting.clue is Clue.ISSUER)
 
 
-def _could_be_credential(value: str, kind: str, before: str) -> bool:
-    """`before` is what stands ahead of the value on its line."""
+def _is_a_name_in_code(value: str, before: str, after: str) -> bool:
+    """To mask one would hide it from the checks as well as from the reviewer."""
+    if before.endswith(("'", '"')) or not re.fullmatch(_DOTTED_NAME, value):
+        return False
+    if re.match(_ARGUMENTS, after) or (re.search(_DECLARING, before) and re.match(_BODY, after)):
+        return True
+    if value.isupper() or len(re.findall(r"\d+", value)) > 2 or re.search(_LEET, value):
+        return False
+    return _share_in_words(re.sub(r"\d", " ", value)) >= 0.75
+
+
+def _could_be_credential(value: str, kind: str, before: str, after: str) -> bool:
     is_variable = re.fullmatch(_VARIABLE, value) and (value.isupper() or not _looks_random(value))
     if is_variable or re.search(_REFERENCE, value) or re.fullmatch(_PLAIN_NAME, value):
         return False
     if kind == "url-password":
-        return not re.match(r"\d+/", value)  # A port, and a path with an @ in it.
+        is_tag_of_an_image = "@" not in value and re.match(r"@sha\d+:", after)
+        return not is_tag_of_an_image and not re.match(r"\d+/", value)  # A port, and a path with an @ in it.
     if kind == "variable":
-        return not re.fullmatch(_NO_VALUE, value) and not re.fullmatch(_CODE, value)
+        is_a_count = value.isdigit() and before.endswith("TOKEN=") and len(value) < 10
+        is_no_value = re.fullmatch(_NO_VALUE, value) or re.fullmatch(_CODE, value)
+        return not (is_a_count or is_no_value or re.search(_OTHER_PASS, before))
     if kind == "password" and before.endswith(("'", '"', "`")):
         return _is_literal(value, before)
     if kind == "password":
+        if re.fullmatch(_NAME_OF_ANOTHER, value) and not re.search(_LEET, value):
+            return False
         if any(map(str.isdigit, value)):
             return _looks_random(value) or not re.fullmatch(_CODE, value)
         return len(value) >= 12 and not re.search(_IDENTIFIER, value) and _share_in_words(value) < 0.9
@@ -72,7 +99,8 @@ def _could_be_credential(value: str, kind: str, before: str) -> bool:
 def _is_literal(value: str, before: str) -> bool:
     """Of what follows a quote. Code, a pattern and the docstring of `class Token:` must stay in view."""
     is_docstring = re.fullmatch(_DOCSTRING_START, before) and not any(map(_looks_random, value.split()))
-    is_after_a_string = before.count(before[-1]) % 2 == 0  # As in `"token: " + f(x) + "!"`.
+    # As in `"token: " + f(x) + "!"`. The count alone is thrown off by an apostrophe, or by a line that was cut.
+    is_after_a_string = before.count(before[-1]) % 2 == 0 and re.fullmatch(_BETWEEN_STRINGS, value)
     return not (is_docstring or is_after_a_string or re.search(_CHARACTER_CLASS, value))
 
 

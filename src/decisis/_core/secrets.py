@@ -77,7 +77,8 @@ def _values(setting: Setting, text: str, data: bytes, position: int) -> Iterator
     while match := pattern.search(data, position):
         start, end = match.span(match.lastindex)
         before = text[max(0, start - LONGEST_JUDGED) : start].rpartition("\n")[2]
-        certainty = judged(setting, text[start : min(end, start + LONGEST_JUDGED)], before)
+        after = text[end : end + LONGEST_JUDGED].partition("\n")[0]
+        certainty = judged(setting, text[start : min(end, start + LONGEST_JUDGED)], before, after)
         if certainty:
             yield Secret("password" if setting.kind == "variable" else setting.kind, start, end, certainty)
         # What was taken for a value may end in the name of the next.
