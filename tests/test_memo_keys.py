@@ -55,6 +55,15 @@ def test_the_users_own_attributes_hide_nothing_from_a_search(repo, tmp_path):
     assert mentioned(repo) == ["total"]
 
 
+def test_forced_colours_hide_nothing_from_a_search_of_the_tree_or_the_history(repo):
+    repo.commit({"docs/adr/0001-log.md": "# 1. Logs\n\nStatus: accepted\n\nLog with `write_log_line`.\n"})
+    repo.commit({"log.py": "def write_log_line(x):\n    return x\n"}).commit({"log.py": BREACH})
+    for setting in ("color.diff", "color.grep"):
+        repo.git("config", setting, "always")
+    assert mentioned(repo) == ["total"]
+    assert '"subject": "write_log_line"' in repo.run("audit", "--format", "json").out
+
+
 @pytest.mark.slow
 def test_the_attributes_of_a_branch_do_not_spoil_what_is_learnt_later(repo):
     repo.commit({"db.py": "pool_size = cpu_count() * 4\n"}, f"Cap the pool\n\n{OUTAGE}")

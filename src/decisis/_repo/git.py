@@ -17,6 +17,8 @@ from decisis._core.warden import ending
 _PINNED = (
     "apply.ignoreWhitespace=no",
     "apply.whitespace=nowarn",
+    "color.diff=false",
+    "color.grep=false",
     "color.ui=false",
     "core.bigFileThreshold=50m",
     "core.fsmonitor=false",
