@@ -150,9 +150,10 @@ def test_a_finding_is_shown_at_its_quote_and_a_repeat_loads_nothing(change, gguf
     said = claim(rule_id="money/no-float", rule_source=None)
     forced = {name: {"enum": [value]} for name, value in said.items() if not name.endswith("_line")}
     sizes = {"findings": {"minItems": 1, "maxItems": 1}, "outdated": {"maxItems": 0}, "departures": {"maxItems": 0}}
+    sizes["evidence"] = {"maxItems": 1}  # It would repeat itself for minutes.
     monkeypatch.setattr(local_grammar, "_BY_NAME", local_grammar._BY_NAME | forced | sizes)
     first = change.review("--model", f"local:{gguf}")
-    assert (first.code, first.json["status"]) == (0, "complete")
+    assert (first.code, first.json["status"]) == (0, "complete"), first.json["failures"]
     assert {is_anchored(each, change) for each in first.findings} == {True}, first.rejections
 
     monkeypatch.delattr(local, "_Worker")
@@ -215,6 +216,13 @@ def test_concurrent_calls_share_one_worker_and_get_their_own_answers(own_gguf):
 
     assert [json.loads(reply.text)["word"] for reply in asyncio.run(ask())] == list("abcd")
     assert len(workers_of(own_gguf)) == 1
+
+
+def test_each_finding_gets_one_verdict_whatever_the_model_counts(gguf):
+    verdict = asking_for(finding={"type": "integer"}, real={"type": "string", "enum": ["yes", "no"]}).schema
+    text = "Finding 7: in a comment\n\nFinding 1: a\n\nFinding 2: b\n\nFinding 3: c\n"
+    request = replace(asking_for(text, verdicts={"type": "array", "items": verdict}), role="verify")
+    assert [each["finding"] for each in json.loads(complete(gguf, request).text)["verdicts"]] == [1, 2, 3]
 
 
 def test_a_prompt_that_does_not_fit(gguf):

@@ -116,7 +116,7 @@ def _chat(request: Request) -> dict[str, Any]:
     text = _CONTROL_TOKEN.sub("< ", request.input)
     return {
         "messages": [{"role": "system", "content": instructions}, {"role": "user", "content": text}],
-        "grammar": grammar_of(request.schema),
+        "grammar": grammar_of(request),
         "chat_template_kwargs": {"enable_thinking": False},  # The grammar leaves no room for thoughts.
         "temperature": 0,
         "max_tokens": _MOST_OUTPUT_TOKENS,

@@ -1,10 +1,11 @@
 """Holding a local model to a schema, with bounds: a small model repeats itself until something stops it."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from decisis._models.protocol import TooLongError
+from decisis._models.protocol import Request, TooLongError
 
 MOST_ITEMS = 12
 LONGEST_STRING = 600
@@ -16,10 +17,22 @@ _BY_NAME: dict[str, dict[str, Any]] = {
 }
 
 
-def grammar_of(schema: Mapping[str, Any]) -> str:
+def grammar_of(request: Request) -> str:
     """In the syntax of LLGuidance, which xllamacpp has built in. Indentation would only cost tokens."""
-    compact = _bounded(schema) | {"x-guidance": {"whitespace_flexible": False}}
+    compact = _bounded(request.schema)
+    compact["x-guidance"] = {"whitespace_flexible": False}
+    if request.role == "verify" and (numbers := re.findall(r"(?m)^Finding (\d\d?): ", request.input)):
+        compact["properties"]["verdicts"] = _one_each(compact["properties"]["verdicts"]["items"], int(numbers[-1]))
     return "%llguidance {}\nstart: %json " + json.dumps(compact)
+
+
+def _one_each(verdict: dict[str, Any], findings: int) -> dict[str, Any]:
+    """A small model miscounts, and so would give its verdict on a finding that there is not."""
+    numbered = [
+        verdict | {"properties": verdict["properties"] | {"finding": {"const": number}}}
+        for number in range(1, findings + 1)
+    ]
+    return {"type": "array", "prefixItems": numbered, "items": False, "minItems": findings}
 
 
 def account_for_bounds(reply: str) -> str:
