@@ -1,5 +1,7 @@
+import gc
 import os
 import tempfile
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from unittest import mock
@@ -20,6 +22,29 @@ from support.repo import Repo
 from support.samples import BREACH, MONEY, MONEY_PATH
 from support.server import StandIn
 from support.sweep import Sweep
+
+MEMORY = "/dev/shm"
+
+
+def pytest_configure():
+    """On a slow disk, a third of a quick run goes to small files. A full run stays on the disk, as users do."""
+    if not outer.ENVIRONMENT.get("DECISIS_TEST_ALL") and "TMPDIR" not in os.environ and os.access(MEMORY, os.W_OK):
+        room = os.statvfs(MEMORY)
+        if room.f_bavail * room.f_frsize > 2**31 and not room.f_flag & os.ST_NOEXEC:
+            tempfile.tempdir = MEMORY
+
+
+def pytest_collection_modifyitems(items):
+    """Each row of such a table builds a repository, and a quick run has time for two."""
+    rows = Counter()
+    for item in items:
+        rows[item.function] += "repo" in item.fixturenames and not item.get_closest_marker("slow")
+        if rows[item.function] > 2:
+            item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Else each full collection goes through all the tests again.
 
 
 def pytest_runtest_setup(item):

@@ -34,6 +34,7 @@ def test_the_example_patch_breaks_three_of_our_adrs(project):
     ]
 
 
+@pytest.mark.slow
 def test_our_own_code_keeps_our_own_rules(project):
     project.git("rm", "-rq", "--cached", "src")
     project.git("commit", "-qm", "Without the source")

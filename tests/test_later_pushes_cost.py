@@ -34,6 +34,7 @@ def sent(server, role):
     return sorted(path for request in server.asked(role) for path in files_in(request))
 
 
+@pytest.mark.slow
 def test_a_push_to_one_file_of_twenty_costs_a_fifth_at_most(repo, server):
     def size():
         return sum(len(each.instructions + each.input) for each in server.seen if each.role != "investigate")

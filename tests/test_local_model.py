@@ -161,6 +161,7 @@ def test_a_finding_is_shown_at_its_quote_and_a_repeat_loads_nothing(change, gguf
     assert (second.code, second.json["usage"]["calls"], second.findings) == (0, 0, first.findings)
 
 
+@pytest.mark.slow
 def test_a_dry_run_with_the_default_model_downloads_nothing(change, hub):
     change.write({DEFAULT: b"GGUF"})
     assert review(change, "local", "--dry-run").code == 0

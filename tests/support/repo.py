@@ -86,7 +86,7 @@ class Repo:
     def commit(self, files=None, message="A change"):
         self.write(files or {})
         self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", message)
+        self.git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", message)
         return self
 
     def run(self, *args, stdin=b"", cwd=""):
