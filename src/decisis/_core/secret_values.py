@@ -34,10 +34,10 @@ _DOTTED_NAME = r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*"
 _ARGUMENTS = r"(?:<[\w, .\[\]]*>)?\((?:\s*$|.*[),])"
 _DECLARING = r"\b(?:class|interface|type|struct|enum|def|function|func|fn) $"
 _BODY = r"\s*[({:<=]| (?:extends|implements|struct|interface)\b"
-_NAME_OF_ANOTHER = r"[a-z][\w.]*(?:Token|Secret|Key|Password|_(?:token|secret|key|password))(?:[+-]\d{1,3})?"
+_NAME_OF_ANOTHER = r"[a-z](?:[\w.]*(?:Token|_token)|\w*\.[\w.]*(?:Secret|Key|Password))(?:[+-]\d{1,3})?"
 _AFTER_A_MARK = r"\[REDACTED:[\w-]+\]\W*$"
 _LEET = r"\d[a-z]"
-_OTHER_PASS = r"(?:RENDER|FIRST|SECOND|SINGLE|MULTI|TWO|LOW|HIGH|BAND)_PASS=$"
+_OTHER_PASS = r"(?<![A-Z])(?:RENDER|FIRST|SECOND|SINGLE|MULTI|TWO|LOW|HIGH|BAND)_PASS=$"
 _NO_VALUE = r"(?i)true|false|none|null|undefined|(?:en|dis)abled?|always|never|required|optional|unset|empty|[$%.~/].*"
 _MADE_UP = r"(?i)example|sample|dummy|fake|placeholder|change.?me|redacted|your[_-]|xxxx|test|\.\.\."
 _DEFAULT = r"(?i)(?:my|dev|local)?[_-]?(?:pass(?:word)?|secret|postgres|mysql|redis|admin|root|guest|minioadmin)"
@@ -88,7 +88,7 @@ def _could_be_credential(value: str, kind: str, before: str, after: str) -> bool
     if kind == "password" and before.endswith(("'", '"', "`")):
         return _is_literal(value, before)
     if kind == "password":
-        if re.fullmatch(_NAME_OF_ANOTHER, value) and not re.search(_LEET, value):
+        if before.endswith(" = ") and re.fullmatch(_NAME_OF_ANOTHER, value) and not re.search(_LEET, value):
             return False
         if any(map(str.isdigit, value)):
             return _looks_random(value) or not re.fullmatch(_CODE, value)
