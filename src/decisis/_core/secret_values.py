@@ -52,12 +52,10 @@ _NO_CREDENTIAL = (
 
 def judged(setting: Setting, value: str, before: str, after: str) -> Certainty | None:
     """`before` and `after` are what stands beside the value on its line. None if it is no secret."""
-    if setting.kind == "token" and _is_a_name_in_code(value, before, after):
-        return None
-    if setting.clue is Clue.NONE:
-        return Certainty.GUESS if _is_lone_token(value, before) else None
-    if setting.clue is Clue.HINT:
-        return Certainty.GUESS if _looks_generated(value) and not re.search(_AFTER_A_MARK, before) else None
+    if setting.clue in (Clue.NONE, Clue.HINT):
+        fits = _is_lone_token(value, before) if setting.clue is Clue.NONE else _is_hinted_at(value, before)
+        is_secret = fits and not (setting.kind == "token" and _is_a_name_in_code(value, before, after))
+        return Certainty.GUESS if is_secret else None
     if setting.clue is Clue.PLACE and not _could_be_credential(value, setting.kind, before, after):
         return None
     return certainty_of(value, issued=setting.clue is Clue.ISSUER)
@@ -137,6 +135,11 @@ def _looks_generated(value: str) -> bool:
         return not letters.isdigit()
     is_one_run = re.search(r"[A-Za-z0-9]{20}", value)
     return _share_in_words(value) < (0.75 if is_one_run else 0.6) and bool(is_one_run or _looks_random(letters))
+
+
+def _is_hinted_at(value: str, before: str) -> bool:
+    """The kind that a mark names is no hint, or masking twice would hide more than masking once."""
+    return _looks_generated(value) and not re.search(_AFTER_A_MARK, before)
 
 
 def _is_lone_token(value: str, before: str) -> bool:

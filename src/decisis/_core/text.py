@@ -5,6 +5,7 @@ import hashlib
 import re
 from typing import NamedTuple
 
+COLOUR_CODE = r"\x1b\[[\d;]*m"
 _UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _UTF32_BOMS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
 _CODECS = {

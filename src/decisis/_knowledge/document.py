@@ -12,14 +12,13 @@ from urllib.parse import unquote
 from decisis._core.globs import Globs
 from decisis._core.memo import Memo
 from decisis._core.notes import Notes
-from decisis._core.text import clip, decode_prose, digest, squeeze
+from decisis._core.text import COLOUR_CODE, clip, decode_prose, digest, squeeze
 from decisis._knowledge.frontmatter import split_front_matter, texts
 from decisis._knowledge.outline import Block, outline, sentences
 from decisis._knowledge.status import Link, Status, links_of, status_named, status_text
 
 LARGEST_DOCUMENT = 2 * 2**20
 _STATUSES = tuple(Status)
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NUMBER = re.compile(r"(?:adr|decision|rfc)?[ _-]?(\d{1,5})(?!\d|-\d\d-\d\d)", re.I)
 _LINK = re.compile(r"\]\(<?([^)\s>#]{1,300}+)[^)\n]{0,300}+\)|^\[[^\]\n]{1,200}\]:[ \t]+([^\s#]+)", re.MULTILINE)
 
@@ -76,7 +75,7 @@ class Page:
     @classmethod
     def parse(cls, path: str, data: bytes, mask: Callable[[str], str], memo: Memo | None = None) -> "Page":
         text = decode_prose(data)
-        notes = Notes.on(masked := mask(_COLOUR.sub("", text)), path, memo or Memo())
+        notes = Notes.on(masked := mask(re.sub(COLOUR_CODE, "", text)), path, memo or Memo())
 
         def front_matter() -> list[Any]:
             front = split_front_matter(masked, path)

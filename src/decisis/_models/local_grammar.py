@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from decisis._models.protocol import Request, TooLongError
+from decisis._models.roles import VERIFY
 
 MOST_ITEMS = 12
 LONGEST_STRING = 600
@@ -21,7 +22,7 @@ def grammar_of(request: Request) -> str:
     """In the syntax of LLGuidance, which xllamacpp has built in. Indentation would only cost tokens."""
     compact = _bounded(request.schema)
     compact["x-guidance"] = {"whitespace_flexible": False}
-    if request.role == "verify" and (numbers := re.findall(r"(?m)^Finding (\d\d?): ", request.input)):
+    if request.role == VERIFY.name and (numbers := re.findall(r"(?m)^Finding (\d\d?): ", request.input)):
         compact["properties"]["verdicts"] = _one_each(compact["properties"]["verdicts"]["items"], int(numbers[-1]))
     return "%llguidance {}\nstart: %json " + json.dumps(compact)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from decisis._core.errors import InputError
-from decisis._core.text import decode, wide_encoding
+from decisis._core.text import COLOUR_CODE, decode, wide_encoding
 from decisis._repo.diff import has_prefixes, parse_diff
 from decisis._repo.git import GitError
 from decisis._repo.tree import Tree
@@ -17,7 +17,7 @@ _BINARY_WITHOUT_DATA = re.compile(
     rb"^diff --git [^\n]*\n(?:(?!diff --git )[a-z][^\n]*\n){1,6}Binary files [^\n]* differ\n", re.MULTILINE
 )
 _LONGEST_HEADERS = 20_000
-_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
+_COLOUR = COLOUR_CODE.encode()
 
 
 class Applied(NamedTuple):
@@ -45,8 +45,8 @@ def _tidy(data: bytes) -> bytes:
     data = data.removeprefix(b"\xef\xbb\xbf")
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
-    if re.search(rb"^\x1b\[[\d;]*mdiff --git ", data, re.MULTILINE):
-        data = _COLOUR.sub(b"", data)
+    if re.search(b"^%bdiff --git " % _COLOUR, data, re.MULTILINE):
+        data = re.sub(_COLOUR, b"", data)
     # Git never ends its own header lines in CR, so these were converted on the way.
     if re.search(rb"^(?:diff --git|\+\+\+) [^\n]*\r$", data, re.MULTILINE):
         data = data.replace(b"\r\n", b"\n")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Literal, NamedTuple
 
-from decisis._core.text import clip, squeeze
+from decisis._core.text import COLOUR_CODE, clip, squeeze
 from decisis._sandbox.jail import Finished
 from decisis._sandbox.reports import Case
 from decisis._sandbox.traces import Trace
@@ -19,7 +19,7 @@ _OF_THE_SANDBOX = re.compile(
     r"|No space left on device|failure in name resolution|Timeout \(?>[\d.]+s)\b"
 )
 _VARYING = (
-    (r"\x1b\[[\d;]*m", ""),
+    (COLOUR_CODE, ""),
     (r"\b0x[0-9a-f]{6,}\b", "0x…"),
     (r"/tmp/[\w.-]+(?:/pytest-\d+)?", "/tmp/…"),
     (r"\b(in|duration_ms:?) \d+(?:\.\d+)?(?: ?m?s\b|$)", r"\1 …"),
