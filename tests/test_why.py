@@ -84,6 +84,32 @@ def test_the_pull_request_is_read_only_with_a_token(repo, github, monkeypatch):
     assert why(repo, "a.py:1").code == 0 and not github.requests
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("has_model", [False, True])
+def test_a_forge_that_fails_makes_it_incomplete_and_keeps_the_rest(repo, github, server, has_model):
+    github.create_repo(repo.commit({"a.py": "x = 1\n"}, f"Add x\n\n{REASON}"))
+    github.fail_next("GET", "/pulls$", 401)
+    server.on(why={"claims": [{"source": "S1", "quote": "Floats lost cents", "text": "Floats lost cents."}]})
+    result = why(repo, "a.py:1", *["--model", "none"] * (not has_model))
+    assert (result.code, result.json["status"], len(result.json["claims"])) == (3, "incomplete", has_model)
+    assert "Pull requests could not be read" in result.json["failure"]
+    assert [each["title"] for each in result.json["sources"]] == ["Add x"]
+
+
+@pytest.mark.slow
+def test_a_history_that_cannot_be_followed_fails_unless_the_clone_is_partial(repo, tmp_path):
+    old = repo.commit({"a.py": "limit = size * 2\n"}).git("rev-parse", "HEAD:a.py")
+    repo.commit({"a.py": "limit = size * 3\n"}).git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "-q", "--filter=blob:none", repo.root.as_uri(), tmp_path / "partial")
+    partial = why(Repo(tmp_path / "partial"), "a.py:1")
+    assert (partial.code, partial.json["failure"]) == (0, None)
+    assert "could not be followed" in partial.json["notes"][0]
+
+    (repo.root / ".git/objects" / old[:2] / old[2:]).unlink()
+    damaged = repo.run("why", "a.py:1")
+    assert damaged.code == 3 and damaged.out.startswith("**INCOMPLETE.") and "could not be followed" in damaged.out
+
+
 def test_claims_are_checked_and_a_failed_model_keeps_the_sources(repo, server):
     true = {"source": "S1", "quote": "Floats lost cents", "text": "Floats lost cents."}
     server.on(why={"claims": [true, true | {"quote": "Floats are very slow"}, true | {"source": "S9"}]})

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from decisis._core.text import clip, squeeze
-from decisis._inquiry.why.result import Claim, Rejected, RunStatus, Source, Why
+from decisis._inquiry.why.result import Claim, Rejected, Source, Why
 from decisis._inquiry.why.wording import byline, standing
 from decisis._knowledge.quotes import plain
 from decisis._models.asker import Asker
@@ -21,9 +21,9 @@ def answered(why: Why, asker: Asker) -> Why:
     try:
         reply = asyncio.run(asker.client.ask(WHY, _request(why)))
     except WaitingError:
-        return replace(why, status=RunStatus.WAITING, pending=asker.pending)
+        return replace(why, pending=asker.pending)
     except NoAnswerError as error:
-        return replace(why, status=RunStatus.INCOMPLETE, failure=str(error))
+        return replace(why, failures=(*why.failures, f"The model gave no answer: {error}"))
     sources = {f"S{number}": source for number, source in enumerate(why.sources, 1)}
     claims: list[Claim] = []
     rejected = []
@@ -34,7 +34,7 @@ def answered(why: Why, asker: Asker) -> Why:
             claims.append(Claim(text, source.ref, clip(squeeze(each.quote), 500)))
         else:
             rejected.append(Rejected(text, fault))
-    return replace(why, status=RunStatus.COMPLETE, claims=tuple(claims), rejected=tuple(rejected))
+    return replace(why, is_answered=True, claims=tuple(claims), rejected=tuple(rejected))
 
 
 def _request(why: Why) -> str:

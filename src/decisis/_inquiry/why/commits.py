@@ -78,8 +78,12 @@ def _told(body: str) -> list[Block]:
     return [each for each in passages if not is_squashed or each.kind != "item" or gives_reason(each.text)]
 
 
-def behind_lines(scene: Scene, place: Place, notes: list[str]) -> Iterator[tuple[Commit, str]]:
+def behind(scene: Scene, place: Place, notes: list[str]) -> Iterator[tuple[Commit, str]]:
     """Each with its part in the story: the one that brought the idea comes first."""
+    return _behind_lines(scene, place, notes) if place.start else _behind_file(scene, place.path)
+
+
+def _behind_lines(scene: Scene, place: Place, notes: list[str]) -> Iterator[tuple[Commit, str]]:
     lines, blame = scene.code.lines(place.path) or [], Blame(scene)
     numbers = [number for number in range(place.start, place.end + 1) if lines[number - 1].strip()] or [place.start]
     if len(numbers) > _MOST_LINES:
@@ -110,7 +114,7 @@ def _beginning(scene: Scene, commit: Commit, deed: str) -> str:
     )
 
 
-def behind_file(scene: Scene, path: str) -> Iterator[tuple[Commit, str]]:
+def _behind_file(scene: Scene, path: str) -> Iterator[tuple[Commit, str]]:
     follow = ["--follow"] if path in scene.tree else []
     if commits := _named(scene, scene.walks.commits(scene.head or "", "--no-merges", *follow, paths=[path])):
         yield commits[-1], _beginning(scene, commits[-1], "created it")

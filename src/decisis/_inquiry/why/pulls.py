@@ -11,20 +11,20 @@ from decisis._forges.tokens import token_for
 from decisis._inquiry.scene import Scene
 from decisis._inquiry.why.passages import as_quoted, best, passages_in
 from decisis._inquiry.why.question import Question
-from decisis._inquiry.why.result import Origin, Quote, Source
+from decisis._inquiry.why.result import Gaps, Origin, Quote, Source
 from decisis._knowledge.reasons import gives_reason
 from decisis._pulls.remotes import remotes_of
 
 _MOST_COMMITS = 4
 
 
-def behind(scene: Scene, commits: Sequence[Source], question: Question, notes: list[str]) -> list[Source]:
+def behind(scene: Scene, commits: Sequence[Source], question: Question, gaps: Gaps) -> list[Source]:
     if not commits or not scene.library.config.read_pulls:
         return []
     repo = repo_of_clone(remotes_of(scene.workspace.repository))
     if not repo or not token_for(repo.site):
         if any(each.pull_request for each in commits):
-            notes.append("Pull requests were not read: no remote is on a site for which a token is set.")
+            gaps.notes.append("Pull requests were not read: no remote is on a site for which a token is set.")
         return []
     found: list[Source] = []
     try:
@@ -32,7 +32,7 @@ def behind(scene: Scene, commits: Sequence[Source], question: Question, notes: l
             for source in _read(forge, repo, commits[:_MOST_COMMITS], scene, question):
                 found.append(source)
     except ForgeError as error:
-        notes.append(f"Pull requests could not be read: {scene.code.mask(str(error))}")
+        gaps.failures.append(f"Pull requests could not be read: {scene.code.mask(str(error))}")
     return found
 
 

@@ -71,7 +71,7 @@ def render_json(why: Why) -> str:
             "sources": [asdict(each) | {"quotes": [quote._asdict() for quote in each.quotes]} for each in why.sources],
             "rejected": [each._asdict() for each in why.rejected],
             "notes": why.notes,
-            "failure": why.failure,
+            "failure": "; ".join(why.failures) or None,
             "pending": [each._asdict() for each in why.pending],
             "usage": (why.usage or Usage()).to_json(),
         }

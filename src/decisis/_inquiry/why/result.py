@@ -1,6 +1,6 @@
 """What `why` found. All of its text is masked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -53,6 +53,15 @@ class Rejected(NamedTuple):
     reason: str
 
 
+@dataclass(frozen=True)
+class Gaps:
+    """What was not read while the sources were gathered."""
+
+    notes: list[str]
+    """By choice, or for a limit."""
+    failures: list[str] = field(default_factory=list)
+
+
 class RunStatus(StrEnum):
     COMPLETE = "complete"
     SOURCES_ONLY = "sources_only"
@@ -68,9 +77,18 @@ class Why:
     """The lines that were asked about."""
     sources: tuple[Source, ...]
     notes: tuple[str, ...]
-    status: RunStatus = RunStatus.SOURCES_ONLY
+    failures: tuple[str, ...]
+    """Of a source, or of the model."""
     claims: tuple[Claim, ...] = ()
     rejected: tuple[Rejected, ...] = ()
-    failure: str | None = None
     pending: tuple[Pending, ...] = ()
     usage: Usage | None = None
+    is_answered: bool = False
+
+    @property
+    def status(self) -> RunStatus:
+        if self.pending:
+            return RunStatus.WAITING
+        if self.failures:
+            return RunStatus.INCOMPLETE
+        return RunStatus.COMPLETE if self.is_answered else RunStatus.SOURCES_ONLY

@@ -15,12 +15,12 @@ HEADINGS = {
 
 def headline(why: Why) -> str:
     found = count(len(why.sources), "source")
-    if not why.sources:
-        return f"Nothing was found on: {why.query}"
     if why.status is RunStatus.WAITING:
         return f"WAITING for the model's answer. {found} on: {why.query}"
     if why.status is RunStatus.INCOMPLETE:
-        return f"INCOMPLETE: the model gave no answer. {found} on: {why.query}"
+        return f"INCOMPLETE. {found} on: {why.query}"
+    if not why.sources:
+        return f"Nothing was found on: {why.query}"
     if why.status is RunStatus.COMPLETE and not why.claims:
         return f"The model backed up no answer. {found} on: {why.query}"
     return f"{found} on: {why.query}"
@@ -43,7 +43,7 @@ def byline(source: Source) -> str:
 
 def opening_sections(why: Why) -> list[Section]:
     listed = [
-        Section("What failed", [why.failure] if why.failure else []),
+        Section("What failed", list(why.failures)),
         to_answer(why.pending),
         Section("Answer", [_claim(each, why) for each in why.claims]),
     ]
@@ -67,4 +67,6 @@ def closing_sections(why: Why) -> list[Section]:
 def next_step(why: Why) -> str:
     if why.status is RunStatus.WAITING:
         return HOW_TO_ANSWER.format(run=why.run)
-    return "" if why.sources else "Try the code's own words, or a PATH:LINE. `decisis record` saves what you find out."
+    if why.sources or why.failures:
+        return ""
+    return "Try the code's own words, or a PATH:LINE. `decisis record` saves what you find out."

@@ -11,7 +11,7 @@ from decisis._inquiry.scene import Scene, open_scene
 from decisis._inquiry.why import comments, commits, documents, pulls
 from decisis._inquiry.why.place import Place, place_named
 from decisis._inquiry.why.question import Question
-from decisis._inquiry.why.result import Origin, Quote, RunStatus, Source, Why
+from decisis._inquiry.why.result import Gaps, Origin, Quote, RunStatus, Source, Why
 from decisis._repo.git import GitError
 from decisis._review.runs import Run
 from decisis._store.events import Log, logging_to
@@ -41,53 +41,55 @@ def why(folder: Path, query: str, *, asker: "Asker | None" = None, run_id: str =
 
 
 def _gathered(scene: Scene, folder: Path, query: str, run_id: str) -> Why:
-    notes, code = scene.history_notes, []
+    gaps, code = Gaps(scene.history_notes), []
     if not scene.library.config.read_comments:
-        notes.append("Comments were not read: `sources.code_comments` is off.")
+        gaps.notes.append("Comments were not read: `sources.code_comments` is off.")
     if place := place_named(query, folder, scene):
         lines = place.lines_in(scene)
         code = [Quote(clip(text, 300), number) for number, text in enumerate(lines[:_MOST_LINES_SHOWN], place.start)]
-        query, sources = str(place), _of_place(scene, place, "\n".join(lines), notes)
+        query, sources = str(place), _of_place(scene, place, "\n".join(lines), gaps)
     else:
         query = scene.code.mask(encodable(query))
-        sources = _of_question(scene, query, notes)
-    return Why(run_id, query, tuple(code), tuple(sources), (*notes, *scene.library.warnings))
+        sources = _of_question(scene, query, gaps)
+    notes = (*gaps.notes, *scene.library.warnings)
+    return Why(run_id, query, tuple(code), tuple(sources), notes, tuple(gaps.failures))
 
 
-def _of_question(scene: Scene, query: str, notes: list[str]) -> list[Source]:
+def _of_question(scene: Scene, query: str, gaps: Gaps) -> list[Source]:
     history = commits.recent(scene)
     if len(history) == commits.MOST_SEARCHED:
-        notes.append(f"Only the last {commits.MOST_SEARCHED:,} commits were searched.")
+        gaps.notes.append(f"Only the last {commits.MOST_SEARCHED:,} commits were searched.")
     paragraphs = [text for each in scene.library.documents for text in each.page.body.split("\n\n")]
     question = Question.of(query, [*paragraphs, *(each.message for each in history)])
     told = commits.answering(scene, history, question)
     return [
         *documents.answering(scene.library, question, query),
-        *(comments.answering(scene, question, notes) if scene.library.config.read_comments else ()),
+        *(comments.answering(scene, question, gaps.notes) if scene.library.config.read_comments else ()),
         *told,
-        *pulls.behind(scene, told, question, notes),
+        *pulls.behind(scene, told, question, gaps),
     ]
 
 
-def _of_place(scene: Scene, place: Place, code: str, notes: list[str]) -> list[Source]:
+def _of_place(scene: Scene, place: Place, code: str, gaps: Gaps) -> list[Source]:
     remarks = comments.explaining(scene, place) if scene.library.config.read_comments else []
     around = [each.name for each in scene.code.defined_around(place.path, place.start)]
     question = Question.of(" ".join([*around[-1:], code]) or place.path.rpartition("/")[2])
-    told = _history_of(scene, place, question, notes) if scene.head else []
+    told = _history_of(scene, place, question, gaps) if scene.head else []
     said = [(code, "the code"), *((each.quotes[0].text, "a comment") for each in remarks)]
     said += ((" ".join([each.title, *(quote.text for quote in each.quotes)]), f"commit {each.ref}") for each in told)
     known = documents.bearing_on(scene, place, said, [each.commit or "" for each in told])
-    return [*known, *remarks, *told, *pulls.behind(scene, told, question, notes)]
+    return [*known, *remarks, *told, *pulls.behind(scene, told, question, gaps)]
 
 
-def _history_of(scene: Scene, place: Place, question: Question, notes: list[str]) -> list[Source]:
+def _history_of(scene: Scene, place: Place, question: Question, gaps: Gaps) -> list[Source]:
     found: dict[str, Source] = {}
     try:
-        parts = commits.behind_lines(scene, place, notes) if place.start else commits.behind_file(scene, place.path)
-        for commit, reason in parts:
+        for commit, reason in commits.behind(scene, place, gaps.notes):
             found.setdefault(commit.id, commits.as_source(scene, commit, reason, question))
     except GitError as error:
-        notes.append(f"The history could not be followed to its end: {scene.code.mask(str(error))}")
+        # A partial clone lacks old files by design.
+        listed = gaps.notes if scene.is_partial else gaps.failures
+        listed.append(f"The history could not be followed to its end: {scene.code.mask(str(error))}")
     return list(found.values())
 
 
@@ -98,7 +100,7 @@ def _record(log: Log, result: Why, store: Store | None) -> None:
     for source in result.sources:
         if source.kind is Origin.KNOWLEDGE and source.path:
             is_wiki = store and source.path.startswith(f"{store.name}/wiki/")
-            helpful = source.ref in cited or result.status is not RunStatus.COMPLETE
+            helpful = source.ref in cited or not result.is_answered
             event = "wiki.referenced" if is_wiki else "knowledge.referenced"
             log.add(event, path=source.path, query=result.query, helpful=helpful)
     names = {Origin.KNOWLEDGE: "adr", Origin.COMMENT: "code", Origin.PULL: "pr"}
@@ -106,5 +108,5 @@ def _record(log: Log, result: Why, store: Store | None) -> None:
     log.add("sources.gathered", **Counter(names.get(each.kind, history) for each in result.sources))
     if result.usage and result.usage.calls:
         log.add("model.usage", input_tokens=result.usage.input_tokens, output_tokens=result.usage.output_tokens)
-    if result.failure:
-        log.add("error", what="model", detail=result.failure, fatal=False)
+    for failure in result.failures:
+        log.add("error", what="why", detail=failure, fatal=False)
