@@ -10,6 +10,7 @@ from functools import cached_property
 
 from pathspec import GitIgnoreSpec
 
+from decisis._core.text import digest
 from decisis._repo.codebase import Codebase
 from decisis._repo.git import as_name
 from decisis._repo.languages import is_code
@@ -31,8 +32,8 @@ _BUILT_IN = frozenset([*dir(builtins), *_RUNTIME.split()])
 _SOURCE_FOLDERS = ("src/", "docs/", "config/", "tests/")
 _MOST_LIKELY = 40
 _LARGEST_LIKELY = 2**19
-_PROSE = ("*.md", "*.mdx", "*.mdc", "*.markdown", "*.rst", "*.txt", "*.adoc")
-_MEDIA = ("*.png", "*.jpg", "*.jpeg", "*.gif", "*.svg", "*.pdf", "*.mp4")
+_PROSE = (".md", ".mdx", ".mdc", ".markdown", ".rst", ".txt", ".adoc")
+_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".mp4")
 
 
 @dataclass(frozen=True)
@@ -122,11 +123,22 @@ class Whereabouts:
         paths = [path for path in dict.fromkeys(likely) if path in self.code.tree and is_code(path)][:_MOST_LIKELY]
         text = b"\n".join(self.code.tree.read_many(paths, _LARGEST_LIKELY).values())
         found = {word for word in words if re.search(rb"%b\b(?<!\w%b)" % (word.encode(), word.encode()), text)}
-        return found if found == words else found | self._search(words - found)
+        return found if found == words else found | self._anywhere(words - found)
+
+    def _anywhere(self, words: set[str]) -> set[str]:
+        """A word is searched for once, however often the documents are edited."""
+        tree = self.code.tree
+        searched = (f"{entry.oid} {path}" for path, entry in tree.entries.items() if not path.endswith(_PROSE))
+        memo, key = tree.objects.memo, ("has word", digest(*searched))
+        if new := {word for word in words if memo.get(*key, word) is None}:
+            found = self._search(new)
+            for word in new:
+                memo.put(word in found, *key, word)
+        return {word for word in words if memo.get(*key, word)}
 
     def _search(self, words: set[str]) -> set[str]:
         git = self.code.git.with_env(GIT_LITERAL_PATHSPECS="0")
-        others = (f":(exclude,icase){pattern}" for pattern in (*_PROSE, *_MEDIA))
+        others = (f":(exclude,icase)*{ending}" for ending in (*_PROSE, *_MEDIA))
         args = ("grep", "-I", "-h", "-o", "-w", "-F", "--no-line-number", "-f", "-", self.code.tree.oid, "--", *others)
         return set(as_name(git.run(*args, stdin="\n".join(words).encode(), ok=(0, 1))).split("\n")) & words
 
