@@ -8,16 +8,19 @@ import socket
 import subprocess
 import sys
 import threading
+from dataclasses import replace
+from itertools import product
 
 import jsonschema
 import pytest
+from pydantic import TypeAdapter
 
 from decisis._core.depth import Effort
 from decisis._models import prices
 from decisis._models.backends import open_model
 from decisis._models.catalog import ROLES
 from decisis._models.other_providers import OtherProviderModel
-from decisis._models.protocol import Request
+from decisis._models.protocol import Reply, Request
 
 from support.documents import SPEC_PATH
 from support.samples import claim, rule
@@ -25,6 +28,7 @@ from support.server import HANG_UP, Raw, StandIn, in_turn
 
 MODELS = ["anthropic:claude-sonnet-5-6", "openai:gpt-5.5", "openai:my-own-server", "ollama:qwen3"]
 BOTH = MODELS[:2]
+EMPTY = Raw('{"rules": [], "findings": []}', input_tokens=10_000, cached_tokens=8_000)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -167,8 +171,10 @@ def hunt_request(effort=Effort.LOW):
 
 def settings_of(seen):
     """Without the texts, and what only asks for more in the reply."""
-    body = {key: value for key, value in seen.body.items() if key not in ("messages", "system", "stream")}
+    left_out = ("messages", "system", "input", "instructions", "stream", "include")
+    body = {key: value for key, value in seen.body.items() if key not in left_out}
     body.get("thinking", {}).pop("display", None)
+    body.get("reasoning", {}).pop("context", None)  # Of earlier turns, and there are none.
     headers = {name.lower(): value for name, value in seen.headers.items()}
     sent = ("authorization", "anthropic-version", "openai-organization", "x-team")
     return seen.path, body, [headers.get(name) for name in sent]
@@ -176,19 +182,38 @@ def settings_of(seen):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.* is deprecated")
-def test_we_send_what_the_vendors_sdks_send(server):
+@pytest.mark.parametrize("api", ["anthropic", "openai-chat", "openai-responses"])
+def test_we_send_and_read_as_the_vendors_sdks_do(server, monkeypatch, api):
     os.environ.update(OPENAI_ORG_ID="org-1", OPENAI_CUSTOM_HEADERS="X-Team: a", ANTHROPIC_CUSTOM_HEADERS="X-Team: b")
+    server.on(hunt=EMPTY)
+    provider = api.partition("-")[0]
     names = {
-        ("anthropic", "anthropic"): ["claude-sonnet-5-6", "claude-opus-4-5", "claude-haiku-4-5", "my-own"],
-        ("openai", "openai-chat"): ["gpt-5.5", "gpt-4.1", "gpt-5-pro", "my-own"],
+        "anthropic": ["claude-sonnet-5-6", "claude-opus-4-5", "claude-haiku-4-5", "my-own"],
+        "openai": ["gpt-6.1-sol", "gpt-5.5", "gpt-4.1", "gpt-5-pro", "my-own"],
     }
-    for (ours, theirs), models in names.items():
-        for name, effort in ((name, effort) for name in models for effort in Effort):
-            for model in (open_model(f"{ours}:{name}", None), OtherProviderModel(theirs, name)):
-                if ours == "anthropic" and isinstance(model, OtherProviderModel):
-                    model._model.client.timeout = 60  # With its default, the SDK insists on streaming.
-                assert asyncio.run(model.complete(hunt_request(effort))).text == '{"findings": []}'
-            assert settings_of(server.seen[-2]) == settings_of(server.seen[-1])
+    sdks = {name: OtherProviderModel(api, name) for name in names[provider]}
+    if api == "openai-responses":
+        as_the_vendor(monkeypatch, server)
+    for (name, sdk), effort in product(sdks.items(), Effort):
+        sdk._model.client.timeout = 60  # With its default, Anthropic's SDK insists on streaming.
+        models = (open_model(f"{provider}:{name}", None), sdk)
+        replies = [asyncio.run(model.complete(hunt_request(effort))) for model in models]
+        assert {replace(each, cost_usd=None) for each in replies} == {Reply(EMPTY.text, 10_000, 10, 8_000)}
+        assert settings_of(server.seen[-2]) == settings_of(server.seen[-1])
+
+
+@pytest.mark.slow
+def test_the_sdk_knows_every_field_of_our_responses_request(server, monkeypatch):
+    from openai.types.responses import EasyInputMessageParam, ResponseInputTextParam
+
+    as_the_vendor(monkeypatch, server)
+    asyncio.run(open_model("openai:gpt-6.1-sol", None).complete(hunt_request()))
+    system, user = server.seen[-1].body["input"]
+    assert "prompt_cache_breakpoint" in system["content"][0]
+    for message in (system, user):
+        assert message.keys() <= EasyInputMessageParam.__annotations__.keys()
+        # Validation drops the keys that it does not know.
+        assert TypeAdapter(list[ResponseInputTextParam]).validate_python(message["content"]) == message["content"]
 
 
 @pytest.mark.slow
@@ -211,9 +236,6 @@ def test_reasoning_in_front_of_the_answer_is_passed_over(breaking, server):
 def test_a_base_url_that_is_none_is_named(breaking, server, url):
     os.environ["OPENAI_BASE_URL"] = url
     assert "base URL" in breaking.review().json["failures"][0]
-
-
-EMPTY = Raw('{"rules": [], "findings": []}', input_tokens=10_000, cached_tokens=8_000)
 
 
 @pytest.mark.parametrize(

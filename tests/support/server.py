@@ -48,7 +48,8 @@ def _read(path, headers, body):
     if path.startswith("/v1/messages"):
         return Seen(path, headers, body, _text(body["system"]), _text(body["messages"][0]["content"]))
     messages = body["input" if path.endswith("/responses") else "messages"]
-    return Seen(path, headers, body, *(_text(message["content"]) for message in messages))
+    texts = [_text(message["content"]) for message in messages]
+    return Seen(path, headers, body, body.get("instructions") or texts[0], texts[-1])
 
 
 def _envelope(seen, raw):
@@ -70,9 +71,12 @@ def _envelope(seen, raw):
         }
     details = {"cached_tokens": raw.cached_tokens}
     if seen.path.endswith("/responses"):
-        said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": raw.text}]}
+        content = [{"type": "output_text", "text": raw.text, "annotations": []}]
+        said = {"id": "msg-1", "type": "message", "role": "assistant", "content": content}
         return common | {
-            "output": [{"type": "reasoning", "summary": []}, said],
+            "object": "response",
+            "created_at": 1,
+            "output": [{"id": "rs-1", "type": "reasoning", "summary": []}, said],
             "incomplete_details": {"reason": "max_output_tokens"} if raw.is_cut_off else None,
             "usage": {"input_tokens": tokens, "input_tokens_details": details, "output_tokens": 10},
         }
