@@ -6,10 +6,13 @@ import sys
 
 import pytest
 
+from decisis._pulls.markers import state_in
+
 from support.defects import BUGGY, PAGES, defect, finds
 from support.gitea_server import tool
 from support.github_state import git
 from support.planted import BECAUSE, change, plant_base, question
+from support.pulls import TWO_BREACHES, Proposal
 from support.repo import DECISIS, everything_under
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")]
@@ -55,6 +58,22 @@ def test_a_pull_request(repo, sweep, github, home, model):
     (clone,) = home.glob("cache/decisis/clones/*")
     assert clone.stat().st_mode & 0o077 == 0
     assert objects_in(clone) <= objects_in(github.home.folder) | objects_in(repo.root)
+
+
+def test_a_password_that_only_the_diff_gives_away(repo, github, server, home):
+    value = "Qv7mK2" + "xw9TbR4n"
+    files = {"pay.py": TWO_BREACHES, "db.py": f'password = "{value}"\n'}
+    pull = Proposal.open(repo, github, files, title=f"Switch to {value}", body=f"It is {value} now.")
+    github.request_review(pull.number)
+    github.say(pull.number, "maintainer", f"Is {value} new?")
+    said = [repo.run("watch", "--once", "--send").out]
+    github.reply(pull.number, pull.ours[0], "maintainer", f"decisis: dismiss `{value}` is only for staging")
+    said += [pull.review("--model", "host").out, pull.review().out]
+    github.reply(pull.number, pull.ours[1], "maintainer", f"decisis: dismiss PW={value}, as above")
+    said += [pull.send().out, pull.summary, str(state_in(pull.summary, "summary"))]
+    assert "2 dismissed" in pull.summary and "is only for staging" in pull.summary
+    assert not [text for text in said if value in text]
+    assert not [path for path, data in everything_under(home / "state").items() if value.encode() in data]
 
 
 @with_and_without

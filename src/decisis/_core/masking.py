@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from decisis._core.files import cache_dir
-from decisis._core.secret_values import Certainty, certainty_of
+from decisis._core.secret_values import Certainty, certainty_of, could_be_password
 from decisis._core.secrets import Secret, find_secrets, find_tokens
 
 if TYPE_CHECKING:
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 MARK = "[REDACTED:"
 _MOST_REPEATED = 200
 _KEY_PART = r"-----[A-Z0-9 ]+-----|[A-Za-z0-9+/]{16,}={0,2}|[A-Za-z0-9+/]+={1,2}(?=[\\\"'])"
+_WORD = r"""(?![`'"(,.:;])[!-~]*(?![`'",.:;])[!-~]"""
+"""Without the punctuation around it."""
 
 
 class Leak(NamedTuple):
@@ -75,6 +77,16 @@ def masked_name(name: str) -> str:
         pieces += [name[position:start], f"{MARK}{token.kind}]"]
         position = token.end
     return "".join([*pieces, name[position:]])
+
+
+def masked_unseen(remark: str) -> str:
+    """For a line about a change whose diff is not at hand. Any word in it could be a value that the diff gives away."""
+
+    def hidden(word: re.Match[str]) -> str:
+        is_suspect = MARK not in word[0] and any(map(could_be_password, (word[0], word[0].partition("=")[2])))
+        return f"{MARK}password]" if is_suspect else word[0]
+
+    return re.sub(_WORD, hidden, Masker()(remark))
 
 
 def _blanked(value: str, kind: str) -> str:

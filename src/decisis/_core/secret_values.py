@@ -48,6 +48,8 @@ _PUBLIC_DATA = r"(?:base64,|h1:|sha\d+[:=]|(?:ssh|ecdsa)-[\w-]+ |#)$"
 _NO_CREDENTIAL = (
     r"^[v^~]?\d+\.\d|^\d{4}-\d\d-\d\d|://|^(?:sha\d+|h1)[:-]|^0x|^[$#]|\.[a-z]{2,4}(?:[:/#]|$)|@[0-9a-f]{40}"
 )
+_PLAIN_WORD = r"(?:\w+/)?v?\d+\.\d.*|\w+://.*|[\w./-]+\.[a-z]{2,4}|[0-9a-f]{7,12}|[0-9a-f]{40}|[a-z]+\(.*\)!?"
+"""A version, an address, a file, a commit, or how a commit's subject starts."""
 
 
 def judged(setting: Setting, value: str, before: str, after: str) -> Certainty | None:
@@ -112,6 +114,11 @@ def certainty_of(value: str, *, issued: bool) -> Certainty:
     if _looks_random(value):
         return Certainty.LIKELY
     return Certainty.STAND_IN if re.fullmatch(_DEFAULT, value) else Certainty.WORDS
+
+
+def could_be_password(word: str) -> bool:
+    """Of a word in a sentence: whether it would be a likely secret, if it stood where a credential goes."""
+    return certainty_of(word, issued=False) is Certainty.LIKELY and not re.fullmatch(_PLAIN_WORD, word)
 
 
 def _looks_random(value: str) -> bool:

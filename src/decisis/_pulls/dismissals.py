@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from decisis._core.masking import Masker
+from decisis._core.masking import masked_unseen
 from decisis._core.text import clip, squeeze
 from decisis._forges.protocol import Comment, ForgeError, Reader, Repo
 from decisis._ledger.entry import Region
@@ -22,6 +22,11 @@ class Dismissal(NamedTuple):
     by: str
     reason: str
 
+    @classmethod
+    def of(cls, by: str, reason: str) -> "Dismissal":
+        """The summary keeps the reason for good, so it must not repeat a secret of the change."""
+        return cls(by, clip(squeeze(masked_unseen(reason)), 200))
+
 
 @dataclass(frozen=True)
 class Dismissals:
@@ -34,20 +39,20 @@ class Dismissals:
 def dismissals_in(thread: Thread, forge: Reader, repo: Repo, places: Mapping[str, Region]) -> Dismissals:
     """`places` are where the findings now are. What the summary has recorded holds even if the reply is deleted."""
     kept = thread.kept("dismissed").items()
-    found = Dismissals({key: Dismissal(*map(str, each)) for key, each in kept if _is_pair(each)})
+    found = Dismissals({key: Dismissal.of(*map(str, each)) for key, each in kept if _is_pair(each)})
     may_write: Callable[[str], bool] = cache(lambda login: forge.may_write(repo, login))
     for comment in thread.talk:
         for said in COMMAND.findall(_FENCED.sub("", comment.body)):
             named = keys[0] if (keys := _KEYS.match(said)) else ""
-            reason = clip(squeeze(Masker()(said.removeprefix(named))), 200)
+            dismissal = Dismissal.of(comment.author, said.removeprefix(named))
             given: list[str | None] = [f"D-{each.lower()}" for each in re.findall(r"(?i)D-(\w+)", named)]
             for key in given or [_meant_by(comment, thread, places if repo.site.kind == "gitea" else {})]:
                 if key in found.held:
                     continue
-                if fault := _fault(key in thread.posted, reason, comment.author, may_write):
+                if fault := _fault(key in thread.posted, dismissal.reason, comment.author, may_write):
                     found.ignored.append(f"a dismissal by {comment.author} has no effect: {fault}")
                 elif key:
-                    found.held[key] = Dismissal(comment.author, reason)
+                    found.held[key] = dismissal
     return found
 
 

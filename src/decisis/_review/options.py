@@ -1,11 +1,12 @@
 """What a review was asked to do."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from decisis._core.depth import Depth, Effort
 from decisis._core.finding import Lens
+from decisis._core.masking import Masker
 from decisis._repo.origin import PullOrigin
 from decisis._repo.targets import Target
 from decisis._review.tool_results import ToolResult
@@ -61,3 +62,15 @@ class Options:
     @property
     def knowledge_depth(self) -> Depth:
         return self.depth or Depth.STANDARD
+
+    def masked_again(self, mask: Masker) -> "Options":
+        """Its texts were masked before the diff was read, and so without the values that the diff gives away."""
+        if not mask.known:
+            return self
+        return replace(
+            self,
+            intent=mask(self.intent),
+            tool_results=tuple(each._replace(message=mask(each.message)) for each in self.tool_results),
+            pull=self.pull and self.pull._replace(title=mask(self.pull.title)),
+            remarks={path: mask(text) for path, text in self.remarks.items()},
+        )

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 def review(folder: Path, options: Options, run: Run, progress: Progress) -> Report:
     with open_workspace(folder) as workspace:
         basis = ground(workspace, options.target, Masker(thorough=bool(options.models)), options.intent)
+        options = options.masked_again(basis.code.mask)
         basis = replace(basis, remarks=options.remarks)
         if options.against:
             from decisis._review.spec import against  # Few runs need the readers of specs.
