@@ -281,3 +281,22 @@ def test_a_token_in_the_name_of_a_superseded_decision_is_not_written(repo):
     result = record(repo, RETRY, "--adr", "--supersedes", named, "--supersedes", MONEY_PATH)
     assert result.code == 2 and "rename that file" in result.err and TOKEN not in result.err
     assert not any(TOKEN.encode() in data for data in everything_under(repo.root / ".decisis").values())
+
+
+@pytest.mark.parametrize(
+    ("text", "unrelated", "related"),
+    [
+        ("Never call `time.sleep` in request handlers.", "# We never call at that time.", "time.sleep(1)"),
+        ("Don't use fetchRows, e.g. in a loop.", "# Don't loop.", "fetch_rows()"),
+        ("Never log user data.", "user = never()", "log(user.data)"),
+        ("認証トークンをログに出力してはならない", "# ログに出力する", "# 認証トークンを返す"),
+    ],
+)
+def test_an_item_is_triggered_by_its_subject_and_not_by_one_plain_word(repo, text, unrelated, related):
+    record(repo.commit(), text)
+    repo.commit()
+
+    def is_triggered_by(line):
+        return "its trigger matches" in repo.write({"new.py": f"{line}\n"}).run("context", "--working").out
+
+    assert (is_triggered_by(unrelated), is_triggered_by(related)) == (False, True)

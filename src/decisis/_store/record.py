@@ -17,7 +17,7 @@ from decisis._knowledge.frontmatter import texts
 from decisis._knowledge.library import Library
 from decisis._knowledge.outline import outline
 from decisis._knowledge.status import Status
-from decisis._knowledge.terms import terms_of, words_for
+from decisis._knowledge.triggers import triggers_for
 from decisis._store.adrs import next_path, write_adr
 from decisis._store.items import Item, Shelf, today
 from decisis._store.likeness import Relation, is_same, relation
@@ -215,12 +215,10 @@ def _links(note: Note) -> dict[str, str | list[str]]:
 
 
 def _item(note: Note, sources: Sequence[Source]) -> Item:
-    words = words_for([term for term, _ in terms_of(note.heading).most_common(3)], note.heading)
+    trigger = note.trigger or triggers_for(note.heading)
     sections = {"Why": note.why, "Consequences": note.consequences}
     body = note.text + "".join(f"\n\n## {heading}\n\n{text}" for heading, text in sections.items() if text)
-    return Item(
-        note.kind, note.heading, body, sources, note.trigger or words, note.tags, note.scope, extra=_links(note)
-    )
+    return Item(note.kind, note.heading, body, sources, trigger, note.tags, note.scope, extra=_links(note))
 
 
 def _adr_for(note: Note, shelf: Shelf, documents: dict[str, Document], same: Page | None) -> str | None:

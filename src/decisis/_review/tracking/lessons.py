@@ -13,7 +13,7 @@ from decisis._core.text import clip, squeeze
 from decisis._knowledge.document import LARGEST_DOCUMENT, Kind, Page
 from decisis._knowledge.quotes import Quoter
 from decisis._knowledge.sources import is_rule_file
-from decisis._knowledge.terms import terms_of, words_for
+from decisis._knowledge.triggers import triggers_for
 from decisis._repo.walks import Walks
 from decisis._repo.workspace import Workspace
 from decisis._store.items import Item, Shelf
@@ -125,14 +125,13 @@ def _lesson(finding: Finding, rule_id: str, cited: Citation, seen: Sequence[Sour
         f"- What happened: {markdown(clip(story, 600))}\n- What to do: {markdown(clip(finding.suggestion, 400))}",
     ]
     origin = Source("code" if is_rule_file(cited.source) else "adr", path=cited.source)
-    trigger = words_for([term for term, _ in terms_of(quote).most_common(4)], quote)
     title = markdown(clip(quote.replace("**", "").rstrip(".。"), 100))
     return Item(
         Kind.LESSON,
         title,
         "\n\n".join(blocks),
         [origin, *seen],
-        trigger,
+        triggers_for(quote),
         ["review"],
         is_proposed=True,
         extra={"rule": rule_id},
