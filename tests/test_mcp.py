@@ -93,6 +93,8 @@ def test_bad_input_is_a_tool_error_and_the_server_lives_on(repo, talk, tmp_path)
             result = await client.call_tool(tool, arguments)
             assert (result.is_error, words in result.content[0].text) == (True, True), (arguments, result.content)
         assert (await call(client, "review"))["headline"].startswith("Nothing to review")
+        repo.root.rename(tmp_path / "moved")
+        assert "is not a folder" in (await client.call_tool("review", {})).content[0].text
 
     talk(conversation)
 

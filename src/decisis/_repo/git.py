@@ -104,7 +104,8 @@ class Git:
                 start_new_session=self.is_detached,
             )
         except FileNotFoundError:
-            raise InputError("git is not installed, or not on PATH") from None
+            cause = "git is not installed, or not on PATH" if self.root.is_dir() else f"{self.root} is not a folder"
+            raise InputError(cause) from None
 
     def text(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
         return as_name(self.run(*args, stdin=stdin, ok=ok)).removesuffix("\n")
