@@ -157,6 +157,22 @@ def test_a_model_is_asked_from_a_running_loop_and_from_threads(breaking, server)
     assert [each.findings for each in reviews] == [review.findings] * 3
 
 
+def test_a_review_that_its_caller_stops_prints_nothing(breaking, server):
+    outer.only_in_a_full_run("starts a process")
+    code = """
+from decisis import api
+def stop(step):
+    if "Reading documents" in step:
+        raise LookupError
+try:
+    api.review(progress=stop)
+except LookupError:
+    print("stopped")
+"""
+    done = subprocess.run([sys.executable, "-c", code], cwd=breaking.root, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("stopped\n", "")
+
+
 def test_a_model_that_fails_is_a_status(breaking, server):
     outer.only_in_a_full_run("loads a provider's SDK")
     assert (api.review(folder=breaking.root, model="none").status, server.seen) == ("checks_only", [])

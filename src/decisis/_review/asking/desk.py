@@ -1,11 +1,12 @@
 """What every stage that asks a model works with."""
 
 import asyncio
+import inspect
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from decisis._core.finding import Finding, Why
 from decisis._core.text import digest
@@ -88,17 +89,23 @@ class Desk:
         for claim in claims:
             self.outcome.admit(_candidate(claim, model), (Why.WITHDRAWN, "not repeated after its look-ups"))
 
-    async def side_by_side(self, activity: str, tasks: Iterable[Awaitable[T]]) -> list[T]:
-        async def counted(task: Awaitable[T]) -> T:
+    async def side_by_side(self, activity: str, tasks: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+        async def counted(task: Coroutine[Any, Any, T]) -> T:
             result = await task
             self._done[activity] += 1
             self._show(activity)
             return result
 
-        if todo := list(tasks):
-            self._open[activity] += len(todo)
-            self._show(activity)
-        return await asyncio.gather(*map(counted, todo))
+        todo = list(tasks)
+        try:
+            if todo:
+                self._open[activity] += len(todo)
+                self._show(activity)
+            return await asyncio.gather(*map(counted, todo))
+        finally:  # Python warns of each one that a stopped review never began.
+            for task in todo:
+                if inspect.getcoroutinestate(task) == inspect.CORO_CREATED:
+                    task.close()
 
     def _show(self, latest: str) -> None:
         shown = (each for each in self._open if each == latest or self._done[each] < self._open[each])
