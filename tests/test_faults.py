@@ -58,6 +58,22 @@ def test_sigkill_of_the_main_process_leaves_no_model_and_no_temporary_folder(bre
 
 
 @pytest.mark.slow
+def test_a_warden_that_was_killed_is_replaced(tmp_path):
+    code = """
+import os, pathlib
+from decisis._core import warden
+with warden.removing(pathlib.Path("first")):
+    warden._warden._shell.kill()
+    os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
+with warden.removing(pathlib.Path("second")):
+    os.mkdir("second")
+    os.kill(os.getpid(), 9)
+"""
+    assert python(code, cwd=tmp_path).returncode == -signal.SIGKILL
+    assert soon(lambda: not (tmp_path / "second").exists())
+
+
+@pytest.mark.slow
 def test_sigkill_before_a_rename_keeps_the_old_file_and_leaves_no_other(tmp_path):
     (folder := tmp_path / "tree").mkdir()
     (folder / "notes.md").write_text("old")

@@ -37,6 +37,8 @@ class _Warden:
     def _tell(self, change: Callable[[], None]) -> None:
         with self._lock, suppress(OSError, ValueError):  # A run can do without a warden.
             change()
+            if self._shell and self._shell.poll() is not None:  # A server may outlive its warden.
+                self.dismiss()
             self._shell = self._shell or _start()
             assert self._shell.stdin
             # The latest comes first, so a program ends before its folder goes.
@@ -45,6 +47,7 @@ class _Warden:
     def dismiss(self) -> None:
         if self._shell:
             self._shell.communicate()
+            self._shell = None
 
     def leave_to_parent(self) -> None:
         """A fork has duties of its own, and must not keep its parent's warden waiting."""
