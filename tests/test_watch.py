@@ -241,3 +241,22 @@ def test_a_failed_listing_does_not_end_a_watcher_but_a_refused_token_does(repo, 
     assert result.code == 2 and "The token is wrong" in result.err
     del os.environ["GITHUB_TOKEN"]
     assert "needs a token" in repo.run("watch").err
+
+
+@pytest.mark.slow
+def test_it_writes_nothing_in_the_checkout(pull, repo):
+    assert (repo.root / ".decisis").is_dir()
+    assert watch(repo, "--send", cwd="")[1].startswith("posted")
+    assert not repo.git("status", "--porcelain", "--ignored")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_head_that_had_only_the_checks_is_taken_once_there_is_a_model(pull, repo, github, server, by_hand):
+    unaided = ("--model", "none")
+    (pull.review(*unaided), pull.send()) if by_hand else watch(repo, "--send", *unaided)
+    github.request_review(1)
+    assert watch(repo, "--send", *unaided) == {1: "skipped: posted at this head"}
+    assert watch(repo)[1].startswith("reviewed") and watch(repo) == {1: "skipped: reviewed at this head"}
+    assert watch(repo, "--send")[1] == "posted: edited the summary" and "A model reviewed" in pull.summary
+    assert watch(repo, "--send") == watch(repo, "--send", *unaided) == {1: "skipped: posted at this head"}

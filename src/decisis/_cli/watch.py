@@ -101,7 +101,8 @@ def _policy(flags: dict[str, Any]) -> "Policy":
     options = options_from(review.make_context("review", []).params | flags)
     if "host" in (*options.models, options.verifier):
         raise click.UsageError("watch has no agent to answer for the model `host`; name another with --model.")
-    options = replace(options, target=Target(Kind.PULL, files=all_but(flags["skip_path"])))
+    # Nobody is there to see a lesson appear in the checkout, or to keep it out of their next commit.
+    options = replace(options, target=Target(Kind.PULL, files=all_but(flags["skip_path"])), may_write_store=False)
     wishes = Wishes(Severity(flags["include"]), flags["request_changes"])
     return Policy(Path.cwd(), options, wishes, flags["send"], flags["skip_author"], flags["skip_bots"])
 

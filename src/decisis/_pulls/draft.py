@@ -7,7 +7,7 @@ from functools import cached_property
 
 from decisis._core.finding import Severity
 from decisis._core.masking import MARK
-from decisis._core.text import clip, count
+from decisis._core.text import count
 from decisis._forges.protocol import Inline, Review, ReviewState
 from decisis._ledger.entry import Entry, Grade, Status
 from decisis._ledger.ledger import Ledger
@@ -18,6 +18,7 @@ from decisis._pulls.outbox import Outbox, Remark
 from decisis._pulls.standing import Standing, record_of
 from decisis._pulls.thread import Thread
 from decisis._report.remarks import label
+from decisis._review.result import RunStatus
 from decisis._review.tracking.sighting import unnumbered
 
 _MOST_INLINE = 30
@@ -91,6 +92,8 @@ class Draft:
             "fixed": {row.key: self._fixed_at(row.key) for row in self.rows if row.state == "fixed"},
             "dismissed": self._dismissals,
         }
+        if self.outbox.status is RunStatus.CHECKS_ONLY:
+            state["checks_only"] = True
         return bodies.summary_body(state, self.outbox.head, self.outbox.scope, self.rows, list(self._notes()))
 
     @property
@@ -169,7 +172,7 @@ class Draft:
     def _dismissals(self) -> dict[str, Dismissal]:
         """To send one's own rejection of a posted finding is to dismiss it."""
         rejected = ((key, entry) for key, entry in self.standing.entries.items() if entry.is_rejected)
-        own = {key: Dismissal(self.thread.me, clip(entry.disposition_note, 200)) for key, entry in rejected}
+        own = {key: Dismissal.of(self.thread.me, entry.disposition_note) for key, entry in rejected}
         return own | self.standing.dismissals.held
 
     def _fixed_at(self, key: str) -> str:

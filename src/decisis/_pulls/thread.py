@@ -62,10 +62,18 @@ class Thread:
         mine = (each for each in self.comments if self.is_mine(each) and each.path is None)
         return next((each for each in mine if state_in(each.body, "summary") is not None), None)
 
+    @cached_property
+    def _state(self) -> dict[str, Any]:
+        return (self.summary and state_in(self.summary.body, "summary")) or {}
+
     def kept(self, key: str) -> dict[str, Any]:
         """A part of the summary's state."""
-        value = (state_in(self.summary.body, "summary") or {}).get(key) if self.summary else None
-        return value if isinstance(value, dict) else {}
+        return value if isinstance(value := self._state.get(key), dict) else {}
+
+    @property
+    def is_checks_only(self) -> bool:
+        """No model read the head that the summary tells of."""
+        return self._state.get("checks_only") is True
 
     def is_summed_up_at(self, head: str) -> bool:
         """The summary is written last. After a push back to an earlier head, it knows that one but tells of another."""

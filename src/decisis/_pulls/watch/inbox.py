@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from decisis._core.masking import Masker
+from decisis._core.masking import masked_unseen
 from decisis._forges.protocol import Forge, ForgeError, Pull, PullRef, RefusedError, Repo, Site
 from decisis._pulls.thread import Thread
 from decisis._pulls.watch import rules
@@ -55,7 +55,7 @@ class Inbox:
             self.records.forget(ref)
         elif updated != record:
             self.records.write(ref, updated)
-        return Event(kind, ref, reason, Masker()(pull.title), pull.head)
+        return Event(kind, ref, reason, masked_unseen(pull.title), pull.head)
 
     def _judge(self, item: Item, pull: Pull, record: Record) -> tuple[Kind, str, Record]:
         if not pull.is_open:
@@ -66,7 +66,8 @@ class Inbox:
             return Kind.SKIPPED, reason, record
         thread = Thread(self.forge.me(), self.forge.comments(pull.ref), [])
         is_known_as_posted = (record.state, record.head) == (State.POSTED, pull.head)
-        if is_known_as_posted and rules.dismissals(thread).keys() <= set(record.heard or ()):
+        is_done = is_known_as_posted and not rules.awaits_model(record, self.policy)
+        if is_done and rules.dismissals(thread).keys() <= set(record.heard or ()):
             return Kind.SKIPPED, rules.POSTED, record
         thread = replace(thread, reviews=self.forge.reviews(pull.ref))
         if thread.own_reviews:
@@ -78,8 +79,9 @@ class Inbox:
         return self._judge_by_thread(pull, record, thread)
 
     def _judge_by_thread(self, pull: Pull, record: Record, thread: Thread) -> tuple[Kind, str, Record]:
-        sends = self.policy.sends
-        if not thread.is_summed_up_at(pull.head) or (sends and record.is_half_sent):
+        sends, record = self.policy.sends, replace(record, is_checks_only=thread.is_checks_only)
+        is_done = thread.is_summed_up_at(pull.head) and not rules.awaits_model(record, self.policy)
+        if not is_done or (sends and record.is_half_sent):
             return Kind.STARTED, rules.reason_to_take(pull, record), record
         if sends and record.open_findings and self._has_new_dismissal(pull.ref.repo, record, thread):
             return Kind.STARTED, "has a new dismissal", record

@@ -100,7 +100,8 @@ class Job:
                 raise OutsideError("; ".join(sent.failures))
             still_open = len([row for row in sent.draft.rows if row.state == "open"])
             heard = tuple(rules.dismissals(sent.draft.thread))
-            self._keep(Record(State.POSTED, self.head, is_followed=True, open_findings=still_open, heard=heard))
+            posted = Record(State.POSTED, self.head, is_followed=True, open_findings=still_open, heard=heard)
+            self._keep(replace(posted, is_checks_only=not self.policy.options.models))
             done = receipts.receipt_line(sent).removeprefix(f"{self.ref.url}: ").removesuffix(".")
             self._end(Kind.POSTED, "; ".join([done, *receipts.receipt(sent)["warnings"]]), findings)
 

@@ -23,7 +23,7 @@ def reason_to_skip(pull: Pull, record: Record, policy: Policy, now: float) -> st
     if record.head != pull.head:
         return None
     if record.state is State.POSTED:
-        return None if policy.sends and record.open_findings else POSTED
+        return None if (policy.sends and record.open_findings) or awaits_model(record, policy) else POSTED
     if record.settings != policy.settings:
         return None
     if record.state is State.FAILED and now < record.retry_at:
@@ -33,6 +33,11 @@ def reason_to_skip(pull: Pull, record: Record, policy: Policy, now: float) -> st
     return "nothing to review" if record.state is State.EMPTY else None
 
 
+def awaits_model(record: Record, policy: Policy) -> bool:
+    """A head of which only the checks were posted is not done, for a watcher that has a model."""
+    return record.is_checks_only and bool(policy.options.models)
+
+
 def reason_to_take(pull: Pull, record: Record) -> str:
     if not record.head:
         return "asks for review"
@@ -40,6 +45,8 @@ def reason_to_take(pull: Pull, record: Record) -> str:
         return "has moved"
     if record.state is State.FAILED:
         return "failed before"
+    if record.state is State.POSTED and record.is_checks_only:
+        return "had only the checks"
     return "was left unfinished" if record.state in (State.RUNNING, State.SENDING) else "was reviewed and not sent"
 
 
