@@ -272,7 +272,7 @@ def test_a_verdict_that_is_twice_left_out_fails_the_review_and_the_next_asks_aga
 
 @pytest.mark.slow
 @pytest.mark.parametrize("where", ["type('', (), {'__del__': lambda _: interrupt()})()", "interrupt()"])
-def test_ctrl_c_in_a_finalizer_or_past_the_error_boundary_ends_the_run_quietly(where):
+def test_ctrl_c_in_a_finalizer_or_past_the_error_boundary_ends_the_run_with_no_traceback(where):
     code = f"""
 import signal
 from decisis._cli import main
@@ -281,7 +281,8 @@ main.run = lambda args: bool({where}) and 0
 main.main()
 """
     done = python(code)
-    assert (done.returncode, done.stderr) == (130, "")
+    said = "decisis: interrupted; the review did not finish\n" if "__del__" in where else ""
+    assert (done.returncode, done.stderr) == (130, said)
 
 
 def test_an_intake_that_was_cut_off_lists_its_late_finding_once(sage, refuse):

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections import UserDict
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -25,6 +26,7 @@ class _Commands(UserDict[str, Any]):
 
 
 _END_OF_A_MESSAGE = 1500
+_INTERRUPTED = "interrupted; the review did not finish"
 _NAMES = """review send watch record learn why audit stats doc ledger context rules hook answer resume doctor mcp
 completion"""
 _PLACES = {name: (name, name) for name in _NAMES.split()} | {"init": ("record", "init"), "eval": ("eval", "evaluate")}
@@ -53,7 +55,7 @@ def run(args: list[str]) -> int:
         return Exit.BAD_INPUT if error.is_users_to_mend else Exit.INCOMPLETE
     except Exception as error:
         if _is_interrupt(error):
-            _complain("interrupted; the review did not finish")
+            _complain(_INTERRUPTED)
             return Exit.INTERRUPTED
         if os.environ.get("DECISIS_DEBUG"):
             raise
@@ -101,5 +103,7 @@ def main() -> NoReturn:
 def _heed_a_swallowed_interrupt(swallowed: "sys.UnraisableHookArgs") -> None:
     """Python drops a Ctrl-C that falls into a finalizer, and goes on. The warden cleans up after this exit."""
     if swallowed.exc_type is KeyboardInterrupt:
+        with suppress(OSError):  # Past the buffer, whose lock the interrupted code may hold.
+            os.write(2, f"decisis: {_INTERRUPTED}\n".encode())
         os._exit(Exit.INTERRUPTED)
     sys.__unraisablehook__(swallowed)
