@@ -6,7 +6,7 @@ import string
 
 import pytest
 
-from decisis._core.masking import Masker, masked_name
+from decisis._core.masking import Masker, masked_name, masked_unseen
 from decisis._core.text import clip
 
 from support.credentials import KINDS, made_up
@@ -274,3 +274,17 @@ def test_the_hook_stops_a_plain_password_in_an_env_file(repo):
     repo.commit().write({".env": "DB_PASSWORD=swordfish\n"}).git("add", "-A")
     result = repo.run("hook")
     assert (result.code, "swordfish" in result.out) == (1, False)
+
+
+@pytest.mark.parametrize("value", ["Qv7mK2" + "xw9TbR4n", "k3#Zq8" + "&w-T5x"])
+@pytest.mark.parametrize(
+    "form", ["{}", "login({})", "staging-database-login:{}", "test/{}", "v1.2/{}", "keys/{}.txt", TOKEN + ",{}"]
+)
+def test_with_no_diff_a_password_is_masked_in_any_part_of_a_word(form, value):
+    masked = masked_unseen(f"It is {form.format(value)} for now")
+    assert masked == masked_unseen(masked) == "It is [REDACTED:password] for now"
+
+
+def test_with_no_diff_ordinary_words_stay():
+    remark = "fix(#2094): as in 3fa9ed124a, release/v11.1.x and [REDACTED:github-token]; see https://example.com/a/12"
+    assert masked_unseen(remark) == remark

@@ -20,6 +20,9 @@ _MOST_REPEATED = 200
 _KEY_PART = r"-----[A-Z0-9 ]+-----|[A-Za-z0-9+/]{16,}={0,2}|[A-Za-z0-9+/]+={1,2}(?=[\\\"'])"
 _WORD = r"""(?![`'"(,.:;])[!-~]*(?![`'",.:;])[!-~]"""
 """Without the punctuation around it."""
+_A_MARK = r"\[REDACTED:[\w-]+\]"
+_JOINTS = (r"""[`'"(),.:;/?=]""", r"[^A-Za-z0-9]")
+"""Those that passwords seldom hold, and all."""
 
 
 class Leak(NamedTuple):
@@ -83,10 +86,17 @@ def masked_unseen(remark: str) -> str:
     """For a line about a change whose diff is not at hand. Any word in it could be a value that the diff gives away."""
 
     def hidden(word: re.Match[str]) -> str:
-        is_suspect = MARK not in word[0] and any(map(could_be_password, (word[0], word[0].partition("=")[2])))
-        return f"{MARK}password]" if is_suspect else word[0]
+        return f"{MARK}password]" if any(map(could_be_password, _readings(word[0]))) else word[0]
 
     return re.sub(_WORD, hidden, Masker()(remark))
+
+
+def _readings(word: str) -> Iterator[str]:
+    """A password may be all of a word, or a part of it, as of a call, an address or `NAME=value`."""
+    for unmarked in re.split(_A_MARK, word):
+        yield unmarked
+        for joints in _JOINTS:
+            yield from re.split(joints, unmarked)
 
 
 def _blanked(value: str, kind: str) -> str:
