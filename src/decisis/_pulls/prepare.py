@@ -1,21 +1,20 @@
 """From `--pr` to an ordinary review: two commits in a clone, the context, and a ledger that knows what was posted."""
 
-import re
 from collections import defaultdict
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from decisis._core.errors import InputError
 from decisis._core.files import store
 from decisis._core.masking.masker import Masker
-from decisis._core.text import clip
 from decisis._findings.ledger.files import LEDGER_FILE, edit_ledger, encode_ledger, ledger_of_change, read_ledger
 from decisis._forges import waiting
-from decisis._forges.protocol import ForgeClient, ForgeError, OnWait, Pull, PullRef
+from decisis._forges.protocol import ForgeClient, OnWait, Pull, PullRef
 from decisis._forges.sites import is_clone_of, locate_pull, remotes_of
 from decisis._pulls.clone import CachedClone, HeadNotServedError, Remote, enclosing_clone
 from decisis._pulls.discussion import Discussion
+from decisis._pulls.intent import intent_of, visible_text
 from decisis._pulls.outbox import start_outbox
 from decisis._pulls.sync import DISMISS_COMMAND, sync_ledger
 from decisis._repo.git import Repository
@@ -26,9 +25,7 @@ from decisis._run.run import Run
 
 _PAUSES = (0.5, 2.0)
 """Before fetching again a head that git does not serve yet."""
-_MOST_ISSUES = 3
 _MOST_COMMENTS = 20
-_HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 
 
 def prepare_review(
@@ -46,7 +43,7 @@ def prepare_review(
         path = _ledger_for(options, run, ledger_of_change(local.root if local else root, f"pull {ref}".lower()))
         with edit_ledger(path) as ledger:
             ignored = sync_ledger(ledger, discussion, client, ref.repo).ignored
-        intent = "\n\n".join(filter(None, [_intent_of(pull, client, mask), options.intent]))
+        intent = "\n\n".join(filter(None, [intent_of(pull, client, mask), options.intent]))
     return root, replace(
         options,
         target=target,
@@ -125,36 +122,11 @@ def _origin_of(pull: Pull, mask: Masker) -> PullOrigin:
     )
 
 
-def _intent_of(pull: Pull, client: ForgeClient, mask: Masker) -> str:
-    parts = [mask(pull.title), _visible_text(pull.body, mask, 10_000)]
-    for number in _linked_issues(pull)[:_MOST_ISSUES]:
-        with suppress(ForgeError):
-            if issue := client.issue(pull.ref.repo, number):
-                parts.append(f"Linked issue #{number}: {mask(issue.title)}\n{_visible_text(issue.body, mask, 4_000)}")
-    return "\n\n".join(filter(None, parts))
-
-
-def _linked_issues(pull: Pull) -> list[int]:
-    """Of this repository only: another's issue may be private, and a finding could repeat it in public."""
-    repo = pull.ref.repo
-    issues = f"{repo.url}/{repo.site.forge.issue_path}/"
-    own = rf"(?:(?<![\w/&])(?:{re.escape(repo.full_name)})?#|{re.escape(issues)})"
-    numbers = map(
-        int, re.findall(rf"{own}([1-9]\d{{0,8}})\b", f"{pull.title}\n{_HTML_COMMENT.sub('', pull.body)}", re.I)
-    )
-    return [number for number in dict.fromkeys(numbers) if number != pull.ref.number]
-
-
 def _comments_by_path(discussion: Discussion, mask: Masker) -> dict[str, str]:
     """The latest comments by the path that they are on. Those of the conversation are under the empty path."""
     by_path = defaultdict(list)
     for comment in discussion.by_others:
         is_context = not (DISMISS_COMMAND.search(comment.body) or comment.author.endswith("[bot]"))
-        if is_context and (text := _visible_text(comment.body, mask, 1_000)):
+        if is_context and (text := visible_text(comment.body, mask, 1_000)):
             by_path[comment.path or ""].append(f"{comment.author}: {text}")
     return {path: "\n\n".join(texts[-_MOST_COMMENTS:]) for path, texts in by_path.items()}
-
-
-def _visible_text(text: str, mask: Masker, limit: int) -> str:
-    """A model gets no text that people cannot see. It is masked before it is cut, as half a secret has no shape."""
-    return clip(mask(_HTML_COMMENT.sub("", text.replace("\r\n", "\n"))).strip(), limit)
