@@ -4,9 +4,9 @@ import base64
 import itertools
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlencode, urljoin, urlsplit
 
 import httpx2
@@ -75,7 +75,7 @@ class HttpReply:
             return ""
         if not isinstance(data, dict):
             return ""
-        details = data["errors"] if isinstance(data.get("errors"), list) else []
+        details = [each for key in ("errors", "errorMessages") if isinstance(data.get(key), list) for each in data[key]]
         return "; ".join(_error_detail(detail) for detail in [data.get("message"), *details] if detail)
 
 
@@ -89,20 +89,38 @@ class _RetryError(ForgeError):
     """A failure that is safe to try again, and may be gone by then."""
 
 
-class Transport:
-    def __init__(self, site: Site, on_wait: OnWait | None) -> None:
-        self.site = site
+class Patience(NamedTuple):
+    """In seconds."""
+
+    pauses: Sequence[float] = waiting.RETRY_PAUSES
+    for_rate_limits: float = waiting.LONGEST_WAIT
+    to_connect: float = 15
+    to_read: float = 60
+
+
+class Service(NamedTuple):
+    """An API, of a forge or not, and how to log in to it."""
+
+    web: str
+    api: str
+    """No request leaves its origin."""
+    headers: Mapping[str, str]
+    secrets: Sequence[str]
+    """The token, in each form in which it is sent. Empty if there is none."""
+    token_advice: str
+    """What to say when a request that had no token is turned down."""
+    patience: Patience = Patience()
+
+
+class Connection:
+    def __init__(self, service: Service, on_wait: OnWait | None = None) -> None:
+        self._service = service
         self._on_wait = on_wait
-        self._token = tokens.token_for(site)
-        self._basic = base64.b64encode(f"{site.forge.git_user}:{self._token}".encode()).decode()
-        self._client = _new_client({"User-Agent": "decisis", **site.forge.headers(self._token)})
+        self._client = _new_client({"User-Agent": "decisis", **service.headers}, service.patience)
 
     @property
     def has_token(self) -> bool:
-        return bool(self._token)
-
-    def git_header(self) -> str | None:
-        return f"Authorization: Basic {self._basic}" if self._token else None
+        return bool(self._service.secrets)
 
     def close(self) -> None:
         self._client.close()
@@ -111,11 +129,102 @@ class Transport:
         return self._request("GET", self._url(path, query), None)
 
     def write(self, method: str, path: str, payload: object = None) -> HttpReply:
-        if not self._token:
-            raise RefusedError(
-                f"{method} {self.site.api}{path} needs a token. {tokens.missing_token_advice(self.site)}"
-            )
-        return self._request(method, self.site.api + path, payload)
+        if not self.has_token:
+            raise RefusedError(f"{method} {self._service.api}{path} needs a token.{self._token_advice()}")
+        return self._request(method, self._service.api + path, payload)
+
+    def _url(self, path: str, query: dict[str, str | int]) -> str:
+        return self._service.api + path + (f"?{urlencode(query)}" if query else "")
+
+    def _request(self, method: str, url: str, payload: object) -> HttpReply:
+        for seconds in self._service.patience.pauses:
+            try:
+                return self._attempt(method, url, payload)
+            except _RetryError:
+                waiting.pause(seconds)
+        return self._attempt(method, url, payload)
+
+    def _attempt(self, method: str, url: str, payload: object) -> HttpReply:
+        """Waits out rate limits. A write that hit one stored nothing, so it is repeated too."""
+        waits: list[float] = []
+        while True:
+            reply = self._following_redirects(method, url, payload)
+            message = reply.error_message if reply.status >= 400 else ""
+            seconds = waiting.rate_limit_wait(reply.status, reply.headers, message, len(waits))
+            if seconds is None:
+                self._raise_for_status(reply)
+                return reply
+            waits.append(seconds)
+            if len(waits) > waiting.MOST_WAITS or sum(waits) > self._service.patience.for_rate_limits:
+                # With no status, since a 403 here says nothing of what the token may do.
+                cause = f"the rate limit is reached. Try again in {seconds / 60 + 0.5:.0f} min."
+                raise ForgeError(f"{reply.request}: {cause}{self._token_advice()}")
+            if self._on_wait:
+                self._on_wait(seconds, f"the rate limit of {self._service.web}")
+            waiting.pause(seconds)
+
+    def _following_redirects(self, method: str, url: str, payload: object) -> HttpReply:
+        """A renamed repository redirects. A write follows only where it would stay a write."""
+        followed = (301, 302, 303, 307, 308) if method == "GET" else (307, 308)
+        for hop in itertools.count():
+            reply = self._send(method, url, payload)
+            if reply.status not in followed or "location" not in reply.headers or hop == _MOST_REDIRECTS:
+                break
+            url = _redirect_target(url, reply.headers["location"])
+            if not same_origin(url, self._service.api):
+                elsewhere = self.printable(parse_address(url).origin) if url else "an unreadable address"
+                cause = f"redirected to {elsewhere}, which is not followed. If the site has moved, use that address."
+                raise ForgeError(f"{reply.request}: {cause}", reply.status)
+        return reply
+
+    def _send(self, method: str, url: str, payload: object) -> HttpReply:
+        request = self.printable(f"{method} {parse_address(url).origin}{urlsplit(url).path}")
+        content = None if payload is None else json.dumps(payload).encode()
+        headers = {"Content-Type": "application/json"} if content else {}
+        try:
+            with self._client.stream(method, url, content=content, headers=headers) as response:
+                body = _read_body(response, request)
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
+            cause = self.printable(str(error)) or type(error).__name__
+            kind = UncertainError if method == "POST" and not isinstance(error, _ERRORS_BEFORE_SENDING) else _RetryError
+            raise kind(f"{request}: no reply ({cause}).") from None
+        link = response.links.get("next", {}).get("url")
+        return HttpReply(method, request, response.status_code, response.headers, body, link)
+
+    def _raise_for_status(self, reply: HttpReply) -> None:
+        if reply.status < 300:
+            return
+        reason = self.printable(reply.error_message) or httpx2.codes.get_reason_phrase(reply.status)
+        message = f"{reply.request}: {reply.status} {reason.rstrip('.')}."
+        if reply.status >= 500:
+            raise (UncertainError if reply.method == "POST" else _RetryError)(message, reply.status)
+        advice = self._token_advice() if reply.status in (401, 403, 404) else ""
+        if reply.status == 401 and self.has_token:
+            advice = " The token is wrong, or has expired."
+        raise (RefusedError if reply.status in (401, 403) else ForgeError)(message + advice, reply.status)
+
+    def _token_advice(self) -> str:
+        return "" if self.has_token else f" {self._service.token_advice}"
+
+    def printable(self, text: str) -> str:
+        """A forge may repeat a token that it does not know in its error message."""
+        for secret in self._service.secrets:
+            text = text.replace(secret, "[token]")
+        return clip(escape.line(text), 500)
+
+
+class Transport(Connection):
+    """To a forge, which has pages and serves git."""
+
+    def __init__(self, site: Site, on_wait: OnWait | None) -> None:
+        self.site = site
+        token = tokens.token_for(site)
+        self._basic = base64.b64encode(f"{site.forge.git_user}:{token}".encode()).decode()
+        secrets, advice = ((token, self._basic), "") if token else ((), tokens.missing_token_advice(site))
+        super().__init__(Service(site.web, site.api, site.forge.headers(token), secrets, advice), on_wait)
+
+    def git_header(self) -> str | None:
+        return f"Authorization: Basic {self._basic}" if self.has_token else None
 
     def pages(self, path: str, **query: str | int) -> Iterator[HttpReply]:
         parameter, size = self.site.forge.page_size
@@ -144,96 +253,18 @@ class Transport:
                 return list(items.values())
         raise ForgeError(f"{reply.request}: there are more than {_MOST_PAGES:,} pages.")
 
-    def _url(self, path: str, query: dict[str, str | int]) -> str:
-        return self.site.api + path + (f"?{urlencode(query)}" if query else "")
-
     def _next_url(self, path: str, link: str) -> str:
         """Behind a proxy, a forge links to the address that it believes it has. Then only the query is taken."""
         if link.startswith(f"{self.site.api}/"):
             return link
         return f"{self.site.api}{path}?{link.partition('?')[2]}"
 
-    def _request(self, method: str, url: str, payload: object) -> HttpReply:
-        for seconds in waiting.RETRY_PAUSES:
-            try:
-                return self._attempt(method, url, payload)
-            except _RetryError:
-                waiting.pause(seconds)
-        return self._attempt(method, url, payload)
 
-    def _attempt(self, method: str, url: str, payload: object) -> HttpReply:
-        """Waits out rate limits. A write that hit one stored nothing, so it is repeated too."""
-        waits: list[float] = []
-        while True:
-            reply = self._following_redirects(method, url, payload)
-            message = reply.error_message if reply.status >= 400 else ""
-            seconds = waiting.rate_limit_wait(reply.status, reply.headers, message, len(waits))
-            if seconds is None:
-                self._raise_for_status(reply)
-                return reply
-            waits.append(seconds)
-            if len(waits) > waiting.MOST_WAITS or sum(waits) > waiting.LONGEST_WAIT:
-                # With no status, since a 403 here says nothing of what the token may do.
-                cause = f"the rate limit is reached. Try again in {seconds / 60 + 0.5:.0f} min."
-                raise ForgeError(f"{reply.request}: {cause}{self._token_advice()}")
-            if self._on_wait:
-                self._on_wait(seconds, f"the rate limit of {self.site.web}")
-            waiting.pause(seconds)
-
-    def _following_redirects(self, method: str, url: str, payload: object) -> HttpReply:
-        """A renamed repository redirects. A write follows only where it would stay a write."""
-        followed = (301, 302, 303, 307, 308) if method == "GET" else (307, 308)
-        for hop in itertools.count():
-            reply = self._send(method, url, payload)
-            if reply.status not in followed or "location" not in reply.headers or hop == _MOST_REDIRECTS:
-                break
-            url = _redirect_target(url, reply.headers["location"])
-            if not same_origin(url, self.site.api):
-                elsewhere = self._printable(parse_address(url).origin) if url else "an unreadable address"
-                cause = f"redirected to {elsewhere}, which is not followed. If the site has moved, use that address."
-                raise ForgeError(f"{reply.request}: {cause}", reply.status)
-        return reply
-
-    def _send(self, method: str, url: str, payload: object) -> HttpReply:
-        request = self._printable(f"{method} {parse_address(url).origin}{urlsplit(url).path}")
-        content = None if payload is None else json.dumps(payload).encode()
-        headers = {"Content-Type": "application/json"} if content else {}
-        try:
-            with self._client.stream(method, url, content=content, headers=headers) as response:
-                body = _read_body(response, request)
-        except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
-            cause = self._printable(str(error)) or type(error).__name__
-            kind = UncertainError if method == "POST" and not isinstance(error, _ERRORS_BEFORE_SENDING) else _RetryError
-            raise kind(f"{request}: no reply ({cause}).") from None
-        link = response.links.get("next", {}).get("url")
-        return HttpReply(method, request, response.status_code, response.headers, body, link)
-
-    def _raise_for_status(self, reply: HttpReply) -> None:
-        if reply.status < 300:
-            return
-        reason = self._printable(reply.error_message) or httpx2.codes.get_reason_phrase(reply.status)
-        message = f"{reply.request}: {reply.status} {reason.rstrip('.')}."
-        if reply.status >= 500:
-            raise (UncertainError if reply.method == "POST" else _RetryError)(message, reply.status)
-        advice = self._token_advice() if reply.status in (401, 403, 404) else ""
-        if reply.status == 401 and self._token:
-            advice = " The token is wrong, or has expired."
-        raise (RefusedError if reply.status in (401, 403) else ForgeError)(message + advice, reply.status)
-
-    def _token_advice(self) -> str:
-        return "" if self._token else f" {tokens.missing_token_advice(self.site)}"
-
-    def _printable(self, text: str) -> str:
-        """A forge may repeat a token that it does not know in its error message."""
-        if self._token:
-            text = text.replace(self._token, "[token]").replace(self._basic, "[token]")
-        return clip(escape.line(text), 500)
-
-
-def _new_client(headers: dict[str, str]) -> httpx2.Client:
+def _new_client(headers: dict[str, str], patience: Patience) -> httpx2.Client:
+    timeout = httpx2.Timeout(patience.to_read, connect=patience.to_connect)
     try:
         # An `auth` that does nothing keeps out `.netrc`.
-        return httpx2.Client(headers=headers, auth=httpx2.Auth(), timeout=httpx2.Timeout(60, connect=15))
+        return httpx2.Client(headers=headers, auth=httpx2.Auth(), timeout=timeout)
     except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
         # Not the error's own words, since a proxy's address can hold a password.
         names = "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE"
