@@ -66,6 +66,26 @@ def test_git_fetches_a_private_fork_with_the_header_only(forge, change, client, 
     assert clone.git("rev-parse", "FETCH_HEAD") == pull.head == change.git("rev-parse", "topic")
 
 
+def test_a_reply_joins_its_thread_and_can_be_taken_back(forge, ref, client):
+    post(client, ref, InlineComment("pay.py", 5, 5, "<!-- decisis:finding v1 -->"))
+    forge.reply(ref.number, forge.inline(ref.number)[0], "author", "Why?")
+    forge.say(ref.number, "author", "And this?")
+    before = client.comments(ref)
+    for comment in before:
+        if comment.author == "author":
+            client.reply(ref, comment, f"<!-- decisis:answer v1 --> {comment.body}")
+    asked = {comment.body: comment for comment in before}
+    replies = [comment for comment in client.comments(ref) if "decisis:answer" in comment.body]
+    assert len(replies) == 2
+    for reply in replies:
+        question = asked[reply.body.partition("--> ")[2]]
+        assert (reply.author, reply.path) == ("reviewer", question.path)
+        assert question.path is None or reply.thread == question.thread
+        client.delete_comment(ref, reply)
+        client.delete_comment(ref, reply)
+    assert [comment.id for comment in client.comments(ref)] == [comment.id for comment in before]
+
+
 def test_a_review_lands_on_its_lines(forge, ref, client):
     review = post(client, ref, InlineComment("pay.py", 4, 6, "Range"), InlineComment(ODD, 1, 1, "One"))
     assert client.reviews(ref) == [review]

@@ -291,6 +291,27 @@ def _say(call):
     return call.pull.conversation[-1]
 
 
+@route("POST", _PULL + "/comments/{comment_id}/replies", 201)
+def _reply(call):
+    call.need_writer()
+    first = _with_id(call.pull.inline, call.names["comment_id"])
+    if "in_reply_to_id" in first:
+        raise ApiError(422, "Validation Failed", ["Replies to replies are not supported"])
+    place = {name: first[name] for name in ("path", "line", "original_line")} | {"in_reply_to_id": first["id"]}
+    call.pull.inline.append(
+        call.hub.entry(call.pull, call.login, _checked_body(call.body["body"]), "discussion_r") | place
+    )
+    return _inline_view(call.pull.inline[-1])
+
+
+def _delete(call, kind):
+    call.need_writer()
+    lists = [getattr(pull, kind) for pull in call.home.pulls.values()]
+    comment = _with_id((each for comments in lists for each in comments), call.names["comment_id"])
+    next(comments for comments in lists if comment in comments).remove(comment)
+    return ""
+
+
 def _edit(call, kind):
     call.need_writer()
     comments = (each for pull in call.home.pulls.values() for each in getattr(pull, kind))
@@ -299,6 +320,8 @@ def _edit(call, kind):
     return _inline_view(comment)
 
 
+route("DELETE", _REPO + "/issues/comments/{comment_id}", 204)(lambda call: _delete(call, "conversation"))
+route("DELETE", _REPO + "/pulls/comments/{comment_id}", 204)(lambda call: _delete(call, "inline"))
 route("PATCH", _REPO + "/issues/comments/{comment_id}")(lambda call: _edit(call, "conversation"))
 route("PATCH", _REPO + "/pulls/comments/{comment_id}")(lambda call: _edit(call, "inline"))
 

@@ -197,10 +197,11 @@ class PullComment:
     """ISO 8601 in UTC, so that it sorts."""
     url: str = ""
     path: str | None = None
-    """None in the conversation, as are the next two."""
+    """None in the conversation, as is the line."""
     line: int | None = None
     thread: str | None = None
-    """The same for a comment on the code and for all replies to it."""
+    """The same for a comment and for all replies to it. Only some forges have threads in the conversation."""
+    is_by_bot: bool = False
 
 
 class ReviewState(StrEnum):
@@ -273,7 +274,13 @@ class ForgeClient(Protocol):
 
     def post_comment(self, ref: PullRef, body: str) -> PullComment: ...
 
+    def reply(self, ref: PullRef, comment: PullComment, body: str) -> None:
+        """In that comment's thread; in the conversation if it has none."""
+
     def edit_comment(self, ref: PullRef, comment: PullComment, body: str) -> None: ...
+
+    def delete_comment(self, ref: PullRef, comment: PullComment) -> None:
+        """One of our own. It is no error if it is gone."""
 
     def asking_for_review(self, repos: Sequence[Repo]) -> list[PullRef]:
         """Open pull requests that ask this user or one of their teams: last updated first, all pages, each once.

@@ -158,6 +158,11 @@ class GiteaClient(CommonClient):
                 raise OwnPullError(str(error), 422) from None
             raise
 
+    def _reply_on_code(self, ref: PullRef, comment: PullComment, body: str) -> None:
+        """The API has no replies. A review with one comment on the same line joins the thread."""
+        line = comment.line or 0
+        self.post_review(ref, "", "", [InlineComment(comment.path or "", line, line, body)], blocks=False)
+
     def _discard_draft(self, ref: PullRef, inline: Sequence[InlineComment]) -> None:
         """Gitea stores comments one by one in a draft, and the next review submits whatever is in it."""
         ours = {comment.body for comment in inline}
@@ -233,4 +238,4 @@ def _threaded(comments: Iterable[tuple[ReviewData, _GiteaCodeComment]]) -> Itera
 
 def _starts_thread(review: ReviewData, comment: _GiteaCodeComment, earlier: _GiteaCodeComment) -> bool:
     """After a push, another finding can land on the line number of an old one."""
-    return _MARKER in comment.body or (bool(review.body) and comment.user.login == earlier.user.login)
+    return f"{_MARKER}:finding" in comment.body or (bool(review.body) and comment.user.login == earlier.user.login)

@@ -150,9 +150,12 @@ class GitHubClient(CommonClient):
     def _is_dismissed(self, ref: PullRef, review: PullReview) -> bool:
         return self._http.get(f"{pull_path(ref)}/reviews/{review.id}").parse(ReviewData).state == "DISMISSED"
 
-    def edit_comment(self, ref: PullRef, comment: PullComment, body: str) -> None:
-        kind = "issues" if comment.path is None else "pulls"
-        self._http.write("PATCH", f"{repo_path(ref.repo)}/{kind}/comments/{comment.id}", {"body": body})
+    def _reply_on_code(self, ref: PullRef, comment: PullComment, body: str) -> None:
+        """GitHub takes replies only to a thread's first comment."""
+        self._http.write("POST", f"{pull_path(ref)}/comments/{comment.thread}/replies", {"body": body})
+
+    def _comment_path(self, ref: PullRef, comment: PullComment) -> str:
+        return f"{repo_path(ref.repo)}/{'issues' if comment.path is None else 'pulls'}/comments/{comment.id}"
 
     def _review_requests_in(self, repos: Sequence[Repo]) -> Iterator[ReviewRequest]:
         ready = [

@@ -129,7 +129,8 @@ class CommentData(BaseModel):
     html_url: Text = ""
 
     def as_comment(self, path: str | None = None, line: int | None = None, thread: str | None = None) -> PullComment:
-        return PullComment(self.id, self.user.login, self.body, self.created_at, self.html_url, path, line, thread)
+        author, is_by_bot = self.user.login, self.user.is_bot
+        return PullComment(self.id, author, self.body, self.created_at, self.html_url, path, line, thread, is_by_bot)
 
 
 class ReviewData(Identified):
@@ -185,6 +186,9 @@ class CommonClient(ABC):
     def _code_comments(self, ref: PullRef) -> Iterable[PullComment]: ...
 
     @abstractmethod
+    def _reply_on_code(self, ref: PullRef, comment: PullComment, body: str) -> None: ...
+
+    @abstractmethod
     def _review_requests_in(self, repos: Sequence[Repo]) -> Iterable[ReviewRequest]: ...
 
     @abstractmethod
@@ -227,8 +231,21 @@ class CommonClient(ABC):
         path = f"{repo_path(ref.repo)}/issues/{ref.number}/comments"
         return self._http.write("POST", path, {"body": body}).parse(CommentData).as_comment()
 
+    def reply(self, ref: PullRef, comment: PullComment, body: str) -> None:
+        if comment.path is None:
+            self.post_comment(ref, body)
+        else:
+            self._reply_on_code(ref, comment, body)
+
     def edit_comment(self, ref: PullRef, comment: PullComment, body: str) -> None:
-        self._http.write("PATCH", f"{repo_path(ref.repo)}/issues/comments/{comment.id}", {"body": body})
+        self._http.write("PATCH", self._comment_path(ref, comment), {"body": body})
+
+    def delete_comment(self, ref: PullRef, comment: PullComment) -> None:
+        with ignoring_status(404):
+            self._http.write("DELETE", self._comment_path(ref, comment))
+
+    def _comment_path(self, ref: PullRef, comment: PullComment) -> str:
+        return f"{repo_path(ref.repo)}/issues/comments/{comment.id}"
 
     def asking_for_review(self, repos: Sequence[Repo]) -> list[PullRef]:
         """All pages are read first, since each review that is posted would shift the later ones."""
