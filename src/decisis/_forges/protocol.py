@@ -242,6 +242,26 @@ class Issue(NamedTuple):
     body: str
 
 
+class Annotation(NamedTuple):
+    """An error that a job has pinned to some lines."""
+
+    path: str
+    start: int
+    end: int
+    title: str
+    message: str
+
+
+class FailedJob(NamedTuple):
+    """Its two functions make requests, and give nothing where the token may not read."""
+
+    name: str
+    read_log: Callable[[], bytes]
+    read_annotations: Callable[[], Sequence[Annotation]] = tuple
+    merged_with: str | None = ""
+    """The commit that the head was merged with for this job. Empty if it ran on the head; None if that is unknown."""
+
+
 class ForgeClient(Protocol):
     def me(self) -> str:
         """The login that this token posts as. Empty with no token."""
@@ -260,6 +280,12 @@ class ForgeClient(Protocol):
 
     def commentable_lines(self, ref: PullRef) -> Mapping[str, Sequence[range]]:
         """The head lines of each hunk, by the forge's own diff. A file with no diff there is left out."""
+
+    def failed_jobs(self, pull: Pull) -> list[FailedJob]:
+        """The CI jobs of this very head whose latest try failed, but for those that are allowed to.
+
+        Empty if the site has no CI, or the token may not see it.
+        """
 
     def git_header(self) -> str | None:
         """The `Authorization: …` line with which git can fetch from this site."""
@@ -315,6 +341,10 @@ class PositionError(ForgeError):
 
 class OwnPullError(ForgeError):
     """One cannot request changes on one's own pull request. Nothing was stored."""
+
+
+NOT_SHOWN = (401, 403, 404, 410)
+"""The statuses for what a token may not read, what the site does not have, and what has expired."""
 
 
 @contextmanager

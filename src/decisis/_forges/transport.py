@@ -4,8 +4,9 @@ import base64
 import itertools
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, TypeVar
 from urllib.parse import urlencode, urljoin, urlsplit
 
@@ -23,8 +24,11 @@ LARGEST_REPLY = 50_000_000
 _MOST_PAGES = 1000
 _SLOWEST_REPLY = 300
 _MOST_REDIRECTS = 5
+_REDIRECTS = (301, 302, 303, 307, 308)
+_START_OF_A_LOG, _END_OF_A_LOG = 500_000, 3_500_000
 _ERRORS_BEFORE_SENDING = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 _LIST = TypeAdapter(list[object] | None)
+_BodyReader = Callable[[httpx2.Response, str], bytes]
 
 
 class Identified(BaseModel):
@@ -133,22 +137,27 @@ class Connection:
             raise RefusedError(f"{method} {self._service.api}{path} needs a token.{self._token_advice()}")
         return self._request(method, self._service.api + path, payload)
 
+    def download(self, url: str) -> bytes:
+        """A log, which a site may keep with a storage service. That gets no token. Of a huge log, only the two ends."""
+        return self._request("GET", url, None, is_download=True).body
+
     def _url(self, path: str, query: dict[str, str | int]) -> str:
         return self._service.api + path + (f"?{urlencode(query)}" if query else "")
 
-    def _request(self, method: str, url: str, payload: object) -> HttpReply:
+    def _request(self, method: str, url: str, payload: object, *, is_download: bool = False) -> HttpReply:
+        send = partial(self._download, url) if is_download else partial(self._following_redirects, method, url, payload)
         for seconds in self._service.patience.pauses:
             try:
-                return self._attempt(method, url, payload)
+                return self._attempt(send)
             except _RetryError:
                 waiting.pause(seconds)
-        return self._attempt(method, url, payload)
+        return self._attempt(send)
 
-    def _attempt(self, method: str, url: str, payload: object) -> HttpReply:
+    def _attempt(self, send: Callable[[], HttpReply]) -> HttpReply:
         """Waits out rate limits. A write that hit one stored nothing, so it is repeated too."""
         waits: list[float] = []
         while True:
-            reply = self._following_redirects(method, url, payload)
+            reply = send()
             message = reply.error_message if reply.status >= 400 else ""
             seconds = waiting.rate_limit_wait(reply.status, reply.headers, message, len(waits))
             if seconds is None:
@@ -165,9 +174,9 @@ class Connection:
 
     def _following_redirects(self, method: str, url: str, payload: object) -> HttpReply:
         """A renamed repository redirects. A write follows only where it would stay a write."""
-        followed = (301, 302, 303, 307, 308) if method == "GET" else (307, 308)
+        followed = _REDIRECTS if method == "GET" else (307, 308)
         for hop in itertools.count():
-            reply = self._send(method, url, payload)
+            reply = self._send(self._client, method, url, payload, _read_body)
             if reply.status not in followed or "location" not in reply.headers or hop == _MOST_REDIRECTS:
                 break
             url = _redirect_target(url, reply.headers["location"])
@@ -177,13 +186,30 @@ class Connection:
                 raise ForgeError(f"{reply.request}: {cause}", reply.status)
         return reply
 
-    def _send(self, method: str, url: str, payload: object) -> HttpReply:
+    def _download(self, url: str) -> HttpReply:
+        """Once a redirect has left the site there is no token, even if the next leads back."""
+        api, client = self._service.api, self._client
+        with _new_client({"User-Agent": "decisis"}, self._service.patience) as anonymous:
+            for _ in range(_MOST_REDIRECTS + 1):
+                client = client if same_origin(url, api) else anonymous
+                reply = self._send(client, "GET", url, None, _read_ends)
+                if reply.status not in _REDIRECTS or "location" not in reply.headers:
+                    break
+                url = _redirect_target(url, reply.headers["location"])
+                if parse_address(url).scheme not in ("https", parse_address(api).scheme):
+                    raise ForgeError(f"{reply.request}: redirected to an address that is not https.")
+        if client is anonymous and reply.status in (401, 403):
+            # With no status, since it says nothing of what the token may do.
+            raise ForgeError(f"{reply.request}: the site's link to the log was refused ({reply.status}).")
+        return reply
+
+    def _send(self, client: httpx2.Client, method: str, url: str, payload: object, read: _BodyReader) -> HttpReply:
         request = self.printable(f"{method} {parse_address(url).origin}{urlsplit(url).path}")
         content = None if payload is None else json.dumps(payload).encode()
         headers = {"Content-Type": "application/json"} if content else {}
         try:
-            with self._client.stream(method, url, content=content, headers=headers) as response:
-                body = _read_body(response, request)
+            with client.stream(method, url, content=content, headers=headers) as response:
+                body = read(response, request)
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             cause = self.printable(str(error)) or type(error).__name__
             kind = UncertainError if method == "POST" and not isinstance(error, _ERRORS_BEFORE_SENDING) else _RetryError
@@ -288,3 +314,18 @@ def _read_body(response: httpx2.Response, request: str) -> bytes:
             kind = UncertainError if response.request.method == "POST" else ForgeError
             raise kind(f"{request}: the reply is too {'large' if len(body) > LARGEST_REPLY else 'slow'}.")
     return bytes(body)
+
+
+def _read_ends(response: httpx2.Response, request: str) -> bytes:
+    """The start of a log tells what was checked out, and the end what failed. Half a line may be half a secret."""
+    body, is_cut, deadline = bytearray(), False, time.monotonic() + _SLOWEST_REPLY
+    for chunk in response.iter_bytes():
+        body += chunk
+        is_cut |= len(body) > _START_OF_A_LOG + _END_OF_A_LOG
+        del body[_START_OF_A_LOG:-_END_OF_A_LOG]
+        if time.monotonic() > deadline:
+            raise ForgeError(f"{request}: the reply is too slow.")
+    if not is_cut:
+        return bytes(body)
+    start, end = body[:_START_OF_A_LOG], body[_START_OF_A_LOG:]
+    return bytes(start.rpartition(b"\n")[0] + b"\n" + end.partition(b"\n")[2])

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from decisis._core.errors import InputError
 from decisis._forges.addresses import from_env
-from decisis._forges.gitea import access
+from decisis._forges.gitea import access, jobs
 from decisis._forges.github.common import (
     CommentData,
     CommonClient,
@@ -22,6 +22,7 @@ from decisis._forges.github.common import (
     url_segment,
 )
 from decisis._forges.protocol import (
+    FailedJob,
     ForgeError,
     InlineComment,
     OwnPullError,
@@ -136,6 +137,9 @@ class GiteaClient(CommonClient):
 
     def may_write(self, repo: Repo, login: str) -> bool:
         return access.may_write(self._http, repo, login)
+
+    def failed_jobs(self, pull: Pull) -> list[FailedJob]:
+        return list(jobs.failed_jobs(self._http, pull))
 
     def commentable_lines(self, ref: PullRef) -> Mapping[str, Sequence[range]]:
         try:

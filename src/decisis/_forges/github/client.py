@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel
 
+from decisis._forges.github import jobs
 from decisis._forges.github.common import (
     BaseData,
     CommentData,
@@ -22,6 +23,7 @@ from decisis._forges.github.common import (
     url_segment,
 )
 from decisis._forges.protocol import (
+    FailedJob,
     ForgeError,
     InlineComment,
     OwnPullError,
@@ -116,6 +118,9 @@ class GitHubClient(CommonClient):
                 self._http.get(f"{repo_path(repo)}/pulls", per_page=1)
             return False
         return reply.parse(PermissionData).allows_writing
+
+    def failed_jobs(self, pull: Pull) -> list[FailedJob]:
+        return list(jobs.failed_jobs(self._http, pull))
 
     def commentable_lines(self, ref: PullRef) -> Mapping[str, Sequence[range]]:
         with ignoring_status(406, 422):
