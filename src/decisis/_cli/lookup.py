@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from decisis._review.pipeline import read_all_inputs
 from decisis._review.reach import lookup_server
 from decisis._run.answers import runs_that_asked
 from decisis._run.host import is_open, lookups_file
-from decisis._run.host_lookups import serve_and_record
+from decisis._run.host_lookups import is_kept_from_confidential, serve_and_record
 from decisis._run.run import ModelOptions, Run, read_record, reading_record
 
 _INSTEAD = "ask in the `lookups` field of your reply instead"
@@ -48,7 +49,8 @@ def serve_lookups(request_id: str, lookups: Sequence[Lookup]) -> str:
     if not (path := lookups_file(folder, request_id)).exists():
         raise InputError(f"the request {request_id} offers no look-ups in this way")
     record = read_record(folder.name)
-    opener = {"doc": _open_document, REPEAT_COMMAND_LINE: _open_fix}.get(record.get("command", ""), _open_review)
+    of_review = partial(_open_review, is_public=is_kept_from_confidential(path))
+    opener = {"doc": _open_document, REPEAT_COMMAND_LINE: _open_fix}.get(record.get("command", ""), of_review)
     if record.get("args", [])[:1] == ["show"]:
         opener = _open_question
     with opener(folder.name, record) as (server, mask):
@@ -78,7 +80,7 @@ def _validated(fields: dict[str, str]) -> Lookup:
 
 
 @contextmanager
-def _open_review(run_id: str, record: dict[str, Any]) -> Iterator[tuple[LookupServer, Masker]]:
+def _open_review(run_id: str, record: dict[str, Any], *, is_public: bool) -> Iterator[tuple[LookupServer, Masker]]:
     """Uncommitted files may hold secrets, so a run keeps only the ids of its trees, and they are made again here."""
     with reading_record(run_id):
         folder, options, trees = Path(record["cwd"]), options_from_record(record), record["trees"]
@@ -94,7 +96,7 @@ def _open_review(run_id: str, record: dict[str, Any]) -> Iterator[tuple[LookupSe
         inputs = read_all_inputs(workspace, options, run)
         if [inputs.change.target.base.oid, inputs.change.target.head.oid] != trees:
             raise InputError(f"files have changed since the request was made; {_INSTEAD}")
-        yield lookup_server(inputs), inputs.code.mask
+        yield lookup_server(inputs.public if is_public else inputs), inputs.code.mask
 
 
 @contextmanager

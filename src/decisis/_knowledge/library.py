@@ -78,7 +78,7 @@ class Library:
         """The live documents that replace or amend this one, however long the chain."""
         seen, todo, live = {document.path}, list(document.successors), []
         while todo:
-            if (path := todo.pop(0)) not in seen:
+            if (path := todo.pop(0)) not in seen and path in self.by_path:  # `public` may lack it.
                 seen.add(path)
                 successor = self.by_path[path]
                 if successor.status.is_live:
@@ -106,6 +106,19 @@ class Library:
         """Whether its words must not be published. Only the team knows who may read another repository."""
         is_elsewhere = provenance in (Provenance.SHARED, Provenance.SUBMODULE)
         return provenance is Provenance.PRIVATE or (is_elsewhere and not self.config.publish_shared_rules)
+
+    def has_confidential_words(self, rule: Rule) -> bool:
+        """Its rule file and the document that it quotes need not be kept in one place."""
+        return self.is_confidential(rule.provenance) or self.is_confidential(rule.citation.provenance)
+
+    @cached_property
+    def public(self) -> "Library":
+        """What all readers of the repository may read. With nothing confidential, that is this very library."""
+        documents = tuple(each for each in self.documents if not self.is_confidential(each.provenance))
+        entries = tuple(each for each in self.entries if not self.has_confidential_words(each.rule))
+        if (len(documents), len(entries)) == (len(self.documents), len(self.entries)):
+            return self
+        return replace(self, documents=documents, entries=entries)
 
     def without_private(self, but_in: str) -> "Library":
         """For a result that git will track."""

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
@@ -64,6 +64,8 @@ class Reading:
     served: list[Served] = field(default_factory=list)
     refused: int = 0
     """How many were asked for beyond the budget."""
+    lacks_confidential: bool = False
+    """`serve` leaves out confidential rules, so `decisis lookup`, which opens a server of its own, must too."""
 
     @property
     def left(self) -> LookupBudget:
@@ -101,7 +103,7 @@ class Reading:
         self.served, self.refused = [], 0
 
     def next_turn(self) -> "Reading":
-        return Reading(self.serve, self.mask, self.left._replace(turns=self.budget.turns - 1))
+        return replace(self, budget=self.left._replace(turns=self.budget.turns - 1), served=[], refused=0)
 
 
 def what_is_left(budget: LookupBudget) -> str:

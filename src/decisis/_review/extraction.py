@@ -74,6 +74,8 @@ def _checked(
 
 
 def document_sections(document: KnowledgeDocument, text: str, library: Library) -> str:
+    # What is extracted from a public document may be published.
+    library = library if library.is_confidential(document.provenance) else library.public
     # Of the front matter only the title is sent: `sources` and `updated` change without changing a rule.
     request = section(
         "DOCUMENT", f"path: {document.path}\nkind: {document.kind}\ntitle: {document.content.title}\n\n{text}"

@@ -59,6 +59,16 @@ class ReviewInputs:
     """The repository as the change leaves it."""
     spec: Spec = field(default_factory=Spec)
     past_leaks: tuple[Finding, ...] = ()
+    lacks_confidential: bool = False
+    """`public` has taken something out."""
+
+    @cached_property
+    def public(self) -> "ReviewInputs":
+        """For a request whose answer may be published: a model cannot repeat a rule that it was never shown."""
+        if (library := self.library.public) is self.library:
+            return self
+        ranked = [each for each in self.ranked if not library.is_confidential(each.document.provenance)]
+        return replace(self, library=library, ranked=ranked, lacks_confidential=True)
 
     @cached_property
     def plan(self) -> Plan:

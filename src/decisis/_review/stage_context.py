@@ -5,7 +5,7 @@ import inspect
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -48,6 +48,7 @@ class StageContext:
     verifiers: Sequence[Client]
     memory: Memory
     progress: Progress
+    surroundings: Surroundings
     _loop: asyncio.Runner
     _started: Counter[str] = field(default_factory=Counter)
     _finished: Counter[str] = field(default_factory=Counter)
@@ -58,8 +59,12 @@ class StageContext:
         return self.hunters[0]
 
     @cached_property
-    def surroundings(self) -> Surroundings:
-        return Surroundings(self.inputs.change, self.inputs.code, self.inputs.plan.depth)
+    def public(self) -> "StageContext":
+        """For requests whose words may be published. Neither its inputs nor its look-ups have a confidential rule."""
+        inputs = self.inputs.public
+        return (
+            self if inputs is self.inputs else replace(self, inputs=inputs, memory=replace(self.memory, inputs=inputs))
+        )
 
     @cached_property
     def look_up(self) -> LookupServer:
@@ -85,7 +90,7 @@ class StageContext:
         may_reuse: Callable[[L], bool] = lambda _: True,
     ) -> Exchange[L]:
         """With look-ups, and in the report's language. `paths` are the files that it is about. Raises NoAnswerError."""
-        talk = Conversation(self.look_up.serve, self.inputs.plan.depth.lookup_budget)
+        talk = Conversation(self.look_up.serve, self.inputs.plan.depth.lookup_budget, self.inputs.lacks_confidential)
         answer = await client.ask(role, text, talk, in_language(self.inputs.options.language), may_reuse, paths)
         repeated = {claim.title for claim in answer.claims}
         drafted = {claim.title: claim for draft in talk.drafts for claim in draft.claims}
@@ -137,7 +142,8 @@ def open_context(
         _check_size(inputs)
         progress(FolderPhase.HUNTER, "")
     with run.event_loop() as loop:
-        yield StageContext(inputs, hunters, verifiers, memory, progress, loop)
+        surroundings = Surroundings(inputs.change, inputs.code, inputs.plan.depth)
+        yield StageContext(inputs, hunters, verifiers, memory, progress, surroundings, loop)
         if not (options.dry_run or run.pending):
             with run.caching():
                 memory.save()

@@ -135,7 +135,8 @@ class Client:
         paths: Sequence[str],
     ) -> A:
         budget = conversation.budget
-        tools = None if budget.is_spent else Reading(conversation.serve, self._run.mask, budget)
+        first = Reading(conversation.serve, self._run.mask, budget, lacks_confidential=conversation.lacks_confidential)
+        tools = None if budget.is_spent else first
         request = self._request(role, text + what_is_left(budget) + closing, paths, tools)
         while True:
             answer, message = await self._one_turn(role, request, lambda kept: may_reuse(conversation.whole(kept)))

@@ -14,6 +14,7 @@ class Conversation:
 
     serve: Callable[[Lookup], str]
     budget: LookupBudget
+    lacks_confidential: bool = False
     drafts: list[AnswerWithLookups] = field(default_factory=list)
     """The replies that asked for look-ups, and that a later one has replaced."""
     read: list[Served] = field(default_factory=list)

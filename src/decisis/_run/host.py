@@ -55,7 +55,7 @@ class HostModel:
         path = request_file(self.run_folder, request.id)
         has_command = self.offers_command and request.may_look_up
         if has_command and request.tools and not record.exists():
-            store(record, json.dumps({"budget": request.tools.budget}))
+            store(record, json.dumps({"budget": request.tools.budget, "public": request.tools.lacks_confidential}))
         store(path.with_suffix(".txt"), _as_text(request, has_command))
         store(path, request.to_json())
         self.pending[request.id] = PendingRequest(request.id, request.role, str(path))

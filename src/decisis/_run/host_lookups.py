@@ -18,11 +18,16 @@ from decisis._run.host import lookups_file
 class _LookupRecord(BaseModel):
     budget: LookupBudget
     served: list[Served] = []
+    public: bool = False
 
 
 def served_for(run_folder: Path, request_id: str) -> list[Served]:
     path = lookups_file(run_folder, request_id)
     return _read(path).served if path.exists() else []
+
+
+def is_kept_from_confidential(path: Path) -> bool:
+    return _read(path).public
 
 
 def serve_and_record(path: Path, serve: Callable[[Lookup], str], mask: Masker, lookups: Sequence[Lookup]) -> str:
@@ -37,7 +42,7 @@ def serve_and_record(path: Path, serve: Callable[[Lookup], str], mask: Masker, l
     with locked(path.parent):
         reading = open_reading()
         text = reading.look_up(lookups)
-        replace_file(path, _LookupRecord(budget=reading.budget, served=reading.served).model_dump_json().encode())
+        replace_file(path, _read(path).model_copy(update={"served": reading.served}).model_dump_json().encode())
     return text
 
 

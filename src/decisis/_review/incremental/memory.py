@@ -21,7 +21,7 @@ from decisis._run.client import Client
 from decisis._run.usage import Usage
 
 M = TypeVar("M", bound=BaseModel)
-_FORMAT = "2"
+_FORMAT = "3"
 """Raised whenever an entry's meaning changes, which makes the older ones misses."""
 
 
@@ -41,7 +41,9 @@ class Memory:
     def key(self, client: Client, role: Role[A], piece: DiffPiece, *more: str) -> str:
         """What any answer about one file depends on. The commit messages are left out, as each push adds one."""
         inputs = self.inputs
-        settings = (inputs.options.language, inputs.plan.depth)
+        settings = [inputs.options.language, inputs.plan.depth]
+        # An answer that drew on confidential rules must never stand in for one that could not.
+        settings += ["public"] if inputs.lacks_confidential else [] if inputs.public is inputs else ["confidential"]
         texts = (inputs.change.intent, comments_on(inputs, piece.file.path))
         return digest(client.key(role, piece.text), *settings, *map(digest, texts), *more)
 
