@@ -10,11 +10,11 @@ from decisis._pulls.discussion import marker_state
 
 from support import outer
 from support.defects import BUGGY, PAGES, defect, finds
-from support.github_state import git
 from support.planted import BECAUSE, change, plant_base, question
 from support.pulls import TWO_BREACHES, WITH_TWO_CHECKS, Proposal
 from support.repo import DECISIS, everything_under
 from support.samples import MONEY_PATH
+from support.stand_in import git
 
 with_and_without = pytest.mark.parametrize("model", ["none", "ollama:stand-in"])
 

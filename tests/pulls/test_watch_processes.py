@@ -18,9 +18,9 @@ import pytest
 from decisis._pulls.watch import state
 
 from support.documents import at_a_terminal
-from support.github_server import Handler
 from support.outer import ROOT
 from support.pulls import Proposal
+from support.stand_in import Handler
 
 SKIPPED = "skipped   acme/shop#1 running elsewhere"
 

@@ -5,45 +5,34 @@ A number means a pull request of the repository that was created last.
 
 import itertools
 import os
-import threading
 import time
 from datetime import UTC, datetime, timedelta
 from email.utils import formatdate
-from http.server import ThreadingHTTPServer
 
 from decisis._forges import github, protocol
 
 from support.github_api import user
-from support.github_server import HANG_UP, Fault, Handler
-from support.github_state import ACCOUNTS, ACTION, Hosted, Opened, Token, git, line_after
+from support.github_server import parse, respond
+from support.github_state import ACCOUNTS, ACTION, Hosted, Opened, Token, line_after
+from support.stand_in import HANG_UP, StandIn, init_bare, set_origin
 
 __all__ = ["ACTION", "HANG_UP", "GitHub"]
 _STATES = {"COMMENTED": "commented", "CHANGES_REQUESTED": "blocking", "APPROVED": "approved", "DISMISSED": "dismissed"}
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-
-class GitHub:
+class GitHub(StandIn):
     kind = "github"
     owner = "acme"
+    parse, respond = parse, respond
 
     def __init__(self, folder):
+        super().__init__()
         self.validates = True
         self.page_size, self.search_cap, self.longest_diff = 100, 1000, 20_000
-        self.hosted, self.tokens, self.requests, self.faults, self.violations = {}, {}, [], [], []
-        self.lock = threading.RLock()
+        self.hosted, self.tokens = {}, {}
         self._folder, self._ids, self._ticks = folder, itertools.count(1001), itertools.count()
-        self._server = _Server(("127.0.0.1", 0), Handler)
-        self._server.hub = self
-        self.web = f"http://127.0.0.1:{self._server.server_port}"
+        self.web = self.origin
         self.site = protocol.Site(github.GitHub(), self.web, self.web)
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()
 
     def token(self, who="reviewer", read_only=False):
         secret = f"stand-in-secret-{(*ACCOUNTS, ACTION).index(who)}-{'r' if read_only else 'w'}"
@@ -58,18 +47,12 @@ class GitHub:
         self.home = self._host(f"{self.owner}/{name}", private)
         self.repo = protocol.Repo(self.site, self.owner, name)
         repo.git("push", "-q", str(self.home.folder), "main")
-        repo.git("config", "remote.origin.url", self.repo.clone_url)
-        repo.git("config", "remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*")
-        repo.git("update-ref", "refs/remotes/origin/main", "main")
+        set_origin(repo, self.repo.clone_url)
         return self.repo
 
     def _host(self, full_name, private):
         if full_name not in self.hosted:
-            folder = self._folder / f"{full_name}.git"
-            folder.mkdir(parents=True)
-            git(folder, "init", "-q", "--bare", "-b", "main", "--template=")
-            with (folder / "config").open("a") as config:
-                config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n")
+            folder = init_bare(self._folder / f"{full_name}.git")
             self.hosted[full_name] = Hosted(full_name, folder, private)
         return self.hosted[full_name]
 
@@ -164,11 +147,6 @@ class GitHub:
             thread = {"in_reply_to_id": parent.get("in_reply_to_id", parent["id"])}
             pull.inline.append(parent | self.entry(pull, who, text, "discussion_r") | thread)
 
-    def fail_next(self, method, path, status, after_storing=False, headers=None, body=None, times=1):
-        """`path` is a pattern to search for. `body` is JSON data, or bytes."""
-        body = {"message": "Server Error" if status >= 500 else "Refused"} if body is None else body
-        self.faults.append(Fault(method, path, status, after_storing, headers or {}, body, times))
-
     def primary_limit(self, method, path, seconds=30, status=403, times=1):
         now = int(time.time())
         headers = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": now + seconds, "Date": formatdate(now, usegmt=True)}
@@ -178,13 +156,6 @@ class GitHub:
         headers = {"x-ratelimit-remaining": 4000} | ({"Retry-After": retry_after} if retry_after else {})
         message = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
         self.fail_next(method, path, status, False, headers, {"message": message}, times)
-
-    def seen(self, method, ending=""):
-        return [each for each in self.requests if each.method == method and each.path.endswith(ending)]
-
-    @property
-    def writes(self):
-        return [each for each in self.requests if each.method != "GET" and not each.path.endswith("git-upload-pack")]
 
     def now(self):
         """A second later each time, so that the order of events is plain."""

@@ -1,87 +1,28 @@
-"""The HTTP side of the GitHub stand-in: tokens, pages, faults, validation, and git."""
+"""The HTTP side of the GitHub stand-in: tokens, pages, validation, and git."""
 
 import base64
-import gzip
 import json
-import os
 import re
-import subprocess
 import traceback
-from contextlib import suppress
-from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, unquote, urlencode
 
 from support import openapi
 from support.github_api import ROUTES, ApiError, Call, Paged, may_read
+from support.stand_in import Request, serve_git
 
-HANG_UP = 0
-"""In place of a status: the connection is closed with no reply."""
-
-
-@dataclass
-class Request:
-    method: str
-    path: str
-    query: dict
-    headers: dict
-    """With names in lower case."""
-    body: object
+_GIT = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack)")
 
 
-@dataclass
-class Fault:
-    method: str
-    path: str
-    status: int
-    after_storing: bool
-    headers: dict
-    body: object
-    times: int
+def parse(hub, method, target, headers, raw):
+    path, _, query = target.partition("?")
+    body = json.loads(raw) if raw and not _GIT.fullmatch(path) else None
+    return Request(method, path.removeprefix("/api/v3"), dict(parse_qsl(query)), headers, body)
 
 
-class Handler(BaseHTTPRequestHandler):
-    def _serve(self):
-        hub = self.server.hub
-        path, _, query = self.path.partition("?")
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        raw = self.rfile.read(size := int(headers.get("content-length", 0)))
-        if len(raw) < size:  # The client was killed between its headers and its body.
-            return
-        is_git = re.fullmatch(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack)", path)
-        body = json.loads(raw) if raw and not is_git else None
-        request = Request(self.command, path.removeprefix("/api/v3"), dict(parse_qsl(query)), headers, body)
-        with hub.lock:
-            hub.requests.append(request)
-            fault = _take_fault(hub, request)
-        if not fault or fault.after_storing:
-            reply = _git(hub, request, *is_git.groups(), raw) if is_git else _guarded(hub, request, path)
-        self._send(*((fault.status, fault.headers, fault.body) if fault else reply))
-
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _serve  # noqa: N815
-
-    def _send(self, status, headers, data):
-        if status == HANG_UP:
-            return
-        body = data if isinstance(data, bytes) else json.dumps(data).encode()
-        with suppress(ConnectionError):
-            self.send_response_only(status)
-            usual = {"Content-Type": "application/json", "Content-Length": len(body), "Date": self.date_time_string()}
-            for name, value in (usual | headers).items():
-                self.send_header(name, str(value))
-            self.end_headers()
-            self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-def _take_fault(hub, request):
-    for fault in hub.faults:
-        if fault.times and fault.method == request.method and re.search(fault.path, request.path):
-            fault.times -= 1
-            return fault
-    return None
+def respond(hub, request, target, raw):
+    path = target.partition("?")[0]
+    is_git = _GIT.fullmatch(path)
+    return _git(hub, request, *is_git.groups(), raw) if is_git else _guarded(hub, request, path)
 
 
 def _token(hub, request):
@@ -144,18 +85,4 @@ def _git(hub, request, full_name, service, raw):
     home = hub.hosted.get(full_name.lower())
     if not home or not may_read(home, token and token.login):
         return (404, {}, b"") if token else challenge
-    environment = {
-        "PATH": os.environ["PATH"],
-        "GIT_PROJECT_ROOT": str(home.folder.parent),
-        "GIT_HTTP_EXPORT_ALL": "1",
-        "GIT_PROTOCOL": request.headers.get("git-protocol", ""),
-        "PATH_INFO": f"/{home.folder.name}/{service}",
-        "REQUEST_METHOD": request.method,
-        "QUERY_STRING": urlencode(request.query),
-        "CONTENT_TYPE": request.headers.get("content-type", ""),
-    }
-    raw = gzip.decompress(raw) if request.headers.get("content-encoding") == "gzip" else raw
-    output = subprocess.run(["git", "http-backend"], env=environment, input=raw, capture_output=True).stdout
-    head, _, body = output.partition(b"\r\n\r\n")
-    headers = dict(row.split(": ", 1) for row in head.decode().split("\r\n"))
-    return int(headers.pop("Status", "200")[:3]), headers, body
+    return serve_git(home.folder, service, request, raw)

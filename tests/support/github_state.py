@@ -1,19 +1,14 @@
 """What the GitHub stand-in holds: accounts, bare repositories and pull requests."""
 
 import re
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from support.stand_in import git
 
 ACCOUNTS = ("reviewer", "maintainer", "author", "outsider")
 ACTION = "github-actions[bot]"
 TEAMS = {"reviewers": {"id": 71, "members": {"reviewer"}}, "others": {"id": 72, "members": {"maintainer"}}}
-
-
-def git(folder, *args, stdin=None):
-    done = subprocess.run(["git", *args], cwd=folder, input=stdin, capture_output=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.decode(errors="replace")
 
 
 @dataclass
