@@ -16,6 +16,7 @@ from support.documents import BRIEF, SPEC, SPEC_PATH, WORK
 from support.gitea import Gitea
 from support.gitea_server import locked, shared_gitea
 from support.github import GitHub
+from support.gitlab import GitLab
 from support.golden import Transcript
 from support.planted import script_replies
 from support.repo import Repo
@@ -128,6 +129,16 @@ def github(tmp_path, pauses):
     yield github
     github.close()
     assert not github.violations
+
+
+@pytest.fixture
+def gitlab(tmp_path, pauses, request):
+    """The same for GitLab. A parameter gives the path that the site lives under."""
+    gitlab = GitLab(tmp_path / "gitlab", pauses, getattr(request, "param", ""))
+    gitlab.log_in()
+    yield gitlab
+    gitlab.close()
+    assert not gitlab.violations
 
 
 @pytest.fixture(scope="session")

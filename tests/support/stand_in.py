@@ -34,6 +34,7 @@ class Fault:
     headers: dict
     body: object
     times: int
+    skip: int
 
 
 class _Server(ThreadingHTTPServer):
@@ -55,10 +56,10 @@ class StandIn:
         self._server.shutdown()
         self._server.server_close()
 
-    def fail_next(self, method, path, status, after_storing=False, headers=None, body=None, times=1):
-        """`path` is a pattern to search for. `body` is JSON data, or bytes."""
+    def fail_next(self, method, path, status, after_storing=False, headers=None, body=None, times=1, skip=0):
+        """`path` is a pattern to search for. `body` is JSON data, or bytes. The first `skip` matches pass."""
         body = {"message": "Server Error" if status >= 500 else "Refused"} if body is None else body
-        self.faults.append(Fault(method, path, status, after_storing, headers or {}, body, times))
+        self.faults.append(Fault(method, path, status, after_storing, headers or {}, body, times, skip))
 
     def seen(self, method, ending=""):
         return [each for each in self.requests if each.method == method and each.path.endswith(ending)]
@@ -104,6 +105,9 @@ class Handler(BaseHTTPRequestHandler):
 def _take_fault(hub, request):
     for fault in hub.faults:
         if fault.times and fault.method == request.method and re.search(fault.path, request.path):
+            if fault.skip:
+                fault.skip -= 1
+                continue
             fault.times -= 1
             return fault
     return None
