@@ -309,13 +309,6 @@ def test_a_fresh_runner_knows_a_finding_that_was_posted_without_words(repo, publ
     assert [each["state"] for each in pull.on_a_fresh_runner()["findings"]] == ["lapsed"]
 
 
-@pytest.mark.parametrize(("reason", "is_shown"), [("Cents get lost.", True), (MONEY_QUOTE.upper(), False)])
-def test_a_defect_that_repeats_a_shared_rule_is_published_without_words(repo, publish, server, reason, is_shown):
-    server.on(hunt={"findings": [claim(category="bug", reason=reason, trigger="Any.", impact="Loss.")]})
-    shown = repo.commit(publish({MONEY_PATH: MONEY}).config()).write(FLOAT).run("review", "--format", "sarif").out
-    assert "pay.py" in shown and (reason in shown) == ("returns a float" in shown) == is_shown
-
-
 def test_a_shared_rule_that_fails_is_reported_without_its_example(repo, publish):
     standards = publish(own_rule("{regex: a}", extra="bad: [zulu]"))
     result = repo.commit(standards.config()).write(FLOAT).run("review", "--format", "sarif")

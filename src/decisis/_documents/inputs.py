@@ -24,7 +24,7 @@ from decisis._findings.finding import Finding
 from decisis._findings.ledger.files import sage_folder_of, store_of, user_ledgers_folder
 from decisis._findings.ledger.ledger import LastReview
 from decisis._findings.ledger.settings import SAGE
-from decisis._knowledge.document import LARGEST_DOCUMENT, KnowledgeKind
+from decisis._knowledge.document import LARGEST_DOCUMENT, KnowledgeKind, Provenance
 from decisis._knowledge.library import Library
 from decisis._knowledge.loading import load_library
 from decisis._knowledge.ranking.documents import Query, Ranked, rank, select
@@ -33,7 +33,7 @@ from decisis._knowledge.working import may_fetch
 from decisis._repo.codebase import Codebase
 from decisis._repo.limits import MOST_FILES
 from decisis._repo.tree import Tree
-from decisis._repo.workspace import Workspace, open_workspace
+from decisis._repo.workspace import Workspace, open_workspace, would_be_tracked
 from decisis._run.run import Run
 
 _MOST_NEIGHBOURS = 500
@@ -61,6 +61,20 @@ class DocumentInputs:
     last_snapshot: Snapshot | None
     log: Path | None
     """None with `--no-write`."""
+    may_look_up_private: bool
+    """A rule that git ignores lies beside the document, and so is among the files that look-ups read."""
+
+    @cached_property
+    def shows_confidential(self) -> bool:
+        """Whether the reviewer may read a confidential rule: in its request, by a look-up, or in an entry."""
+        library = self.library
+        documents = library.documents if self.options.deep else [each.document for each in self.knowledge]
+        return (
+            self.may_look_up_private
+            or any(library.is_confidential(each.provenance) for each in documents)
+            or any(map(library.has_confidential_words, library.rules))
+            or any(entry.is_confidential for entry in self.ledger.loop(self.ledger.read()).entries)
+        )
 
     @property
     def path(self) -> str:
@@ -151,7 +165,9 @@ def open_inputs(options: DocumentOptions, run: Run) -> Iterator[DocumentInputs]:
         with ThreadPoolExecutor(1) as pool:  # The gates mostly wait for git's search.
             gates = pool.submit(run_gates, documents, code)
             library = _library(workspace, code, path, options)
-            if ledger.writes and ledger.path and _would_be_tracked(workspace, ledger.path):
+            readable = (each for each in library.documents if each.provenance is Provenance.PRIVATE)
+            may_look_up_private = options.deep and any(each.path in code.tree for each in readable)
+            if ledger.writes and ledger.path and library.public is not library and would_be_tracked(ledger.path):
                 library = library.without_private(but_in=SAGE)
             knowledge = _knowledge(workspace, library, documents, options)
         log = _log_path(root, path) if options.writes else None
@@ -173,6 +189,7 @@ def open_inputs(options: DocumentOptions, run: Run) -> Iterator[DocumentInputs]:
             last_review=last_review,
             last_snapshot=load_snapshot(last_review) if last_review else None,
             log=log,
+            may_look_up_private=may_look_up_private,
         )
 
 
@@ -183,10 +200,6 @@ def _library(workspace: Workspace, code: Codebase, path: str, options: DocumentO
     if options.model and (gap := next((gap for gap in library.gaps if is_within(path, gap.folder)), None)):
         raise OutsideError(gap.reason)
     return library
-
-
-def _would_be_tracked(workspace: Workspace, file: Path) -> bool:
-    return file.is_relative_to(workspace.root.resolve()) and not workspace.is_ignored(file)
 
 
 def _read(

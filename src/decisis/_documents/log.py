@@ -1,26 +1,33 @@
 """The decisions log: a dated entry for each review, on top of `decisions.md`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
 from decisis._core.journal import write_own
 from decisis._core.lock import exclusive_folder
 from decisis._core.text import SavedFile, clip
+from decisis._documents.inputs import DocumentInputs
 from decisis._documents.result import WAITING, DocumentResult, tally_of
 from decisis._knowledge.formats.frontmatter import split_front_matter
 from decisis._knowledge.formats.outline import outline
 from decisis._output.escape import markdown, span
+from decisis._repo.workspace import would_be_tracked
 
 _MOST_CLAIMS = 5
 
 
-def log_review(path: Path | None, result: DocumentResult) -> None:
+def log_review(inputs: DocumentInputs, result: DocumentResult) -> None:
     """Unless there is no log, or nothing new to say."""
-    if not path or result.why_unreviewed == WAITING:
+    if not (path := inputs.log) or result.why_unreviewed == WAITING:
         return
     if not result.is_repeat or result.choice or result.failures or _lacks_round(path, result):
-        _add_entry(path, result)
+        _add_entry(path, _for_public(result) if inputs.shows_confidential and would_be_tracked(path) else result)
+
+
+def _for_public(result: DocumentResult) -> DocumentResult:
+    return replace(result, entries={name: entry.public for name, entry in result.entries.items()}, rejected=())
 
 
 def _add_entry(path: Path, result: DocumentResult) -> None:

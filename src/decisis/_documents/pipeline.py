@@ -72,7 +72,7 @@ def _logged_round(options: DocumentOptions, run: Run, progress: Callable[[str], 
             yield review
         finally:
             review.save_for_resume()
-            log_review(inputs.log, review.result)
+            log_review(inputs, review.result)
 
 
 def review_round(inputs: DocumentInputs) -> DocumentResult:

@@ -53,6 +53,7 @@ def record_reply(inputs: DocumentInputs, ledger: Ledger, reply: CheckedReply) ->
     loop, unchanged = by_gates.loop, by_gates.unchanged
     _follow_edits(inputs, loop.entries, unchanged)
     _notice_undone_fixes(inputs, loop.entries)
+    known_words = {entry.id: entry.words for entry in ledger.entries} if inputs.shows_confidential else None
     awaited = [entry for entry in loop.entries if entry.awaits_reviewer]
     answered = [entry for entry in awaited if entry.id.upper() in reply.verifications]
     for entry in answered:
@@ -62,6 +63,9 @@ def record_reply(inputs: DocumentInputs, ledger: Ledger, reply: CheckedReply) ->
         # A capped critical decides the verdict, so it is no cleanup, however late it comes.
         if entry.id in raised and entry.came_late and entry.reported_grade is Grade.CRITICAL:
             entry.reopen()
+    if known_words is not None:
+        for entry in ledger.entries:
+            entry.withhold(entry.words - known_words.get(entry.id, set()))
     review = LastReview(loop.instance, round_, inputs.file_digest, inputs.review_digest, raised)
     ledger.remember_review(inputs.path, review)
     snapshot = _snapshot(inputs, reply, round_)

@@ -128,6 +128,7 @@ def _merged(group: list[Finding]) -> Finding:
     return replace(
         merged,
         votes=tuple(sorted(votes.items())),
+        is_confidential=any(finding.is_confidential for finding in group),
         reported_severity=max(reported, key=lambda severity: severity.weight),
         lens=Lens.DEFECTS if any(finding.lens is Lens.DEFECTS for finding in group) else Lens.KNOWLEDGE,
         rule_id=cited.rule_id,

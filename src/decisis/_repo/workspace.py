@@ -171,6 +171,14 @@ def open_workspace(folder: Path, *, is_passive: bool = False) -> Iterator[Worksp
         reader.memo.save()
 
 
+def would_be_tracked(file: Path) -> bool:
+    """Whether it lies in any working tree, and is not ignored there. It need not exist yet."""
+    real = Path(os.path.realpath(file))
+    git = Git(next(folder for folder in real.parents if folder.is_dir())).with_env(GIT_LITERAL_PATHSPECS="0")
+    is_in_a_tree = any((parent / ".git").exists() for parent in real.parents)
+    return is_in_a_tree and not git.text("check-ignore", "--", str(real), ok=(0, 1, 128))
+
+
 def is_in_store(path: str) -> bool:
     return path.partition("/")[0] in STORES
 

@@ -73,6 +73,7 @@ class _LessonWriter:
         breaches: dict[tuple[str, str], list[Finding]] = defaultdict(list)
         for finding in findings:
             is_breach = finding.severity is Severity.MUST_FIX and finding.breaks_rule
+            is_breach = is_breach and not finding.is_confidential  # A lesson tells the story in its words.
             if is_breach and finding.citation and finding.rule_id and _is_the_roots(finding.citation):
                 breaches[finding.citation.source, finding.rule_id].append(finding)
         lessons = list(self._items.contents(KnowledgeKind.LESSON)) if breaches else []

@@ -53,6 +53,8 @@ class ModelClaim(NamedTuple):
     rules: Sequence[Rule] = ()
     """Those that the model was given, and so may cite."""
     is_withdrawn: bool = False
+    is_confidential: bool = False
+    """Its request could see a confidential rule."""
 
 
 # The event loop of Python 3.11 takes the repr of its result, which would spell out a document for each passage.

@@ -11,6 +11,7 @@ from decisis._core.masking.masker import masked
 from decisis._core.severity import Severity
 from decisis._core.text import clip
 from decisis._findings.finding import Evidence, Finding, Witness
+from decisis._findings.ledger import withheld
 from decisis._findings.ledger.fingerprints import CodeFingerprint, is_same_claim, stored_anchor
 from decisis._repo.anchor import Anchor
 
@@ -148,6 +149,7 @@ class Entry:
             evidence=Evidence.VERIFIED if self.checked_by else Evidence.SUSPICION,
             witness=self.witness,
             ledger_id=self.id,
+            is_confidential=self.is_confidential,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -204,6 +206,24 @@ class Entry:
     def witness(self) -> Witness:
         stored = self._json.get("witness") or {}
         return Witness(**{key: str(stored[key]) for key in Witness._fields if stored.get(key)})
+
+    # What of it others may read.
+
+    @property
+    def words(self) -> set[str]:
+        return set(withheld.words_in(self._json))
+
+    @property
+    def is_confidential(self) -> bool:
+        return bool(withheld.hashes_in(self._json))
+
+    @property
+    def public(self) -> "Entry":
+        return Entry(withheld.with_stand_ins(self._json)) if self.is_confidential else self
+
+    def withhold(self, texts: set[str]) -> None:
+        """These of its `words` may repeat a confidential rule."""
+        withheld.withhold(self._json, texts)
 
     # Where it is.
 
@@ -476,7 +496,7 @@ class Entry:
         """Enough to know the finding again, and nothing that the comment withholds."""
         posted = {name: deepcopy(self._json[name]) for name in _POSTED_KEYS if self._json.get(name)}
         if code := posted.get("sighting"):
-            code["problem"] = clip(code.get("problem", ""), 240) if has_detail else ""
+            code["problem"] = clip(code.get("problem", ""), 240) if has_detail and not self.is_confidential else ""
         own = {
             "id": key,
             "claim": clip(title, 200),

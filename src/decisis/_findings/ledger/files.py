@@ -16,12 +16,14 @@ from decisis._core.journal import write_own
 from decisis._core.lock import exclusive_folder
 from decisis._core.masking.masker import masked_name
 from decisis._core.text import SavedFile, digest
+from decisis._findings.ledger import withheld
 from decisis._findings.ledger.entry import CLEANUP, Entry
 from decisis._findings.ledger.ledger import Ledger
 from decisis._findings.ledger.parsing import parse_ledger
 from decisis._findings.ledger.settings import SAGE
 from decisis._knowledge.store.home import is_store
 from decisis._output.escape import markdown, span
+from decisis._repo.workspace import would_be_tracked
 
 LEDGER_FILE = "review-ledger.json"
 _SAGE_WORK = re.compile(rf"(?:.*/)?{re.escape(SAGE)}/work/[^/]+(?=/)")
@@ -43,9 +45,12 @@ def read_ledger(path: Path) -> Ledger:
         except FileNotFoundError:
             return Ledger.new(path.parent.name)
     try:
-        return parse_ledger(data)
+        ledger = parse_ledger(data)
     except InputError as error:
         raise InputError(f"the ledger {path} is malformed, and was left as it is: {error}") from None
+    for entry in (entry for entry in ledger.entries if entry.is_confidential):
+        entry._json.update(withheld.restored(entry._json))
+    return ledger
 
 
 def _bytes_of(path: Path) -> bytes:
@@ -65,13 +70,22 @@ def edit_ledger(path: Path) -> Iterator[Ledger]:
         before = encode_ledger(ledger)
         listed = {entry.id for entry in ledger.entries if entry.came_late}
         yield ledger
-        if (after := encode_ledger(ledger)) == before:
+        if encode_ledger(ledger) == before:
             return
         with _as_access_error("write", path):
             # The list comes first: a run that is cut off between the two then loses no row.
             if late := [entry for entry in ledger.entries if entry.came_late and entry.id not in listed]:
                 _list_for_cleanup(late, path.with_name(CLEANUP))
-            write_own(path, after, needs_journal=False)
+            write_own(path, encode_ledger(_fit_for(path, ledger)), needs_journal=False)
+
+
+def _fit_for(path: Path, ledger: Ledger) -> Ledger:
+    """With no confidential words, if git would track that file. Raises OSError."""
+    if not (any(entry.is_confidential for entry in ledger.entries) and would_be_tracked(path)):
+        return ledger
+    for entry in ledger.entries:
+        withheld.set_aside(entry._json)
+    return Ledger(ledger._json | {"findings": [entry.public._json for entry in ledger.entries]})
 
 
 def create_ledger(path: Path) -> None:
@@ -108,6 +122,8 @@ def _list_for_cleanup(entries: Sequence[Entry], path: Path) -> None:
     """The list is the team's to edit, so it is only ever added to, in its own encoding and line ends."""
     if path.is_symlink() or (path.exists() and not path.is_file()):
         raise InputError(f"late findings go to {path}, which is a symlink or not a file; move it away")
+    if any(entry.is_confidential for entry in entries) and would_be_tracked(path):
+        entries = [entry.public for entry in entries]
     old = SavedFile.of(path.read_bytes() if path.exists() else _CLEANUP_HEAD)
     new = [row for row in map(_cleanup_row, entries) if row.rstrip() not in old.text]
     rows = ("" if old.text[-1:] in ("", "\n") else "\n") + "".join(new)

@@ -59,7 +59,7 @@ def carried_over(root: Path, target: ResolvedTarget, spec: str, mask: Masker) ->
         is_deferred = entry.status is EntryStatus.DEFERRED or (entry.is_unresolved and entry.disposition == "defer")
         if entry.artifact != CODE_ARTIFACT and (is_deferred or entry.is_pending):
             remark = f"deferred to {entry.disposition_note or 'later'}" if is_deferred else "open"
-            texts = (entry.claim, entry.place, remark)
+            texts = (entry.public.claim, entry.place, remark)  # Hunters are told of them.
             claim, place, remark = (clip(squeeze(mask(text)), 400) for text in texts)
             yield EntrySummary(entry.id, entry.grade, claim, place, remark)
 

@@ -195,7 +195,7 @@ class _CodeRound:
         """Each finding's entry. Only what is new is recorded, so the same review twice changes nothing."""
         entries = {n: entry for n, entry in known.items() if not entry.is_fixed or self._undoes_fix(entry, n)}
         for index, entry in entries.items():
-            finding = self.findings[index]
+            finding, known_words = self.findings[index], entry.words
             self._move(entry, index)
             if entry.is_fixed:
                 entry.verify(
@@ -203,10 +203,14 @@ class _CodeRound:
                 )
             if not entry.is_rejected and _adds_to_entry(finding, entry):
                 self.recorder.merge(entry, _for_ledger(finding, entry.witness))
+            if finding.is_confidential:
+                entry.withhold(entry.words - known_words)
         new = (n for n, each in enumerate(self.findings) if n not in known and n not in dismissed and _gets_entry(each))
         for index in self._firsts_first(new)[:_MOST_ENTRIES]:
             entries[index] = self.recorder.add(_for_ledger(self.findings[index], Witness()))
             entries[index].set_code(self._raised(index).code)
+            if self.findings[index].is_confidential:
+                entries[index].withhold(entries[index].words)
         return entries
 
     def _undoes_fix(self, entry: Entry, index: int) -> bool:

@@ -103,11 +103,13 @@ def _finding_or_rejection(raw: ModelClaim, inputs: ReviewInputs) -> Finding | Re
         return Rejected(title, "not repeated after its look-ups", RejectionKind.WITHDRAWN)
     try:
         if isinstance(claim, BreachClaim):
-            return _breach_to_finding(claim, raw.rules, inputs, raw.model)
-        assert isinstance(claim, DefectClaim)
-        return _defect_to_finding(claim, raw.rules, inputs, raw.model)
+            finding = _breach_to_finding(claim, raw.rules, inputs, raw.model)
+        else:
+            assert isinstance(claim, DefectClaim)
+            finding = _defect_to_finding(claim, raw.rules, inputs, raw.model)
     except UnanchoredError as error:
         return Rejected(title, clip(error.reason, 400), error.kind)
+    return replace(finding, is_confidential=raw.is_confidential)
 
 
 def _breach_to_finding(breach: BreachClaim, rules: Sequence[Rule], inputs: ReviewInputs, model: str) -> Finding:

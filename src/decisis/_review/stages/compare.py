@@ -1,5 +1,6 @@
 """The compare stage: a model holds the diff against the rules, and claims breaches."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -30,6 +31,18 @@ from decisis._review.stage_result import StageResult, UnfinishedTask, model_clai
 
 
 async def find_breaches(context: StageContext, rules: Sequence[Rule], best: Sequence[Ranked]) -> StageResult:
+    """Confidential rules get requests of their own, so that what is said of the others can be published."""
+    if context.public is context:
+        return await _judge(context, rules, best)
+    is_confidential = context.inputs.library.has_confidential_words
+    in_public, apart = await asyncio.gather(
+        _judge(context.public, [rule for rule in rules if not is_confidential(rule)], best),
+        _judge(context, list(filter(is_confidential, rules)), best),
+    )
+    return in_public + replace(apart, claims=tuple(claim._replace(is_confidential=True) for claim in apart.claims))
+
+
+async def _judge(context: StageContext, rules: Sequence[Rule], best: Sequence[Ranked]) -> StageResult:
     """A file is not held again against a rule that an earlier review judged it by."""
     inputs, depth = context.inputs, context.inputs.options.knowledge_depth
     cache = PerFileCache(context.memory, context.first_model, COMPARE)

@@ -13,7 +13,6 @@ from decisis._findings.merge import in_order
 from decisis._findings.places import fold, weighed_as_causes
 from decisis._knowledge.library import Library
 from decisis._repo.change import ChangedFile
-from decisis._review.confidential import mark_confidential
 from decisis._review.inputs import ReviewInputs
 from decisis._review.stage_result import StageResult
 
@@ -33,8 +32,31 @@ def gate_findings(
     change, library = inputs.change, inputs.library
     gated = [gate(_into_hunk(place, change.by_path[place.anchor.path])) for place in findings]
     declared = _declared_in(change.description, library) | dict(departures)
-    places = mark_confidential(_with_departures(gated, library, declared), library)
+    places = _marked_if_confidential(_with_departures(gated, library, declared), inputs)
     return StageResult(findings=tuple(fold(weighed_as_causes(in_order(places)))))
+
+
+def _marked_if_confidential(places: list[Finding], inputs: ReviewInputs) -> list[Finding]:
+    """Beside what their own judge has claimed, which is marked already: whatever cites such a rule."""
+    library = inputs.library
+    ids = {entry.rule.id for entry in library.entries if library.has_confidential_words(entry.rule)}
+    # One agent answers all of the host's requests, so to keep those apart hides nothing from it.
+    has_host_read_one = bool(inputs.options.pull) and inputs.options.asks_host and _any_is_covered_in_confidence(inputs)
+    return [
+        replace(place, is_confidential=True)
+        if place.rule_id in ids
+        or (place.citation and library.is_confidential(place.citation.provenance))
+        or (has_host_read_one and place.votes and "host" in place.found_by)
+        else place
+        for place in places
+    ]
+
+
+def _any_is_covered_in_confidence(inputs: ReviewInputs) -> bool:
+    library = inputs.library
+    scopes = [each.covers for each in library.documents if library.is_confidential(each.provenance)]
+    scopes += [rule.covers for rule in library.rules if library.has_confidential_words(rule)]
+    return any(covers(path) for covers in scopes for path in inputs.query.paths)
 
 
 def _into_hunk(finding: Finding, file: ChangedFile) -> Finding:

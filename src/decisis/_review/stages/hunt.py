@@ -33,7 +33,10 @@ async def find_defects(context: StageContext, decisions: tuple[Rule, ...]) -> St
     """A file is not sent again while an earlier review's answer on it still holds."""
     if Lens.DEFECTS not in context.inputs.options.lenses:
         return StageResult()
+    # A hunter's words are published. Whether a confidential decision excuses a defect is left to the verifier.
+    context = context.public
     inputs, surroundings = context.inputs, context.surroundings
+    decisions = tuple(rule for rule in decisions if not inputs.library.has_confidential_words(rule))
     pieces = [_piece_to_hunt(context, file) for file in inputs.change.readable]
     room = _ROOM_FOR_DECISIONS * (4 if context.inputs.plan.depth is Depth.DEEP else 1)
     caches = [PerFileCache(context.memory, hunter, HUNT) for hunter in context.hunters]

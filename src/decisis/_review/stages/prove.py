@@ -37,7 +37,7 @@ async def try_findings(
     for _ in range(_ATTEMPTS):
         writer = next((client for client in context.hunters if not client.has_failed), context.first_model)
         asked = (
-            _ask(context, writer, findings[index], runners, trials.get(index), message_hashes)
+            _ask(context.public, writer, findings[index], runners, trials.get(index), message_hashes)
             for index, runners in chosen.items()
         )
         written = await context.gather("Writing tests", asked, FolderPhase.VERIFIER)

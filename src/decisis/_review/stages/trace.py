@@ -29,7 +29,7 @@ async def fill_matrix(context: StageContext) -> StageResult:
     if not spec.requirements or not files:
         return StageResult()
     parts = pack([DiffPiece.of(file) for file in files], _PART_SIZE)
-    asked = await context.gather("Tracing requirements", (_ask(context, part) for part in parts))
+    asked = await context.gather("Tracing requirements", (_ask(context.public, part) for part in parts))
     unfinished = tuple(reply for replies in asked for reply in replies if isinstance(reply, UnfinishedTask))
     # A request with no answer has no rows, and so leaves cells unknown.
     answers = [[] if isinstance(reply, UnfinishedTask) else reply for replies in asked for reply in replies]
