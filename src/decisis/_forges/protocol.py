@@ -23,6 +23,8 @@ class CiVariables(NamedTuple):
     repo: str = ""
     summary: str = ""
     """It holds the path of a file whose Markdown is shown on the job's page."""
+    base_repo: str = ""
+    """It holds the repository of the job's pull request, where the job itself may be a fork's."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,17 @@ class Forge(ABC):
     name: ClassVar[str]
     """Stored in `pull.json`."""
 
+    # Words
+    pull_noun: ClassVar[str] = "pull request"
+    pull_sign: ClassVar[str] = "#"
+    """What stands before its number. If that is `#`, issues and pull requests share their numbers."""
+    merge_message: ClassVar[str] = r"\A.*\(#(\d{1,9})\)[^\S\n]*(?:\n|\Z)|\AMerge pull request #(\d{1,9})\b"
+    """Finds that number in the message of the commit that merged it."""
+
     # Addresses
     pull_path: ClassVar[str]
     """In a URL, what stands between the repository and a pull request's number."""
-    issue_path: ClassVar[str] = "issues"
+    issue_paths: ClassVar[tuple[str, ...]] = ("issues",)
     file_path: ClassVar[str] = "blob"
     """In the URL of a file, what stands between the repository and the commit."""
     head_ref: ClassVar[str]
@@ -49,6 +58,10 @@ class Forge(ABC):
     """The variable that names the user's own site."""
     token_variable: ClassVar[str]
     """The variable that holds the token of that site."""
+    token_needs: ClassVar[str] = ""
+    """What to say when that token is turned down."""
+    is_named_in_passing: ClassVar[bool] = False
+    """Its variables are often set for other programs. So they never change what a name means on another forge."""
     ci: ClassVar[CiVariables] = CiVariables()
     login_command: ClassVar[tuple[str, ...]] = ()
     """The command that stores the token which `stored_token` finds."""
@@ -60,6 +73,10 @@ class Forge(ABC):
     """The name beside which git takes the token as a password."""
     has_replies: ClassVar[bool] = True
     """If not, a reply is only a comment on the same line."""
+    stores_reviews_whole: ClassVar[bool] = True
+    """If not, `post_review` stores the inline comments one by one and the review last, and may end at any of them."""
+    comments_on_removed_lines: ClassVar[bool] = False
+    """Whether its client goes by the `removed_line` of an inline comment."""
 
     @abstractmethod
     def site_at(self, web: str) -> "Site":
@@ -105,8 +122,12 @@ class Forge(ABC):
         return ""
 
     def suggestion_tag(self, lines: int) -> str:
-        """The language tag that makes a code block a suggested replacement for the commented lines."""
+        """The language tag that makes a code block a suggested replacement for the commented lines, if any can."""
         return "suggestion"
+
+    def defused(self, body: str) -> str:
+        """A text as its client posts it: with no command or reference left that is particular to this forge."""
+        return body
 
     def is_bot(self, login: str) -> bool:
         """By the name alone, for the author of a comment."""
@@ -165,7 +186,7 @@ class PullRef(NamedTuple):
         return self.forge.head_ref.format(number=self.number)
 
     def __str__(self) -> str:
-        return f"{self.repo.full_name}#{self.number}"
+        return f"{self.repo.full_name}{self.forge.pull_sign}{self.number}"
 
 
 @dataclass(frozen=True)
@@ -202,6 +223,10 @@ class PullComment:
     thread: str | None = None
     """The same for a comment and for all replies to it. Only some forges have threads in the conversation."""
     is_by_bot: bool = False
+    is_internal: bool = False
+    """Not all who read the pull request may see it, so its words must reach no model and nothing that is posted."""
+    is_resolved: bool | None = None
+    """Of its thread. None unless the client can resolve that."""
 
 
 class ReviewState(StrEnum):
@@ -229,6 +254,8 @@ class InlineComment(NamedTuple):
     start: int
     end: int
     body: str
+    removed_line: int = 0
+    """If it is about removed code, the line of the base. The head's lines are then the nearest that are left."""
 
 
 class ClosedPull(NamedTuple):
@@ -274,7 +301,8 @@ class ForgeClient(Protocol):
     def reviews(self, ref: PullRef) -> list[PullReview]:
         """The submitted reviews, oldest first."""
 
-    def issue(self, repo: Repo, number: int) -> Issue | None: ...
+    def issue(self, repo: Repo, number: int) -> Issue | None:
+        """None also if not all who read the repository's pull requests may see it."""
 
     def may_write(self, repo: Repo, login: str) -> bool: ...
 
@@ -295,6 +323,9 @@ class ForgeClient(Protocol):
     ) -> PullReview:
         """With `blocks` it requests changes; otherwise it comments. Decisis never approves."""
 
+    def why_blocks_fail(self, repo: Repo) -> str:
+        """Empty unless a request for changes is known not to stop a merge there."""
+
     def lift_block(self, ref: PullRef, review: PullReview, message: str) -> None:
         """Dismisses our own request for changes."""
 
@@ -302,6 +333,9 @@ class ForgeClient(Protocol):
 
     def reply(self, ref: PullRef, comment: PullComment, body: str) -> None:
         """In that comment's thread; in the conversation if it has none."""
+
+    def set_resolved(self, ref: PullRef, comment: PullComment, *, is_resolved: bool) -> None:
+        """Resolves or reopens the thread of a comment whose `is_resolved` is not None."""
 
     def edit_comment(self, ref: PullRef, comment: PullComment, body: str) -> None: ...
 
@@ -336,7 +370,12 @@ class UncertainError(ForgeError):
 
 
 class PositionError(ForgeError):
-    """An inline comment's lines are not in the diff. Nothing was stored."""
+    """An inline comment's lines are not in the diff. Neither it nor the review was stored."""
+
+    def __init__(self, message: str, status: int | None = None, comment: InlineComment | None = None) -> None:
+        super().__init__(message, status)
+        self.comment = comment
+        """Which one, if the forge tells."""
 
 
 class OwnPullError(ForgeError):

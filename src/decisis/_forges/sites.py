@@ -1,24 +1,26 @@
 """Which site, repository and pull request the user means. No error repeats an address: it can hold a password."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from decisis._core.errors import InputError
 from decisis._forges.addresses import Address, from_env, parse_address, url_from_env
 from decisis._forges.gitea import Gitea
 from decisis._forges.github import GitHub
+from decisis._forges.gitlab import GitLab
 from decisis._forges.protocol import Forge, PullRef, Repo, Site
 from decisis._repo.git import Repository
 
-FORGES: list[Forge] = [GitHub(), Gitea()]
-"""The first one's public site is meant where nothing names another."""
+FORGES: list[Forge] = [GitHub(), Gitea(), GitLab()]
+"""The first one's public site is meant where nothing names another. Those that are named in passing come last."""
 
 Remotes = Mapping[str, str]
 """A clone's remotes: their addresses by their names."""
 
 _NAME = re.compile(r"(?!\.$)(?!.*\.\.)[A-Za-z0-9_.-]{1,100}")
 _NUMBER = re.compile(r"[1-9][0-9]{0,9}")
-_PULL_USAGE = "--pr takes N, OWNER/NAME#N or its URL"
+_PULL_USAGE = "--pr takes N, OWNER/NAME#N or its URL; for a merge request also !N or GROUP/NAME!N"
 _REPO_USAGE = "name a repository as OWNER/NAME or by its URL"
 
 
@@ -27,13 +29,20 @@ def locate_pull(pr: str, remotes: Remotes) -> PullRef:
     pr = pr.strip()
     if "://" in pr:
         return _pull_at(parse_address(pr))
-    full_name, _, number = pr.rpartition("#")
-    if not _NUMBER.fullmatch(number):
+    if not (match := re.fullmatch(rf"(?:(.*)([#!]))?({_NUMBER.pattern})", pr)):
         raise InputError(_PULL_USAGE)
+    full_name, sign, number = match.groups()
+    forges = [forge for forge in FORGES if sign in (None, "#", forge.pull_sign)]
     if not full_name:
-        return PullRef(_current_repo(remotes), int(number))
-    here = repo_of_clone(remotes)
-    return PullRef(_repo_named(full_name, here.site if here else None, _PULL_USAGE), int(number))
+        return PullRef(_current_repo(remotes, forges), int(number))
+    sites = [repo.site for repo in repos_among(remotes) if repo.site.forge in forges]
+    here = next((site for site in sites if sign != "#" or _is_in_use(site)), None)
+    return PullRef(_repo_named(full_name, here, _PULL_USAGE, forges), int(number))
+
+
+def forge_of_pull(url: str) -> Forge:
+    """By the form of a pull request's URL alone."""
+    return next((forge for forge in FORGES if re.search(rf"/{forge.pull_path}/\d+(?:#|$)", url)), FORGES[0])
 
 
 def parse_repo(text: str) -> Repo:
@@ -50,9 +59,23 @@ def parse_repo(text: str) -> Repo:
 
 def named_sites() -> dict[str, Site]:
     """The sites in the environment, by the variable that names each. That of a CI job comes first."""
-    in_ci = {forge.ci.api: site for forge in FORGES if (site := forge.site_in_ci())}
+    named = _sites_named_for([forge for forge in FORGES if not forge.is_named_in_passing])
+    for forge in (forge for forge in FORGES if forge.is_named_in_passing):
+        # For another program, the variable may hold anything.
+        with suppress(InputError):
+            named |= _sites_named_for([forge])
+    return named
+
+
+def check_site_variables() -> None:
+    """Raises InputError for one that `named_sites` passes over."""
+    _sites_named_for(FORGES)
+
+
+def _sites_named_for(forges: Sequence[Forge]) -> dict[str, Site]:
+    in_ci = {forge.ci.api: site for forge in forges if (site := forge.site_in_ci())}
     named = dict(in_ci)
-    for forge in FORGES:
+    for forge in forges:
         if web := url_from_env(forge.site_variable):
             site = forge.site_at(web)
             # Two variables that name one site do not make two sites.
@@ -62,20 +85,37 @@ def named_sites() -> dict[str, Site]:
 
 
 def configured_sites() -> list[Site]:
-    """The sites that the environment names, or else the default public one."""
-    public = [site for forge in FORGES if (site := forge.public_site())]
-    return list(dict.fromkeys(named_sites().values())) or public[:1]
+    """The sites that the environment names, or else the default public one.
+
+    One that is named in passing counts only with its token, and then beside a public one that has a token too.
+    """
+    sites = [site for site in dict.fromkeys(named_sites().values()) if _is_in_use(site)]
+    public = next(site for forge in FORGES if (site := forge.public_site()))
+    if all(site.forge.is_named_in_passing for site in sites) and (
+        not sites or _has_token_set(public) or public.forge.stored_token(public)
+    ):
+        return [public, *sites]
+    return sites
 
 
 def default_site() -> Site:
-    first, *others = sites = configured_sites()
-    if others:
-        names = [forge.ci.api for forge in FORGES if forge.ci.api] + [forge.site_variable for forge in FORGES]
+    first, *others = configured_sites()
+    if rivals := [site for site in others if not site.forge.is_named_in_passing]:
+        forges = [forge for forge in FORGES if not forge.is_named_in_passing]
+        names = [forge.ci.api for forge in forges if forge.ci.api] + [forge.site_variable for forge in forges]
         raise InputError(
-            f"several sites are configured ({', '.join(site.web for site in sites)}). "
+            f"several sites are configured ({', '.join(site.web for site in (first, *rivals))}). "
             f"Give a full URL, or set only one of {_join_names(names, 'and')}."
         )
     return first
+
+
+def _is_in_use(site: Site) -> bool:
+    return not site.forge.is_named_in_passing or _has_token_set(site)
+
+
+def _has_token_set(site: Site) -> bool:
+    return any(map(from_env, site.forge.token_variables(site, named_sites())))
 
 
 def remotes_of(clone: Repository | None) -> dict[str, str]:
@@ -86,18 +126,15 @@ def remotes_of(clone: Repository | None) -> dict[str, str]:
 
 def repos_among(remotes: Remotes) -> list[Repo]:
     """The remotes' repositories that are on a known site, `upstream` first. Nothing is guessed."""
-    return [repo for address in _addresses(remotes) if (repo := _repo_at(address))]
-
-
-def repo_of_clone(remotes: Remotes) -> Repo | None:
-    return next(iter(repos_among(remotes)), None)
+    repos = [repo for address in _addresses(remotes) if (repo := _repo_at(address))]
+    return sorted(repos, key=lambda repo: repo.site.forge.is_named_in_passing)
 
 
 def is_clone_of(remotes: Remotes, repo: Repo) -> bool:
     return any(
         found and found.site == repo.site and found.full_name.lower() == repo.full_name.lower()
         for address in _addresses(remotes)
-        for found in (_repo_at(address) or _repo_on_only_site(address), _repo_on(repo.site, address))
+        for found in (_repo_at(address) or _repo_on_only_site(address, FORGES), _repo_on(repo.site, address))
     )
 
 
@@ -120,30 +157,60 @@ def _repo_of_pull(address: Address, forge: Forge) -> Repo:
     raise InputError(_PULL_USAGE)
 
 
-def _current_repo(remotes: Remotes) -> Repo:
-    if repo := repo_of_clone(remotes) or _repo_in_environment():
-        return repo
-    if (addresses := _addresses(remotes)) and (repo := _repo_on_only_site(addresses[0])):
-        return repo
+def _current_repo(remotes: Remotes, forges: Sequence[Forge]) -> Repo:
+    if repo := next(filter(None, _repos_meant(remotes, forges)), None):
+        return _base_repo_in_ci(repo) or repo
+    check_site_variables()
     cause = (
         "no remote of this clone is on a configured site" if remotes else "there is no remote to tell the repository"
     )
-    raise InputError(f"{cause}. Give the pull request's URL or OWNER/NAME#N; {_site_variables()} names your own site.")
+    noun, sign, variables = forges[0].pull_noun, forges[0].pull_sign, _site_variables(forges)
+    raise InputError(f"{cause}. Give the {noun}'s URL or OWNER/NAME{sign}N; {variables} names your own site.")
 
 
-def _repo_in_environment() -> Repo | None:
-    for forge in FORGES:
-        if full_name := from_env(forge.ci.repo):
-            return _repo_named(full_name, named_sites().get(forge.ci.api), f"{forge.ci.repo} must be OWNER/NAME")
-    return next((parse_repo(text) for forge in FORGES if (text := forge.default_repo())), None)
+def _repos_meant(remotes: Remotes, forges: Sequence[Forge]) -> Iterator[Repo | None]:
+    """Best first."""
+    known = [repo for repo in repos_among(remotes) if repo.site.forge in forges]
+    for is_in_passing in (False, True):
+        these = [forge for forge in forges if forge.is_named_in_passing == is_in_passing]
+        yield from (repo for repo in known if repo.site.forge in these)
+        yield _repo_in_environment(these)
+        if not any(_is_in_use(repo.site) for repo in known):
+            yield from (_repo_on_only_site(address, these) for address in _addresses(remotes)[:1])
 
 
-def _repo_named(full_name: str, site: Site | None, error_message: str) -> Repo:
+def _repo_in_environment(forges: Sequence[Forge]) -> Repo | None:
+    for forge in forges:
+        if full_name := from_env(forge.ci.repo) or from_env(forge.ci.base_repo):
+            site = named_sites().get(forge.ci.api)
+            return _repo_named(full_name, site, f"{forge.ci.repo} must be OWNER/NAME", forges)
+    return next((parse_repo(text) for forge in forges if (text := forge.default_repo())), None)
+
+
+def _base_repo_in_ci(repo: Repo) -> Repo | None:
+    """In a fork's job, a number is that of a pull request of the repository that it was forked from."""
+    ci = repo.site.forge.ci
+    is_the_jobs = repo.site == named_sites().get(ci.api) and repo.full_name == from_env(ci.repo)
+    return _repo(repo.site, from_env(ci.base_repo).split("/")) if is_the_jobs else None
+
+
+def _repo_named(full_name: str, site: Site | None, error_message: str, forges: Sequence[Forge] = FORGES) -> Repo:
     segments = full_name.split("/")
-    is_well_formed = _are_repo_names(segments) and any(len(segments) <= forge.repo_depth for forge in FORGES)
-    if is_well_formed and (repo := _repo(site or default_site(), segments)):
-        return repo
+    fitting = [forge for forge in forges if len(segments) <= forge.repo_depth]
+    if _are_repo_names(segments) and fitting:
+        if not (site and site.forge in fitting):
+            site = default_site() if FORGES[0] in fitting else _own_site(fitting[0], error_message)
+        if repo := _repo(site, segments):
+            return repo
     raise InputError(error_message)
+
+
+def _own_site(forge: Forge, error_message: str) -> Site:
+    """For a name that only this forge can have."""
+    named = _sites_named_for([forge])
+    if site := named.get(forge.site_variable, named.get(forge.ci.api)):
+        return site
+    raise InputError(f"{error_message}. A name like this one needs its site in {forge.site_variable}.")
 
 
 def _repo_at(address: Address) -> Repo | None:
@@ -168,9 +235,10 @@ def _repo_on(site: Site, address: Address) -> Repo | None:
     return _repo(site, rest) if (address.port, sub_path) == (web.port, web.segments) else None
 
 
-def _repo_on_only_site(address: Address) -> Repo | None:
+def _repo_on_only_site(address: Address, forges: Sequence[Forge]) -> Repo | None:
     """With one site named, a remote on a mirror or under an alias is taken to be of that site."""
-    sites = set(named_sites().values())
+    named = {site for site in named_sites().values() if site.forge in forges}
+    sites = {site for site in named if not site.forge.is_named_in_passing} or named
     return _repo_from_last_segments(sites.pop(), address) if len(sites) == 1 else None
 
 
@@ -196,10 +264,10 @@ def _addresses(remotes: Remotes) -> list[Address]:
     return [address for name in names if _are_repo_names((address := parse_address(remotes[name])).segments[-2:])]
 
 
-def _site_variables() -> str:
-    return _join_names((forge.site_variable for forge in FORGES), "or")
+def _site_variables(forges: Sequence[Forge] = FORGES) -> str:
+    return _join_names((forge.site_variable for forge in forges), "or")
 
 
 def _join_names(names: Iterable[str], last_word: str) -> str:
     *most, last = dict.fromkeys(names)
-    return f"{', '.join(most)} {last_word} {last}"
+    return f"{', '.join(most)} {last_word} {last}" if most else last

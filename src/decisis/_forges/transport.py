@@ -80,13 +80,16 @@ class HttpReply:
         if not isinstance(data, dict):
             return ""
         details = [each for key in ("errors", "errorMessages") if isinstance(data.get(key), list) for each in data[key]]
-        return "; ".join(_error_detail(detail) for detail in [data.get("message"), *details] if detail)
+        message = data.get("message") or data.get("error_description") or data.get("error")
+        return "; ".join(_error_detail(detail) for detail in [message, *details] if detail)
 
 
 def _error_detail(detail: object) -> str:
     if not isinstance(detail, dict):
         return str(detail)
-    return str(detail.get("message") or f"{detail.get('field')} {detail.get('code')}")
+    if "message" in detail or "code" in detail:
+        return str(detail.get("message") or f"{detail.get('field')} {detail.get('code')}")
+    return ", ".join(f"{field}: {problem}" for field, problem in detail.items())
 
 
 class _RetryError(ForgeError):
@@ -114,6 +117,8 @@ class Service(NamedTuple):
     token_advice: str
     """What to say when a request that had no token is turned down."""
     patience: Patience = Patience()
+    token_needs: str = ""
+    """What to say when the token is turned down."""
 
 
 class Connection:
@@ -227,6 +232,8 @@ class Connection:
         advice = self._token_advice() if reply.status in (401, 403, 404) else ""
         if reply.status == 401 and self.has_token:
             advice = " The token is wrong, or has expired."
+        if reply.status in (401, 403) and self.has_token:
+            advice = f"{advice} {self._service.token_needs}".rstrip()
         raise (RefusedError if reply.status in (401, 403) else ForgeError)(message + advice, reply.status)
 
     def _token_advice(self) -> str:
@@ -247,7 +254,8 @@ class Transport(Connection):
         token = tokens.token_for(site)
         self._basic = base64.b64encode(f"{site.forge.git_user}:{token}".encode()).decode()
         secrets, advice = ((token, self._basic), "") if token else ((), tokens.missing_token_advice(site))
-        super().__init__(Service(site.web, site.api, site.forge.headers(token), secrets, advice), on_wait)
+        headers, needs = site.forge.headers(token), site.forge.token_needs
+        super().__init__(Service(site.web, site.api, headers, secrets, advice, token_needs=needs), on_wait)
 
     def git_header(self) -> str | None:
         return f"Authorization: Basic {self._basic}" if self.has_token else None

@@ -7,6 +7,7 @@ from textwrap import indent
 from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
+from decisis._core.severity import Severity
 from decisis._core.text import clip, count, first_few, squeeze
 from decisis._findings.finding import unnumbered_title
 from decisis._findings.ledger.entry import Entry, Grade
@@ -70,7 +71,10 @@ class SummaryFinding(NamedTuple):
 
 def inline_body(item: NewFinding, site: Site) -> str:
     finding, key = item.finding, item.record.id
-    blocks = [marker("finding", {"key": key}), _title(finding), *_details(finding, site)]
+    state: dict[str, object] = {"key": key}
+    if not site.forge.stores_reviews_whole:
+        state["findings"] = [place.record.to_json() for place in item.places]
+    blocks = [marker("finding", state), _title(finding), *_details(finding, site)]
     blocks.append(_suggestion_block(finding, site.forge))
     which = " That settles every place; with a key from the list, only that one." if item.other_places else ""
     how = f"<sub>{key} · A maintainer can reply `decisis: dismiss REASON`.{which}</sub>"
@@ -78,11 +82,10 @@ def inline_body(item: NewFinding, site: Site) -> str:
 
 
 def review_body(
-    opening: str, inline: Sequence[NewFinding], in_body: Sequence[NewFinding], site: Site, *, in_full: int
+    opening: str, records: Sequence[Entry], in_body: Sequence[NewFinding], site: Site, *, in_full: int
 ) -> str:
-    """The first `in_full` of those `in_body` come with their explanation."""
-    state = {"findings": [place.record.to_json() for item in (*inline, *in_body) for place in item.places]}
-    blocks = [marker("review", state), opening]
+    """`records` are of all its places, also those inline. The first `in_full` of `in_body` have their explanation."""
+    blocks = [marker("review", {"findings": [record.to_json() for record in records]}), opening]
     for item in in_body[:in_full]:
         blocks += [f"#### {_title(item.finding)}", _place(item), *_details(item.finding, site)]
         blocks += [_code_block(item.finding), *_other_places(item)]
@@ -94,8 +97,8 @@ def review_body(
     return "\n\n".join(filter(None, blocks))
 
 
-def opening(head: str, scope: str, new: Sequence[NewFinding], *, is_first: bool) -> str:
-    counts = Counter(item.finding.severity for item in new)
+def opening(head: str, scope: str, new: Sequence[Severity], *, is_first: bool) -> str:
+    counts = Counter(new)
     tally = ", ".join(f"{number} {label(severity)}" for severity, number in counts.items())
     found = f"{count(len(new), 'finding' if is_first else 'new finding')}: {tally}." if new else ""
     nothing = "No finding is posted." if is_first else "A finding that was posted earlier is open."
@@ -148,8 +151,11 @@ def _details(finding: PublicFinding, site: Site) -> Iterator[str]:
 
 def _linked(place: str, site: Site) -> str:
     """A shared rule is a link if it is on the same site, which then decides who may read it."""
-    host = re.escape(urlsplit(site.web).hostname or "")
-    if not (found := re.fullmatch(rf"{host}/(?:[^@]*/)?([^/@]+/[^/@]+)@([0-9a-f]{{12}})/(.+):(\d+)", place)):
+    web = urlsplit(site.web)
+    # Over ssh, an address does not have the site's own path.
+    prefix = rf"{re.escape(web.hostname or '')}(?:{re.escape(web.path)})?/(?:[^@]*?/)??"
+    name = rf"(?:[^/@]+/){{1,{site.forge.repo_depth - 1}}}[^/@]+"
+    if not (found := re.fullmatch(rf"{prefix}({name})@([0-9a-f]{{12}})/(.+):(\d+)", place)):
         return span(place)
     repo, commit, path, line = (quote(part, errors="replace") for part in found.groups())
     return f"[{span(place)}]({site.web}/{repo}/{site.forge.file_path}/{commit}/{path}#L{line})"
@@ -168,7 +174,8 @@ def _suggestion_block(finding: PublicFinding, forge: Forge) -> str:
     code = finding.replacement
     if code is None or plain(code) != code or len(code) > LONGEST_BODY // 3:
         return ""
-    tag = forge.suggestion_tag(finding.end - finding.start + 1)
+    if not (tag := forge.suggestion_tag(finding.end - finding.start + 1)):
+        return _code_block(finding)
     return (fenced(code.split("\n"), tag) if code else f"```{tag}\n```") + f"\n{_TESTED}" * finding.is_tested
 
 

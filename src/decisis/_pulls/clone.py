@@ -138,7 +138,9 @@ class CachedClone:
         return self._fetch(pull, remote)
 
     def _fetch(self, pull: Pull, remote: Remote) -> tuple[Path, str]:
-        head, base_ref = f"+{pull.ref.head_ref}:{pull.ref.head_ref}", f"refs/heads/{pull.base_branch}"
+        # A forge may delete the ref of a closed pull request, and keep its commits.
+        head = f"+{pull.ref.head_ref if pull.is_open else pull.head}:{pull.ref.head_ref}"
+        base_ref = f"refs/heads/{pull.base_branch}"
         # Branch names come and go, and `a` would collide with `a/b`.
         local_ref = f"refs/bases/{digest(pull.base_branch)[:16]}"
         # The base branch of a closed pull request may be gone, or may hold it by now.

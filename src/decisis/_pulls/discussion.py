@@ -28,6 +28,7 @@ class PostedFinding(NamedTuple):
     entry: Entry
     """As the ledger had it then. Its id is the finding's key on this pull request."""
     review: PullReview
+    """If a send ended before its review was stored, what is known of that."""
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,26 @@ class Discussion:
 
     @cached_property
     def posted(self) -> dict[str, PostedFinding]:
-        """Reviews are the record: each is stored whole or not at all, and none can be deleted."""
+        """Reviews are the record. Where they are not stored whole, each inline comment has its own share too."""
+        found = self._recorded_in_reviews.copy()
+        for comment in self.inline.values():
+            review = PullReview(comment.id, comment.author, "", ReviewState.COMMENTED, "", comment.created_at)
+            for entry in _entries_in(comment.body, "finding"):
+                found.setdefault(entry.id, PostedFinding(entry, review))
+        return found
+
+    @cached_property
+    def _recorded_in_reviews(self) -> dict[str, PostedFinding]:
         found: dict[str, PostedFinding] = {}
         for review in self.own_reviews:
-            with suppress(InputError):
-                for entry in parse_ledger(json.dumps(marker_state(review.body, "review")).encode()).entries:
-                    found.setdefault(entry.id, PostedFinding(entry, review))
+            for entry in _entries_in(review.body, "review"):
+                found.setdefault(entry.id, PostedFinding(entry, review))
         return found
+
+    @property
+    def left_without_review(self) -> list[Entry]:
+        """What was posted inline by a send that ended before its review."""
+        return [posted.entry for key, posted in self.posted.items() if key not in self._recorded_in_reviews]
 
     def finding_of(self, key: str) -> str:
         """The key of the finding under which this place was posted."""
@@ -89,7 +103,7 @@ class Discussion:
         return (self.summary and marker_state(self.summary.body, "summary")) or {}
 
     def summary_state(self, key: str) -> dict[str, Any]:
-        """What the summary's marker keeps under `heads`, `fixed` or `dismissed`."""
+        """What the summary's marker keeps under `heads`, `fixed`, `dismissed` or `resolved`."""
         return value if isinstance(value := self._state.get(key), dict) else {}
 
     @property
@@ -108,6 +122,11 @@ class Discussion:
 
     @property
     def by_others(self) -> list[PullComment]:
+        """Without those that are internal."""
+        return [comment for comment in self.all_by_others if not comment.is_internal]
+
+    @property
+    def all_by_others(self) -> list[PullComment]:
         """The comments and the bodies of reviews that Decisis did not write, under any account."""
         reviews = (review for review in self.reviews if review.body)
         bodies = (PullComment(review.id, review.author, review.body, review.created_at) for review in reviews)
@@ -131,6 +150,13 @@ def marker_state(text: str, name: MarkerName) -> dict[str, Any] | None:
     except (ValueError, zlib.error, RecursionError):
         return {}
     return state if isinstance(state, dict) else {}
+
+
+def _entries_in(text: str, name: MarkerName) -> list[Entry]:
+    with suppress(InputError):
+        if "findings" in (state := marker_state(text, name) or {}):
+            return parse_ledger(json.dumps({"findings": state["findings"]}).encode()).entries
+    return []
 
 
 def without_marker(text: str) -> str:

@@ -43,11 +43,17 @@ class NewReview:
     in_body: tuple[NewFinding, ...]
     comments: tuple[InlineComment, ...]
     """One for each of `inline`."""
+    stored: int = 0
+    """How many more of its findings are inline already, from an attempt that ended before the review."""
+
+    @property
+    def inline_count(self) -> int:
+        return self.stored + len(self.inline)
 
 
 @dataclass(frozen=True)
 class PostDraft:
-    """A send has up to three writes: the `review`, the `summary` comment, and the blocks `to_lift`."""
+    """A send writes the `review`, the `threads` to resolve, the `summary` comment, and the blocks `to_lift`."""
 
     outbox: Outbox
     ledger: Ledger
@@ -59,6 +65,8 @@ class PostDraft:
     """The forge refused their lines, so they go in the body."""
     warnings: tuple[str, ...]
     """For the user to see before it is posted."""
+    stuck: frozenset[str] = frozenset()
+    """The keys of the `threads` that the forge would not change."""
 
     @cached_property
     def review(self) -> NewReview | None:
@@ -68,7 +76,7 @@ class PostDraft:
         was_dismissed = any(review.state is ReviewState.DISMISSED for review in self.discussion.own_reviews)
         is_same_head = self.discussion.has_summary_of(self.outbox.head)
         must_block_again = self.blocks and not self.discussion.blocking_reviews and not (was_dismissed and is_same_head)
-        if not (self._to_post or is_first or must_block_again):
+        if not (self._to_post or is_first or must_block_again or self.discussion.left_without_review):
             return None
         places = self._to_post
         while not (review := self._review_if_it_fits(places, is_first=is_first)):
@@ -86,6 +94,22 @@ class PostDraft:
     @property
     def to_lift(self) -> list[PullReview]:
         return [] if self._has_must_fix else self.discussion.blocking_reviews
+
+    @cached_property
+    def threads(self) -> dict[str, bool]:
+        """The keys of the threads to resolve, or with False to reopen.
+
+        That is done once, when a finding is settled or comes back. So what a person does to a thread then stands.
+        """
+        before = self.discussion.summary_state("resolved")
+        changed = {key: is_settled for key, is_settled in self._is_settled.items() if is_settled != (key in before)}
+        return {key: wanted for key, wanted in changed.items() if self.discussion.inline[key].is_resolved != wanted}
+
+    @cached_property
+    def _is_settled(self) -> dict[str, bool]:
+        """For each finding whose thread can be resolved."""
+        keys = {key for key, comment in self.discussion.inline.items() if comment.is_resolved is not None}
+        return {finding.key: finding.foremost.state != "open" for finding in self.findings if finding.key in keys}
 
     @cached_property
     def findings(self) -> list[SummaryFinding]:
@@ -109,6 +133,8 @@ class PostDraft:
             state["checks_only"] = True
         if self.parts:
             state["parts"] = self.parts
+        if resolved := [key for key, is_settled in self._is_settled.items() if is_settled != (key in self.stuck)]:
+            state["resolved"] = dict.fromkeys(resolved, True)
         return bodies.summary_body(state, self.outbox.head, self.outbox.scope, self.findings, list(self._notes()))
 
     @property
@@ -125,11 +151,11 @@ class PostDraft:
     @property
     def changes_summary(self) -> bool:
         old = self.discussion.summary
-        return old is None or old.body.replace("\r\n", "\n").strip() != self.summary
+        return old is None or old.body.replace("\r\n", "\n").strip() != self.outbox.ref.forge.defused(self.summary)
 
     @property
     def is_empty(self) -> bool:
-        return not (self.review or self.changes_summary or self.to_lift)
+        return not (self.review or self.threads or self.changes_summary or self.to_lift)
 
     @cached_property
     def _posted(self) -> dict[str, Entry]:
@@ -184,9 +210,13 @@ class PostDraft:
     def _review_if_it_fits(self, places: Sequence[NewFinding], *, is_first: bool) -> NewReview | None:
         """None if the body is too long even without explanations, which are dropped before any finding is."""
         findings = list(self._folded(places))
-        inline = tuple(new for new in findings if self._goes_inline(new.finding))[:_MOST_INLINE]
+        left = self.discussion.left_without_review
+        stored = [entry.grade.severity for entry in left if not entry.posted_with]
+        inline = tuple(new for new in findings if self._goes_inline(new.finding))[: max(0, _MOST_INLINE - len(stored))]
         in_body = tuple(new for new in findings if new not in inline)
-        opening = bodies.opening(self.outbox.head, self.outbox.scope, findings, is_first=is_first)
+        severities = [*stored, *(new.finding.severity for new in findings)]
+        opening = bodies.opening(self.outbox.head, self.outbox.scope, severities, is_first=is_first)
+        records = [*left, *(place.record for new in (*inline, *in_body) for place in new.places)]
         comments = tuple(map(self._comment_on, inline))
         if any(
             len(comment.body) > bodies.LONGEST_BODY
@@ -195,20 +225,24 @@ class PostDraft:
         ):
             return None
         in_full, site = len(in_body), self.outbox.ref.repo.site
-        while len(body := bodies.review_body(opening, inline, in_body, site, in_full=in_full)) > bodies.LONGEST_BODY:
+        while len(body := bodies.review_body(opening, records, in_body, site, in_full=in_full)) > bodies.LONGEST_BODY:
             if not in_full:
-                return None
+                # What is inline already cannot be left out.
+                if places:
+                    return None
+                break
             in_full = in_full * 3 // 4
-        return NewReview(body, inline, in_body, comments)
+        return NewReview(body, inline, in_body, comments, len(stored))
 
     def _goes_inline(self, finding: PublicFinding) -> bool:
+        is_in_diff = finding.in_hunk or bool(finding.removed_line and self.outbox.ref.forge.comments_on_removed_lines)
         # The forge knows no file by its masked name.
-        has_place = finding.in_hunk and MARK not in finding.path and finding not in self.misplaced
+        has_place = is_in_diff and MARK not in finding.path and finding not in self.misplaced
         return has_place and finding.severity is Severity.MUST_FIX
 
     def _comment_on(self, new: NewFinding) -> InlineComment:
         body = bodies.inline_body(new, self.outbox.ref.repo.site)
-        return InlineComment(new.finding.path, new.finding.start, new.finding.end, body)
+        return InlineComment(new.finding.path, new.finding.start, new.finding.end, body, new.finding.removed_line)
 
     @cached_property
     def _earlier_rows(self) -> list[SummaryRow]:

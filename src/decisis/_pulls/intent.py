@@ -23,12 +23,12 @@ def intent_of(pull: Pull, client: ForgeClient, mask: Masker) -> str:
 def _linked_issues(pull: Pull) -> list[int]:
     """Of this repository only: another's issue may be private, and a finding could repeat it in public."""
     repo = pull.ref.repo
-    issues = f"{repo.url}/{repo.site.forge.issue_path}/"
-    own = rf"(?:(?<![\w/&])(?:{re.escape(repo.full_name)})?#|{re.escape(issues)})"
+    issues = "|".join(re.escape(f"{repo.url}/{path}/") for path in repo.site.forge.issue_paths)
+    own = rf"(?:(?<![\w/&])(?:{re.escape(repo.full_name)})?#|{issues})"
     numbers = map(
         int, re.findall(rf"{own}([1-9]\d{{0,8}})\b", f"{pull.title}\n{_HTML_COMMENT.sub('', pull.body)}", re.I)
     )
-    return [number for number in dict.fromkeys(numbers) if number != pull.ref.number]
+    return [number for number in dict.fromkeys(numbers) if f"{repo.full_name}#{number}" != str(pull.ref)]
 
 
 def visible_text(text: str, mask: Masker, limit: int) -> str:

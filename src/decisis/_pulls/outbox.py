@@ -22,6 +22,8 @@ from decisis._findings.report import without_markup
 from decisis._forges.protocol import PullRef, Repo, Site
 from decisis._forges.sites import FORGES, is_clone_of, remotes_of
 from decisis._pulls.clone import enclosing_clone
+from decisis._repo.anchor import Anchor
+from decisis._repo.change import ChangedFile
 from decisis._review.options import ReviewOptions
 from decisis._review.report.summary import scope
 from decisis._review.result import Report
@@ -58,10 +60,18 @@ class PublicFinding:
     """Empty for a guess, such as a ban that a pattern read out of prose, and where a stored run does not say."""
     is_tested: bool = False
     """A test that fails on the code passes with the replacement."""
+    removed_line: int = 0
+    """If it is about removed code, the last line of that in the base."""
 
     @classmethod
     def of(
-        cls, finding: Finding, finding_id: str, unwaivable: frozenset[str], *, is_a_weakness: bool
+        cls,
+        finding: Finding,
+        finding_id: str,
+        unwaivable: frozenset[str],
+        *,
+        is_a_weakness: bool,
+        removed_line: int = 0,
     ) -> "PublicFinding":
         finding = for_public(finding)
         anchor, citation = finding.anchor, finding.citation
@@ -86,6 +96,7 @@ class PublicFinding:
             finding_id=finding_id,
             confirmed_by=("verifier" if finding.is_confirmed else "check") if is_confirmed else "",
             is_tested=bool(finding.trial and finding.trial.is_green_with_fix),
+            removed_line=removed_line,
         )
 
     @property
@@ -137,7 +148,7 @@ def fill_outbox(run: Run, report: Report, options: ReviewOptions) -> None:
         status=report.status,
         head=report.record.change.target.head_commit or "",
         scope=scope(report),
-        findings=public_places(public, report.record.unwaivable),
+        findings=public_places(public, report.record.unwaivable, report.record.change.files),
         base_branch=report.record.origin.pull.base_branch,
         base_tip=report.record.change.target.base_tip,
         unraised={
@@ -151,15 +162,34 @@ def fill_outbox(run: Run, report: Report, options: ReviewOptions) -> None:
     _write(run, filled)
 
 
-def public_places(findings: Sequence[Finding], unwaivable: frozenset[str]) -> tuple[PublicFinding, ...]:
+def public_places(
+    findings: Sequence[Finding], unwaivable: frozenset[str], files: Sequence[ChangedFile] = ()
+) -> tuple[PublicFinding, ...]:
     """If one place of a defect is a matter of security, the details of any other would give it away."""
     defects = (place for place in all_places(findings) if place.cause and not place.breaks_rule)
     weaknesses = {place.cause for place in defects if posting_of(place).withheld == "security_detail"}
+    by_path = {file.path: file for file in files}
     return tuple(
-        PublicFinding.of(place, each.id, unwaivable, is_a_weakness=place.cause in weaknesses)
+        PublicFinding.of(
+            place,
+            each.id,
+            unwaivable,
+            is_a_weakness=place.cause in weaknesses,
+            removed_line=_removed_line(place.anchor, by_path.get(place.anchor.path)),
+        )
         for each in findings
         for place in each.places
     )
+
+
+def _removed_line(anchor: Anchor, file: ChangedFile | None) -> int:
+    """An anchor has removed code by its text, and by the nearest line that is left."""
+    if not (file and anchor.removed and anchor.code):
+        return 0
+    removed = [line for line in file.lines if line.tag == "-"]
+    starts = (index for index, line in enumerate(removed) if file.text_of(line) == anchor.code[0])
+    runs = (removed[start : start + len(anchor.code)] for start in starts)
+    return next((run[-1].old for run in runs if file.anchor_of_removed(run) == anchor), 0)
 
 
 def find_outbox(name: str | None, cwd: Path) -> Outbox:

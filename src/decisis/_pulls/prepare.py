@@ -117,8 +117,9 @@ def _path_in_repository(spec: Path, local: Repository | None, folder: Path) -> P
 def _origin_of(pull: Pull, mask: Masker) -> PullOrigin:
     (_, owner, name), number = pull.ref
     title, branch, base_branch = map(mask, (pull.title, pull.branch, pull.base_branch))
+    merge_commit = None if pull.is_open else pull.merge_commit
     return PullOrigin(
-        pull.ref.url, owner, name, number, title, branch, base_branch, None if pull.is_open else pull.merge_commit
+        pull.ref.url, owner, name, number, title, branch, base_branch, merge_commit, pull.ref.forge.pull_sign
     )
 
 
@@ -126,7 +127,7 @@ def _comments_by_path(discussion: Discussion, mask: Masker) -> dict[str, str]:
     """The latest comments by the path that they are on. Those of the conversation are under the empty path."""
     by_path = defaultdict(list)
     for comment in discussion.by_others:
-        is_context = not (DISMISS_COMMAND.search(comment.body) or comment.author.endswith("[bot]"))
+        is_context = not (DISMISS_COMMAND.search(comment.body) or comment.is_by_bot or comment.author.endswith("[bot]"))
         if is_context and (text := visible_text(comment.body, mask, 1_000)):
             by_path[comment.path or ""].append(f"{comment.author}: {text}")
     return {path: "\n\n".join(texts[-_MOST_COMMENTS:]) for path, texts in by_path.items()}

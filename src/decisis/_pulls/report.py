@@ -40,6 +40,8 @@ def _payload(draft: PostDraft) -> dict[str, Any]:
         "review": review,
         "summary": draft.summary if draft.changes_summary else None,
         "lifts": [review.id for review in draft.to_lift],
+        "resolves": [key for key, is_resolved in draft.threads.items() if is_resolved],
+        "reopens": [key for key, is_resolved in draft.threads.items() if not is_resolved],
         "warnings": list(draft.warnings),
     }
 
@@ -59,6 +61,8 @@ def _preview_blocks(draft: PostDraft) -> Iterator[str]:
         for comment in draft.review.comments:
             yield f"### On {span(str(Anchor(comment.path, comment.start, comment.end)))}"
             yield without_marker(comment.body)
+    for key, is_resolved in draft.threads.items():
+        yield f"The thread of {key} is {'resolved' if is_resolved else 'reopened'}."
     if draft.changes_summary:
         yield f"## The summary, {'edited in place' if draft.discussion.summary else 'as a comment'}"
         yield without_marker(draft.summary)
@@ -72,11 +76,13 @@ def _receipt(sent: SendResult) -> dict[str, Any]:
     return _json_header(sent.draft.outbox) | {
         "posted": bool(review),
         "review_url": sent.url or None,
-        "inline": len(review.inline) if review else 0,
+        "inline": review.inline_count if review else 0,
         "in_body": len(review.in_body) if review else 0,
         "blocks": sent.blocks,
         "summary": sent.summary,
         "lifted": sent.lifted,
+        "resolved": sent.resolved,
+        "reopened": sent.reopened,
         "findings": [
             _row_json(finding.foremost) | {"key": finding.key, "places": [_row_json(row) for row in finding.places]}
             for finding in sent.draft.findings
@@ -93,8 +99,10 @@ def _row_json(row: SummaryRow) -> dict[str, Any]:
 def what_was_posted(sent: SendResult) -> str:
     done = []
     if review := sent.review:
-        where = f"{count(len(review.inline), 'finding')} inline and {len(review.in_body)} in its body"
+        where = f"{count(review.inline_count, 'finding')} inline and {len(review.in_body)} in its body"
         done.append(f"posted a review{' that requests changes' if sent.blocks else ''}, with {where}")
+    threads = {"resolved": sent.resolved, "reopened": sent.reopened}
+    done += (f"{verb} {count(number, 'thread')}" for verb, number in threads.items() if number)
     if sent.summary != "unchanged":
         done.append(f"{sent.summary} the summary")
     if sent.lifted:

@@ -14,7 +14,15 @@ from decisis._core.text import digest
 from decisis._findings.ledger.files import read_ledger
 from decisis._findings.ledger.ledger import Ledger
 from decisis._forges import waiting
-from decisis._forges.protocol import ForgeClient, ForgeError, OwnPullError, PositionError, Pull, UncertainError
+from decisis._forges.protocol import (
+    ForgeClient,
+    ForgeError,
+    InlineComment,
+    OwnPullError,
+    PositionError,
+    Pull,
+    UncertainError,
+)
 from decisis._pulls.clone import Remote
 from decisis._pulls.discussion import Discussion
 from decisis._pulls.draft import NewReview, PostDraft, SendOptions
@@ -40,6 +48,8 @@ class SendResult:
     blocks: bool = False
     summary: Literal["unchanged", "posted", "edited"] = "unchanged"
     lifted: int = 0
+    resolved: int = 0
+    reopened: int = 0
     warnings: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
@@ -81,7 +91,10 @@ class Sender:
         if self._base_warnings is None:
             self._base_warnings = tuple(self._check_base(pull))
         dismissals = sync_ledger(ledger, discussion, self.client, ref.repo)
-        return PostDraft(outbox, ledger, discussion, dismissals, self.options, self._misplaced, self._base_warnings)
+        draft = PostDraft(outbox, ledger, discussion, dismissals, self.options, self._misplaced, self._base_warnings)
+        if draft.blocks and (why := self.client.why_blocks_fail(ref.repo)):
+            return replace(draft, warnings=(*draft.warnings, f"the request for changes does not stop a merge: {why}"))
+        return draft
 
     def _check_base(self, pull: Pull) -> Iterator[str]:
         """A base that has moved is only a warning: on a busy branch, no review would ever be sent otherwise."""
@@ -121,27 +134,32 @@ class Sender:
                 if not draft.blocks:
                     raise
                 self._only_comment()
-            except PositionError:
+            except PositionError as error:
                 if not (draft.review and draft.review.inline):
                     raise
-                self._move_to_body(draft.review)
+                self._move_to_body(draft.review, error.comment)
             except UncertainError:
                 if (pause := next(pauses, None)) is None:
                     raise
                 waiting.pause(pause)
             # Whatever was stored is found there now, and is not drafted again.
-            draft = self.draft()
+            stored, draft = len(draft.discussion.left_without_review), self.draft()
+            # Each of many inline comments may be stored with an error.
+            if len(draft.discussion.left_without_review) > stored:
+                pauses = iter(_PAUSES)
 
     def _post(self, draft: PostDraft, sent: SendResult) -> None:
         ref = self.outbox.ref
         if draft.review:
-            sent.review, sent.blocks = draft.review, draft.blocks
+            sent.review, sent.blocks = draft.review, draft.blocks and not self.client.why_blocks_fail(ref.repo)
             body, comments = draft.review.body, draft.review.comments
             review = self.client.post_review(ref, self.outbox.head, body, comments, blocks=draft.blocks)
             sent.url = review.url
             if not draft.discussion.is_mine(review):
                 self._me = review.author
                 self._warnings.append(f"set DECISIS_FORGE_LOGIN to {review.author}, or the next send repeats this one")
+        if stuck := frozenset(key for key in draft.threads if not self._change_thread(draft, key, sent)):
+            draft = replace(draft, stuck=stuck)
         if draft.changes_summary and draft.discussion.summary:
             sent.summary = "edited"
             self.client.edit_comment(ref, draft.discussion.summary, draft.summary)
@@ -155,12 +173,29 @@ class Sender:
             except ForgeError as error:
                 sent.failures.append(f"nothing blocks any more, but the request for changes still stands: {error}")
 
-    def _only_comment(self) -> None:
-        self.options = replace(self.options, request_changes=False)
-        self._warnings.append("one cannot request changes on one's own pull request, so the review only comments")
+    def _change_thread(self, draft: PostDraft, key: str, sent: SendResult) -> bool:
+        is_resolved = draft.threads[key]
+        try:
+            self.client.set_resolved(self.outbox.ref, draft.discussion.inline[key], is_resolved=is_resolved)
+        except ForgeError as error:
+            sent.failures.append(
+                f"the thread of {key} could not be {'resolved' if is_resolved else 'reopened'}: {error}"
+            )
+            return False
+        sent.resolved += is_resolved
+        sent.reopened += not is_resolved
+        return True
 
-    def _move_to_body(self, review: NewReview) -> None:
-        """The forge does not say which comment it refused. Its own diff may tell; otherwise all of them move."""
+    def _only_comment(self) -> None:
+        noun = self.outbox.ref.forge.pull_noun
+        self.options = replace(self.options, request_changes=False)
+        self._warnings.append(f"one cannot request changes on one's own {noun}, so the review only comments")
+
+    def _move_to_body(self, review: NewReview, refused: InlineComment | None) -> None:
+        """If the forge does not say which comment it refused, its own diff may tell; otherwise all of them move."""
+        if refused:
+            self._misplaced |= {review.inline[review.comments.index(refused)].finding}
+            return
         hunks: Mapping[str, Sequence[range]] = {}
         with suppress(ForgeError):
             hunks = self.client.commentable_lines(self.outbox.ref)

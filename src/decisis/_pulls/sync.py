@@ -21,6 +21,7 @@ from decisis._review.ledger.recognise import RaisedFinding, recognise
 # At the start of a line, so that to quote someone's dismissal is not to make one.
 DISMISS_COMMAND = re.compile(r"^ {0,3}decisis: ?dismiss(?:[ :\t]+|(?=\r?$))(.*)", re.I | re.MULTILINE)
 _FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|<!--.*?(?:-->|\Z)", re.S | re.MULTILINE)
+_INTERNAL_REASON = "the reason is in an internal note"
 _KEYS = re.compile(r"(?:`?D-\w+`?[ :,]*)*", re.I)
 
 
@@ -64,7 +65,7 @@ def dismissals_in(discussion: Discussion, client: ForgeClient, repo: Repo, place
     recorded = discussion.summary_state("dismissed").items()
     found = Dismissals({key: Dismissal.of(*map(str, pair)) for key, pair in recorded if _is_pair(pair)}, [])
     may_write = cache(lambda login: client.may_write(repo, login))
-    for comment in discussion.by_others:
+    for comment in discussion.all_by_others:
         for arguments in DISMISS_COMMAND.findall(_FENCED.sub("", comment.body)):
             key_text = keys[0] if (keys := _KEYS.match(arguments)) else ""
             dismissal = Dismissal.of(comment.author, arguments.removeprefix(key_text))
@@ -78,7 +79,8 @@ def dismissals_in(discussion: Discussion, client: ForgeClient, repo: Repo, place
                 if why := _why_ignored(key in discussion.posted, dismissal.reason, comment.author, may_write):
                     found.ignored.append(f"a dismissal by {comment.author} has no effect: {why}")
                 else:
-                    found.accepted.update(dict.fromkeys(meant, dismissal))
+                    public = dismissal._replace(reason=_INTERNAL_REASON) if comment.is_internal else dismissal
+                    found.accepted.update(dict.fromkeys(meant, public))
     return found
 
 
@@ -123,7 +125,8 @@ def _why_ignored(is_known: bool, reason: str, author: str, may_write: Callable[[
 
 def _key_meant_by(comment: PullComment, discussion: Discussion, places: Mapping[str, Anchor]) -> str | None:
     """The finding that it replies to, if there can be only one."""
-    earlier = [key for key, posted in discussion.posted.items() if posted.review.created_at <= comment.created_at]
+    first_said = {key: (discussion.inline.get(key) or posted.review) for key, posted in discussion.posted.items()}
+    earlier = [key for key, text in first_said.items() if text.created_at <= comment.created_at]
     if comment.path is None:
         meant = list(set(map(discussion.finding_of, earlier)))
     else:

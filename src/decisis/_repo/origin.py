@@ -18,6 +18,12 @@ class PullOrigin(NamedTuple):
     branch: str
     base_branch: str
     merge_commit: str | None
+    sign: str = "#"
+    """What its forge puts before the number."""
+
+    @property
+    def repository_url(self) -> str:
+        return "".join(self.url.rpartition(f"/{self.owner}/{self.name}/")[:2]).removesuffix("/")
 
 
 class Origin(NamedTuple):

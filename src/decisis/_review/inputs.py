@@ -124,7 +124,7 @@ def inputs_of(
             mask,
             _working_tree(workspace, target, head),
             about=None if for_editor else [file.path for file in change.files],
-            origin=options.pull.url.rsplit("/", 2)[0] if options.pull else "",
+            origin=options.pull.repository_url if options.pull else "",
             ignored=ignored,
             may_fetch=_never_fetch if for_editor else lambda: not is_on_the_checkout or may_fetch(workspace, base),
             on_demand=on_demand,

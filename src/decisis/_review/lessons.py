@@ -148,7 +148,7 @@ def _source_of_change(
 ) -> ItemSource | None:
     """The pull request, or the change's last commit to the file: later ones, such as that of a lesson, add nothing."""
     if pull:
-        return ItemSource("pr", f"#{pull.number}", url=pull.url)
+        return ItemSource("pr", f"{pull.sign}{pull.number}", url=pull.url)
     git, head = workspace.git, workspace.head if change.kind is TargetKind.BRANCH else change.head_commit
     if not head or is_in_store(path) or git.run("diff-tree", "-r", head, change.head.oid, "--", path):
         return None

@@ -23,7 +23,7 @@ from decisis._core.text import count
 from decisis._forges import tokens
 from decisis._forges.addresses import parse_address
 from decisis._forges.protocol import Site
-from decisis._forges.sites import configured_sites, named_sites
+from decisis._forges.sites import check_site_variables, configured_sites, named_sites
 from decisis._knowledge.store.home import Store
 from decisis._knowledge.working import current_library
 from decisis._models.protocol import NoAnswerError
@@ -210,7 +210,11 @@ def _sandbox() -> Iterator[SetupCheck]:
 def _forges(*, online: bool) -> Iterator[SetupCheck]:
     """A site is named by its variable, never by its address."""
     labels = {site: f"the site in {name}" for name, site in named_sites().items()}
-    for site in configured_sites():
+    try:
+        check_site_variables()
+    except InputError as error:
+        yield SetupCheck("forge", Health.WARNING, str(error))
+    for site in dict.fromkeys([*configured_sites(), *labels]):
         label = labels.get(site, site.host)
         variables = tokens.variables_for(site) or [site.forge.token_variable]
         variable = next(filter(_is_set, variables), None)
@@ -225,7 +229,7 @@ def _forges(*, online: bool) -> Iterator[SetupCheck]:
             detail = f"{label}: {variables[0]} is not set; `{login[0]}` is here, and its login was not read"
             yield SetupCheck("forge", Health.ABSENT, detail, "decisis doctor --online")
         else:
-            detail = f"{label}: {variables[0]} is not set; posting and private pull requests need it"
+            detail = f"{label}: {variables[0]} is not set; posting and private {site.forge.pull_noun}s need it"
             yield SetupCheck("forge", Health.ABSENT, detail, f"export {variables[0]}=TOKEN")
 
 

@@ -2,8 +2,9 @@
 
 from pydantic import BaseModel
 
-from decisis._forges.github.common import PermissionData, UserData, repo_path, url_segment
+from decisis._forges.github.common import PermissionData, UserData, repo_path
 from decisis._forges.protocol import RefusedError, Repo, ignoring_status
+from decisis._forges.shapes import url_segment
 from decisis._forges.transport import HttpReply, Transport
 
 

@@ -16,10 +16,8 @@ from decisis._forges.github.common import (
     PullData,
     ReviewData,
     ReviewRequest,
-    Sha,
     pull_path,
     repo_path,
-    url_segment,
 )
 from decisis._forges.protocol import (
     FailedJob,
@@ -35,6 +33,7 @@ from decisis._forges.protocol import (
     ReviewState,
     ignoring_status,
 )
+from decisis._forges.shapes import Sha, url_segment
 from decisis._repo.diff import parse_diff
 
 _MARKER = "<!-- decisis"

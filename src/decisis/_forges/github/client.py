@@ -16,11 +16,9 @@ from decisis._forges.github.common import (
     PullData,
     ReviewData,
     ReviewRequest,
-    Sha,
     UserData,
     pull_path,
     repo_path,
-    url_segment,
 )
 from decisis._forges.protocol import (
     FailedJob,
@@ -35,6 +33,7 @@ from decisis._forges.protocol import (
     Repo,
     ignoring_status,
 )
+from decisis._forges.shapes import Sha, url_segment
 from decisis._forges.transport import Identified
 
 _SEARCH_CAP = 1000

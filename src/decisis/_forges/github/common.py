@@ -2,18 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice, takewhile
 from typing import Annotated, ClassVar
-from urllib.parse import quote
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from decisis._forges import tokens
 from decisis._forges.addresses import from_env
 from decisis._forges.protocol import (
     ClosedPull,
+    ForgeError,
     Issue,
     OnWait,
     Pull,
@@ -26,20 +25,11 @@ from decisis._forges.protocol import (
     Site,
     ignoring_status,
 )
+from decisis._forges.shapes import Sha, Text, Time, url_segment
 from decisis._forges.transport import Identified, Transport
 
 ReviewRequest = tuple[str, PullRef]
 """When a pull request that asks for review was last updated, and which it is."""
-
-
-def _in_utc(text: str) -> str:
-    return text and datetime.fromisoformat(text).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
-Time = Annotated[Text, AfterValidator(_in_utc)]
-# Commit ids go on to git's command line.
-Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
 
 
 class UserData(Identified):
@@ -224,6 +214,12 @@ class CommonClient(ABC):
             return Issue(found.title, found.body)
         return None
 
+    def why_blocks_fail(self, repo: Repo) -> str:
+        return ""
+
+    def set_resolved(self, ref: PullRef, comment: PullComment, *, is_resolved: bool) -> None:
+        raise ForgeError("this forge's REST API cannot resolve a thread.")
+
     def git_header(self) -> str | None:
         return self._http.git_header()
 
@@ -265,10 +261,6 @@ class CommonClient(ABC):
 
     def close(self) -> None:
         self._http.close()
-
-
-def url_segment(name: str) -> str:
-    return "%2E" * len(name) if name in (".", "..") else quote(name, safe="")
 
 
 def repo_path(repo: Repo) -> str:

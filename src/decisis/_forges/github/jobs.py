@@ -5,8 +5,9 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from decisis._forges.github.common import Text, repo_path
+from decisis._forges.github.common import repo_path
 from decisis._forges.protocol import NOT_SHOWN, Annotation, FailedJob, Pull, ignoring_status
+from decisis._forges.shapes import Text
 from decisis._forges.transport import Identified, Transport
 
 _ACTIONS = "github-actions"

@@ -22,8 +22,8 @@ class ItemSource(NamedTuple):
         if self.type == "commit" and self.ref and other.ref:
             return self.ref.startswith(other.ref) or other.ref.startswith(self.ref)
         if self.ref and other.ref:
-            return (self.ref.lstrip("#"), self.path, self._repository_url) == (
-                other.ref.lstrip("#"),
+            return (self.ref.lstrip("#!"), self.path, self._repository_url) == (
+                other.ref.lstrip("#!"),
                 other.path,
                 other._repository_url,
             )

@@ -11,6 +11,7 @@ from decisis._models.protocol import NoAnswerError, Reply, Request
 
 _FORGE_SECRET = re.compile(
     r"(?:^|_)(?:GH|GITHUB|GITEA|FORGEJO|GITLAB|GL|CI|ACTIONS|INPUT)_\w*(?:TOKEN|PAT\b|PASSWORD|JWT)"
+    r"|^CI_REPOSITORY_URL$"
 )
 """The variables that the program does not get. A test checks that this covers the token of every forge."""
 

@@ -165,7 +165,7 @@ class Inbox:
 
 def dismissal_authors(discussion: Discussion) -> dict[str, str]:
     """By a digest of the comment, which an edit changes."""
-    dismissals = (comment for comment in discussion.by_others if DISMISS_COMMAND.search(comment.body))
+    dismissals = (comment for comment in discussion.all_by_others if DISMISS_COMMAND.search(comment.body))
     return {digest(str(comment.id), comment.body)[:12]: comment.author for comment in dismissals}
 
 

@@ -87,7 +87,7 @@ class WatchRecords:
             name = unquote(path.stem)
             if (spelled := str(_load(path).get("pull_request"))).lower() == name:
                 name = spelled
-            full_name, _, number = name.rpartition("#")
+            full_name, _, number = name.rpartition(self.site.forge.pull_sign)
             if number.isdecimal() and 0 < full_name.count("/") < self.site.forge.repo_depth:
                 yield PullRef(Repo(self.site, *full_name.rsplit("/", 1)), int(number))
 

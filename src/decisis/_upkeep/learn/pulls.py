@@ -10,8 +10,8 @@ from decisis._core.config import Config
 from decisis._core.masking.masker import masked
 from decisis._core.text import clip, encodable
 from decisis._findings.similarity import group_by_cause
-from decisis._forges.protocol import ClosedPull, ForgeClient
-from decisis._forges.sites import remotes_of, repos_among
+from decisis._forges.protocol import ClosedPull, Forge, ForgeClient
+from decisis._forges.sites import forge_of_pull, remotes_of, repos_among
 from decisis._forges.tokens import is_token_set
 from decisis._knowledge.document import KnowledgeKind
 from decisis._knowledge.ranking.terms import terms_of
@@ -49,8 +49,12 @@ class StoredComment(NamedTuple):
     """A reviewer opened a thread with it."""
 
     @property
+    def forge(self) -> Forge:
+        return forge_of_pull(self.url)
+
+    @property
     def source(self) -> ItemSource:
-        return ItemSource("pr", f"#{self.number}", url=self.url)
+        return ItemSource("pr", f"{self.forge.pull_sign}{self.number}", url=self.url)
 
 
 def read_pulls(
@@ -68,6 +72,7 @@ def read_pulls(
     if not (repo := next((repo for repo in named if is_token_set(repo.site)), None)):
         result.notes.append("pull requests were not read: no token is set for the site of a remote")
         return
+    result.pull_noun = repo.site.forge.pull_noun
     since = (datetime.now(UTC) - timedelta(days=min(config.pulls_days, 36_500))).strftime("%Y-%m-%dT%H:%M:%SZ")
     with closing(repo.site.connect(lambda seconds, why: progress(f"Waiting {seconds:.0f} s: {why}"))) as forge:
         for pull in forge.closed_since(repo, since, min(config.pulls_count, _MOST_KEPT)):
@@ -85,7 +90,8 @@ def _read_pull(forge: ForgeClient, pull: ClosedPull, workspace: Workspace) -> di
         text = clip(" ".join(paragraphs(masked(encodable(comment.body)))), 700)
         is_remark = comment.author != pull.author and (comment.thread is None or comment.thread not in opened)
         opened.add(comment.thread)
-        if text and not pull.ref.forge.is_bot(comment.author) and "decisis:" not in text.lower():
+        is_by_bot = comment.is_by_bot or pull.ref.forge.is_bot(comment.author)
+        if text and not is_by_bot and "decisis:" not in text.lower():
             url = comment.url if comment.url.startswith(f"{pull.ref.url}#") else pull.ref.url
             rows.append([pull.ref.number, masked(url), masked(comment.path or ""), text, is_remark])
     dismissed = [asdict(finding) for finding in dismissed_on(discussion, forge, pull.ref, workspace)]
@@ -98,13 +104,13 @@ def from_pulls(state: LearnState, code: Codebase) -> Iterator[ItemCandidate]:
     for indices in group_by_cause([comment.text for comment in remarks], threshold=0.45):
         group = list({remarks[index].number: remarks[index] for index in indices}.values())
         if len(group) >= (2 if any(gives_reason(comment.text) for comment in group) else 3):
-            context = f"Reviewers said this on {len(group)} pull requests"
+            context = f"Reviewers said this on {len(group)} {group[0].forge.pull_noun}s"
             yield _candidate(
                 group, CandidateOrigin.REMARK, KnowledgeKind.CONVENTION, group[0].text, context, len(group), code
             )
     for comment in comments:
         if comment.path in code.own_files and (passage := best_passage(comment.text)) and passage.score >= LEAST_SCORE:
-            context = f"From a thread on pull request {comment.number}"
+            context = f"From a thread on {comment.forge.pull_noun} {comment.number}"
             yield _candidate(
                 [comment],
                 CandidateOrigin.THREAD,

@@ -33,7 +33,7 @@ def _blocks(result: LearnResult) -> Iterator[Block]:
 def _headline(result: LearnResult) -> str:
     if result.pending:
         return f"WAITING for {count(len(result.pending), 'answer')}; nothing is proposed yet."
-    nouns = {"commits": "new commit", "files": "file", "pulls": "pull request"}
+    nouns = {"commits": "new commit", "files": "file", "pulls": result.pull_noun}
     read = ", ".join(count(times, nouns[name]) for name, times in result.read.items() if times)
     parts = [
         "INCOMPLETE." if result.failures else "",

@@ -11,7 +11,7 @@ from decisis._core.masking.secrets import is_secret_file
 from decisis._core.scratch import scratch_folder
 from decisis._core.text import clip, decode, lines_of
 from decisis._forges.protocol import ForgeClient, ForgeError, Pull, PullRef
-from decisis._forges.sites import remotes_of, repo_of_clone
+from decisis._forges.sites import FORGES, remotes_of, repos_among
 from decisis._forges.tokens import token_for
 from decisis._knowledge.formats.outline import ProseBlock
 from decisis._repo.codebase import Codebase
@@ -34,7 +34,6 @@ _MOST_SHOWN = 3
 _MOST_READ = 150
 _MOST_LINES = 5
 _MOST_PULLS = 4
-_PULL = re.compile(r"\(#(\d{1,9})\)\s*$|^Merge pull request #(\d{1,9})\b")
 _MOST_STEPS = 12
 _LEAST_SIMILARITY = 0.6
 _COMMITTER = {f"GIT_{who}_{what}": "decisis" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
@@ -76,8 +75,7 @@ def pull_requests_behind(
     """Of the commits among `sources`. A site is asked only if the user has a token for it."""
     if not (commits := [source for source in sources if source.kind is SourceKind.COMMIT]):
         return []
-    repo = repo_of_clone(remotes_of(repository))
-    if not repo or not token_for(repo.site):
+    if not (repo := next((repo for repo in repos_among(remotes_of(repository)) if token_for(repo.site)), None)):
         if any(commit.pull_request for commit in commits):
             gaps.notes.append("Pull requests were not read: no remote is on a site for which a token is set.")
         return []
@@ -90,7 +88,7 @@ def pull_requests_behind(
                 if pull and pull.ref not in found:
                     found[pull.ref] = _pull_as_source(forge, pull, commit, question, mask)
     except ForgeError as error:
-        gaps.failures.append(f"Pull requests could not be read: {mask(str(error))}")
+        gaps.failures.append(f"{repo.site.forge.pull_noun.capitalize()}s could not be read: {mask(str(error))}")
     return list(found.values())
 
 
@@ -120,8 +118,8 @@ def _explanations(body: str) -> list[ProseBlock]:
 
 
 def _as_source(commit: Commit, reason: str, question: Question, mask: Masker) -> FoundSource:
-    subject, _, body = mask(commit.message).partition("\n")
-    pull = _PULL.search(subject)
+    subject, _, body = (message := mask(commit.message)).partition("\n")
+    number, name = _pull_named_in(message)
     passages = [passage for passage in _explanations(body) if passage.text not in subject]
     return FoundSource(
         SourceKind.COMMIT,
@@ -132,8 +130,18 @@ def _as_source(commit: Commit, reason: str, question: Question, mask: Masker) ->
         commit=commit.id,
         author=mask(commit.author),
         date=commit.date,
-        pull_request=int(pull[1] or pull[2]) if pull else None,
+        pull_request=number,
+        pull_name=name,
     )
+
+
+def _pull_named_in(message: str) -> tuple[int | None, str]:
+    """Its number, and what its forge calls it. Where `#12` is an issue, a subject may well end in one."""
+    for forge in sorted(FORGES, key=lambda forge: forge.pull_sign == "#"):
+        if found := re.search(forge.merge_message, message):
+            number = int(next(filter(None, found.groups())))
+            return number, f"{forge.pull_noun} {forge.pull_sign}{number}"
+    return None, ""
 
 
 def _pull_as_source(
@@ -144,7 +152,7 @@ def _pull_as_source(
     remarks = [
         passage._replace(text=f"{comment.author}: {passage.text}")
         for comment in forge.comments(pull.ref)
-        if not comment.author.endswith("[bot]") and "decisis:" not in comment.body
+        if not (comment.is_by_bot or comment.is_internal) and "decisis:" not in comment.body
         for passage in message_passages(mask(comment.body))
         if gives_reason(passage.text) and question.coverage(passage.text) >= 0.3
     ]
@@ -157,6 +165,7 @@ def _pull_as_source(
         tuple(quote for quote in quotes if quote not in commit.quotes),
         author=pull.author,
         pull_request=pull.ref.number,
+        pull_name=pull.ref.forge.pull_noun,
         url=pull.ref.url,
     )
 

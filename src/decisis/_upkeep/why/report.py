@@ -17,7 +17,6 @@ _HEADINGS = {
     SourceKind.KNOWLEDGE: "Knowledge",
     SourceKind.COMMENT: "Comments",
     SourceKind.COMMIT: "Commits",
-    SourceKind.PULL: "Pull requests",
 }
 
 
@@ -30,8 +29,8 @@ def _blocks(why: WhyResult) -> Iterator[Block]:
     yield Code([(str(line.line), line.text) for line in why.code])
     yield from failures_and_pending(why.failures, why.pending)
     yield bullet_section("Answer", (_claim(claim, why) for claim in why.claims))
-    for kind, sources in groupby(why.sources, lambda source: source.kind):
-        yield Section(_HEADINGS[kind], [Sources([_quoted(source) for source in sources])])
+    for heading, sources in groupby(why.sources, _heading):
+        yield Section(heading, [Sources([_quoted(source) for source in sources])])
     yield bullet_section(
         "Dropped from the answer", (f"{claim.text} ({claim.reason})" for claim in why.rejected[:_MOST_DROPPED])
     )
@@ -40,6 +39,10 @@ def _blocks(why: WhyResult) -> Iterator[Block]:
         yield Paragraph(how_to_answer(why.run))
     elif not (why.sources or why.failures):
         yield Paragraph("Try the code's own words, or a PATH:LINE. `decisis record` saves what you find out.")
+
+
+def _heading(source: FoundSource) -> str:
+    return _HEADINGS.get(source.kind) or f"{source.pull_name.capitalize()}s"
 
 
 def _headline(why: WhyResult) -> str:
@@ -66,6 +69,12 @@ def _quoted(source: FoundSource) -> QuotedSource:
     return QuotedSource(source.ref, source.title, source.status_note, source.byline, quotes)
 
 
+def _source_json(source: FoundSource) -> dict[str, Any]:
+    fields = asdict(source) | {"quotes": [quote._asdict() for quote in source.quotes]}
+    del fields["pull_name"]
+    return fields
+
+
 def _as_json(why: WhyResult) -> dict[str, Any]:
     return {
         "schema": "decisis.why.v1",
@@ -74,7 +83,7 @@ def _as_json(why: WhyResult) -> dict[str, Any]:
         "query": why.query,
         "code": [line._asdict() for line in why.code],
         "claims": [claim._asdict() for claim in why.claims],
-        "sources": [asdict(each) | {"quotes": [quote._asdict() for quote in each.quotes]} for each in why.sources],
+        "sources": list(map(_source_json, why.sources)),
         "rejected": [claim._asdict() for claim in why.rejected],
         "notes": why.notes,
         "failure": "; ".join(why.failures) or None,

@@ -41,6 +41,8 @@ class FoundSource:
     date: str | None = None
     pull_request: int | None = None
     url: str | None = None
+    pull_name: str = ""
+    """In its forge's words: for a commit such as `pull request #12`, and for a pull request the noun alone."""
 
     @property
     def status_note(self) -> str:
@@ -55,7 +57,7 @@ class FoundSource:
 
     @property
     def byline(self) -> str:
-        pull = f"pull request #{self.pull_request}" if self.pull_request and self.kind is SourceKind.COMMIT else ""
+        pull = self.pull_name if self.kind is SourceKind.COMMIT else ""
         return " · ".join(filter(None, [self.date, self.author, pull, self.reason]))
 
 
