@@ -1,8 +1,13 @@
-"""The GitLab stand-in follows the rules in GitLab's source, as python-gitlab, a client of the real one, sees them."""
+"""The GitLab stand-in follows the rules in GitLab's source, and serves two real clients: python-gitlab and glab."""
+
+import json
+import os
+import subprocess
 
 import pytest
 from gitlab import Gitlab, GitlabError
 
+from support import outer
 from support.gitlab_state import BOT, DEVELOPER
 
 LINES = [f"line {number}\n" for number in range(1, 31)]
@@ -127,7 +132,8 @@ def test_a_thread_is_answered_edited_resolved_and_deleted(gitlab, number, merge_
     def as_(who):
         return project_of(gitlab, who).mergerequests.get(number, lazy=True)
 
-    assert status_of(as_("reporter").discussions.update, thread.id, {"resolved": False}) == 403
+    own = as_("reporter").discussions.create({"body": "And the tax?"})
+    assert status_of(as_("reporter").discussions.update, own.id, {"resolved": True}) == 403
     assert status_of(as_("author").discussions.update, thread.id, {"resolved": False}) == 200
     assert status_of(as_("author").notes.delete, answer.id) == 403
     merge_request.notes.delete(answer.id)
@@ -195,7 +201,7 @@ def test_what_each_token_may_do(gitlab, number):
     assert statuses(private_token=gitlab.token("outsider")) == [404] * 4
     assert statuses(private_token=gitlab.token("guest")) == [403, 404, 404, 404]
     gitlab.home.is_private = False
-    assert statuses() == [200, 401, 401, 401]
+    assert statuses() == statuses(private_token=gitlab.token(scope="job")) == [200, 401, 401, 401]
     assert statuses(private_token="revoked") == [401] * 4
     assert statuses(private_token=gitlab.token("outsider")) == [200] * 4
 
@@ -260,3 +266,63 @@ def test_a_wrong_request_fails_as_in_gitlab(gitlab, number, path, status, error)
         client(gitlab).http_get(path)
     assert len(gitlab.violations) == (error == "404 Not Found")
     gitlab.violations.clear()
+
+
+@pytest.fixture
+def glab(repo, gitlab, number, home):
+    """It looks for no update and sends no telemetry. Its proxy for any other host is the stand-in, which would tell."""
+    host, config = gitlab.web.removeprefix("http://"), home / "glab/config.yml"
+    config.parent.mkdir()
+    config.touch(0o600)
+    config.write_text(json.dumps({"host": host, "hosts": {host: {"api_protocol": "http", "api_host": host}}}))
+    environment = os.environ | {"GLAB_CONFIG_DIR": str(config.parent), "GITLAB_HOST": gitlab.web, "NO_COLOR": "1"}
+    environment |= {"GLAB_CHECK_UPDATE": "false", "GLAB_SEND_TELEMETRY": "false"}
+    environment |= {"HTTP_PROXY": gitlab.web, "HTTPS_PROXY": gitlab.web}
+    program = outer.program("glab")
+
+    def run(*args, stdin="", fails=False):
+        options = {"cwd": repo.root, "env": environment, "input": stdin, "capture_output": True, "text": True}
+        done = subprocess.run([program, *map(str, args)], **options)
+        assert bool(done.returncode) == fails, done.stderr
+        return done.stdout
+
+    yield run
+    assert {each.headers["host"] for each in gitlab.requests} == {host}
+
+
+def test_glab_lists_views_and_diffs(repo, gitlab, number, glab):
+    gitlab.open_pulls(repo, "feature", 44)
+    gitlab.say(number, "maintainer", "Which audit?")
+    second_page = json.loads(glab("mr", "list", "--page", 2, "--output", "json"))
+    assert [each["iid"] for each in second_page] == list(range(15, 0, -1))
+    rows = glab("api", "projects/:fullpath/merge_requests?per_page=20", "--paginate", "--output", "ndjson")
+    assert [json.loads(row)["iid"] for row in rows.splitlines()] == list(range(45, 0, -1))
+    view = glab("mr", "view", number, "--comments")
+    assert all(each in view for each in ("Round the totals", "For the audit.", "maintainer", "Which audit?"))
+    diff = glab("mr", "diff", number)
+    assert "-line 3\n+new a\n+new b\n" in diff and "--- old.txt\n+++ new.txt\n" in diff
+
+
+def test_glab_comments_resolves_and_approves(gitlab, number, glab):
+    path = f"projects/:fullpath/merge_requests/{number}"
+    position = json.loads(glab("api", path))["diff_refs"] | {"position_type": "text"}
+
+    def post(line, **options):
+        body = {"body": "Why?", "position": position | {"old_path": "a.txt", "new_path": "a.txt", "new_line": line}}
+        as_json = ["--input", "-", "--header", "Content-Type: application/json"]
+        return glab("api", f"{path}/discussions", *as_json, stdin=json.dumps(body), **options)
+
+    assert "must be a valid line code" in post(5, fails=True)
+    glab("mr", "note", "resolve", number, json.loads(post(3))["id"])
+    glab("mr", "note", number, "--message", "Thanks.")
+    glab("mr", "approve", number)
+    assert [(each["line"], each["resolved"]) for each in gitlab.inline(number)] == [(3, True)]
+    assert [each["body"] for each in gitlab.conversation(number)] == ["Thanks."]
+    assert [each["state"] for each in gitlab.reviews(number)] == ["approved"]
+
+
+def test_glab_waits_out_a_rate_limit_and_reads_a_log(gitlab, number, glab):
+    job = gitlab.add_job(gitlab.start_pipeline(number), "test", trace="a.txt:3: wrong\n")
+    gitlab.throttle(seconds=1)
+    assert "a.txt:3: wrong" in glab("ci", "trace", job.id)
+    assert gitlab.throttled

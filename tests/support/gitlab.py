@@ -259,7 +259,8 @@ class GitLab(StandIn):
 
     def resolve(self, number, comment, who, resolved=True):
         with self.lock:
-            notes.resolve(self, self.home.pulls[number].discussions[comment["thread"]], who, resolved)
+            pull = self.home.pulls[number]
+            notes.resolve(self, pull, pull.discussions[comment["thread"]], who, resolved)
 
     def start_pipeline(self, number, source="merge_request_event", sha=None):
         """For the head, in the source project. `source` may be `push`, or `parent_pipeline` for a child."""

@@ -164,6 +164,12 @@ def approvals(asked):
     }
 
 
+@endpoint("GET", MERGE_REQUEST + "/approval_state", public=True)
+def approval_rules(_):
+    """The stand-in is the Community Edition, which lacks this route."""
+    raise RefusalError(404, error="404 Not Found")
+
+
 @endpoint("POST", MERGE_REQUEST + "/approve", {"sha": str})
 def approve(asked):
     pull = asked.pull

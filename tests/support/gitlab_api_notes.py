@@ -100,8 +100,9 @@ def delete_note(asked):
     parent.notes.remove(_own_note(asked, parent))
 
 
-@_on_both("GET", "/discussions", PAGING)
+@_on_both("GET", "/discussions", PAGING | {"sort": str})
 def list_discussions(asked):
+    """Always oldest first: glab sends `sort`, and GitLab ignores it."""
     parent = _parent(asked)
     threads = [_readable(asked, parent, each) for each in parent.discussions.values()]
     return Listing(threads, lambda each: entities.discussion(asked.hub, parent, each) if each else None)
@@ -127,8 +128,9 @@ def reply(asked):
     return _written(asked, parent, notes.reply(asked.hub, parent, asked.user, asked["body"], _thread(asked, parent)))
 
 
-def _may_resolve(asked, parent, note):
-    return asked.user in (note.author, parent.author) or parent.project.role(asked.user) >= DEVELOPER
+def _may_resolve(asked, parent):
+    """Having started a thread is not enough to resolve it."""
+    return asked.user == parent.author or parent.project.role(asked.user) >= DEVELOPER
 
 
 @_on_both("PUT", _THREAD + "/notes/:note_id", {"body": str, "resolved": bool})
@@ -140,16 +142,16 @@ def edit_or_resolve_note(asked):
     if asked["body"] is not None:
         raise RefusalError(400, error="body, resolved are mutually exclusive")
     note = _note(asked, parent := _parent(asked))
-    authorize(_may_resolve(asked, parent, note))
+    authorize(asked.user == note.author or _may_resolve(asked, parent))
     if note.is_system or not note.type:
         raise RefusalError(400, "400 Bad request - Note is not resolvable")
-    notes.resolve(asked.hub, [note], asked.user, asked["resolved"])
+    notes.resolve(asked.hub, parent, [note], asked.user, asked["resolved"])
     return entities.note(asked.hub, parent, note)
 
 
 @_on_both("PUT", _THREAD, {"resolved": Required(bool)})
 def resolve_discussion(asked):
     thread = _thread(asked, parent := _parent(asked))
-    authorize(thread[0].type and _may_resolve(asked, parent, thread[0]))
-    notes.resolve(asked.hub, thread, asked.user, bool(asked["resolved"]))
+    authorize(thread[0].type and _may_resolve(asked, parent))
+    notes.resolve(asked.hub, parent, thread, asked.user, bool(asked["resolved"]))
     return entities.discussion(asked.hub, parent, thread)

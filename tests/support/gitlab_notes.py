@@ -18,8 +18,7 @@ _QUICK_ACTIONS = """
     remove_reviewer reopen request_review reviewer shrug spend submit_review subscribe tableflip target_branch title
     todo unapprove unassign unassign_reviewer unlabel unlock unsubscribe
 """
-_INLINE_CODE = r"`[^`]+?`"
-_COMMAND = re.compile(rf"{_INLINE_CODE}|^/({'|'.join(_QUICK_ACTIONS.split())})(?: [^\n]*)?(?:\s*\n|$)", re.M | re.I)
+_CODE_OR_COMMAND = re.compile(rf"(?ims)`.+?`|^/({'|'.join(_QUICK_ACTIONS.split())})(?: [^\n]*)?(?:\s*\n|$)")
 _TEXT_POSITION = ("base_sha", "start_sha", "head_sha", "old_path", "new_path", "position_type")
 _RANGE_END = {"line_code", "type", "old_line", "new_line"}
 _SERVER_ERROR = "500 Internal Server Error"
@@ -35,7 +34,7 @@ def quick_actions(body):
 
     tokens = MarkdownIt().enable("table").parse("".join(lines)) if re.search(r"^/", body, re.M) else []
     for start, end in reversed([each.map for each in tokens if each.type == "paragraph_open" and not each.level]):
-        lines[start:end] = [_COMMAND.sub(take, "".join(lines[start:end]))]
+        lines[start:end] = [_CODE_OR_COMMAND.sub(take, "".join(lines[start:end]))]
     return "".join(lines).rstrip(), commands
 
 
@@ -170,10 +169,12 @@ def edit(hub, parent, who, note, body):
     return note if note.body else parent.notes.remove(note)
 
 
-def resolve(hub, notes, who, is_resolved):
+def resolve(hub, parent, notes, who, is_resolved):
     for note in notes:
         if not note.is_system and bool(note.resolved_by) != is_resolved:
             note.resolved_by, note.resolved_at = (who, hub.now()) if is_resolved else (None, None)
+    if is_resolved and all(each.resolved_by for each in parent.notes if each.type and not each.is_system):
+        store(hub, parent, who, "resolved all threads", is_system=True)
 
 
 def follow_push(hub, pull, before, who):
@@ -189,7 +190,7 @@ def follow_push(hub, pull, before, who):
             link = f"/{pull.project.path}/-/merge_requests/{pull.iid}/diffs?diff_id={pull.versions[-1].id}"
             text = f"changed this line in [version {len(pull.versions)} of the diff]({link})"
             if pull.project.settings["resolve_outdated_diff_discussions"]:
-                resolve(hub, thread, who, True)
+                resolve(hub, pull, thread, who, True)
             store(hub, pull, who, text, is_system=True, **_in_thread(thread[0]))
             continue
         for note in thread:

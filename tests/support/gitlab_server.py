@@ -15,7 +15,6 @@ from support.gitlab_state import REPORTER
 from support.stand_in import Request, serve_git
 
 _GIT = re.compile(r"/(.+?)(?:\.git)?/(info/refs|git-upload-pack)")
-_UNAUTHORIZED = "401 Unauthorized"
 _TEXT = {"Content-Type": "text/plain"}
 
 
@@ -130,18 +129,18 @@ def _api(hub, request, url):
 
 def _grant(hub, request, endpoint):
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-    personal, bearer = request.headers.get("private-token"), bearer if scheme.lower() == "bearer" else None
-    # Where a job token is of no use, its header is not even read.
-    job = request.headers.get("job-token") if endpoint.takes_job_token else None
-    secret = personal or bearer or job
-    if not secret and endpoint.is_public:
+    bearer = bearer if scheme.lower() == "bearer" else None
+    job_tokens = {secret for secret, grant in hub.tokens.items() if grant.scope == "job"}
+    # A job's token in the wrong header, or on a route that takes none, counts as no token.
+    personal = request.headers.get("private-token") or bearer
+    personal = None if personal in job_tokens else personal
+    job = (request.headers.get("job-token") or bearer) if endpoint.takes_job_token else None
+    if not (personal or job) and endpoint.is_public:
         return None
-    grant = hub.tokens.get(secret)
-    is_job = grant and grant.scope == "job"
-    if not grant or (is_job and (personal or not endpoint.takes_job_token)) or (secret == job and not is_job):
-        raise RefusalError(401, _UNAUTHORIZED)
+    if not (grant := hub.tokens.get(personal) if personal else job in job_tokens and hub.tokens[job]):
+        raise RefusalError(401, "401 Unauthorized")
     scopes = ["api", "read_api"] if request.method == "GET" else ["api"]
-    if not is_job and grant.scope not in scopes:
+    if personal and grant.scope not in scopes:
         description = "The request requires higher privileges than provided by the access token."
         raise RefusalError(403, error="insufficient_scope", error_description=description, scope=" ".join(scopes))
     return grant

@@ -76,6 +76,8 @@ class Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(size := int(headers.get("content-length", 0)))
         if len(raw) < size:  # The client was killed between its headers and its body.
             return
+        if headers.get("transfer-encoding") == "chunked":
+            raw = b"".join(iter(self._read_chunk, b""))
         request = hub.parse(self.command, self.path, headers, raw)
         with hub.lock:
             hub.requests.append(request)
@@ -84,7 +86,11 @@ class Handler(BaseHTTPRequestHandler):
             reply = hub.respond(request, self.path, raw)
         self._send(*((fault.status, fault.headers, fault.body) if fault else reply))
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _serve  # noqa: N815
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_CONNECT = _serve  # noqa: N815
+
+    def _read_chunk(self):
+        size = int(self.rfile.readline() or b"0", 16)
+        return self.rfile.read(size + len(b"\r\n"))[:size]
 
     def _send(self, status, headers, data):
         if status == HANG_UP:
