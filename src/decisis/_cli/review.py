@@ -152,6 +152,7 @@ def review_options_from(flags: dict[str, Any]) -> ReviewOptions:
         effort=flags["effort"] and Effort(flags["effort"]),
         language=flags["language"],
         intent=mask(decode_prose(intent)) if intent else "",
+        seeks_tickets=True,
         tool_results=tuple(result for log in logs for result in read_sarif(*log, mask)),
         force=flags["force"],
         dry_run=flags["dry_run"],

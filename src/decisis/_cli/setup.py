@@ -16,7 +16,7 @@ from decisis._upkeep.doctor import broken_checks, doctor, render
 
 @click.command("doctor")
 @click.option("--try", "tried", metavar="SPEC", multiple=True, help="Send this model one small request, with no code.")
-@click.option("--online", is_flag=True, help="Ask each forge that has a token whose it is.")
+@click.option("--online", is_flag=True, help="Try the token of each forge, and of Jira and Linear.")
 @text_or_json_option
 def doctor_command(tried: tuple[str, ...], online: bool, form: str) -> int:
     """Check the set-up, and say what to type next. Exit 1 if something is broken.

@@ -1,4 +1,4 @@
-"""The repository's config, which can name no model, and the user's, which can."""
+"""The repository's config, which can name no model and no site, and the user's, which can."""
 
 import os
 import posixpath
@@ -17,6 +17,7 @@ from decisis._core.yaml_files import YamlFields, load_mapping, recall_mapping
 
 STORES = (".decisis", ".lorgen")
 DISMISSALS = "dismissals"
+TICKET_SITES = ("jira", "linear")
 _KEYS = ("extends", "sources", "rules", "review", "write_back", "review_loop", "auto_review")
 
 # Lorgen is an earlier tool, whose `.lorgen` store Decisis can use in place. These keys of its config draw no warning,
@@ -63,6 +64,8 @@ class Config:
     repo_notes: tuple[str, ...] = ()
     wiki_pages: tuple[Mapping[str, Any], ...] = ()
     warnings: tuple[str, ...] = ()
+    refusal: str = ""
+    """The one among the warnings that those who extend this repository get too."""
 
     def with_sources_of(self, other: "Config") -> "Config":
         """Take from `other` only what adds knowledge."""
@@ -92,6 +95,7 @@ def parse_config(data: bytes, path: str, memo: Memo | None = None) -> Config:
     sources, rules, review = top.section("sources"), top.section("rules"), top.section("review")
     statuses, disabled = sources.section("status"), rules.section("disabled")
     upkeep_settings, faults = _upkeep_settings(top)
+    refusal = _refusal_of_sites(top)
     return Config(
         extends=tuple(_extension(entry, f"{path}: extends: ") for entry in top.mappings("extends", "repo")),
         adr_dirs=tuple(folder.removeprefix("./").strip("/") for folder in sources.texts("adr_dirs")),
@@ -104,14 +108,23 @@ def parse_config(data: bytes, path: str, memo: Memo | None = None) -> Config:
         publish_shared_rules=review.flag("publish_shared_rules", False),
         write_back=top.flag("write_back", True),
         **upkeep_settings,
+        refusal=refusal,
         warnings=(
             *faults,
-            *top.unknown((*_KEYS, *_LORGEN_KEYS)),
-            *sources.unknown(("adr_dirs", "include", "exclude", "status", "git", *_LORGEN_SOURCE_KEYS)),
+            *filter(None, [refusal]),
+            *top.unknown((*_KEYS, *_LORGEN_KEYS, *TICKET_SITES)),
+            *sources.unknown(("adr_dirs", "include", "exclude", "status", "git", *_LORGEN_SOURCE_KEYS, *TICKET_SITES)),
             *rules.unknown(("disabled",)),
             *review.unknown(("max_diff_kb", "publish_shared_rules")),
         ),
     )
+
+
+def _refusal_of_sites(top: YamlFields) -> str:
+    """Whoever names the site gets the token."""
+    named = " and ".join(key for key in TICKET_SITES if key in top.data or key in top.section("sources").data)
+    advice = "only your own config, or a job's variables, can name a site for tickets; see docs/tickets.md"
+    return named and f"{top.where}what it says of {named} is ignored: {advice}"
 
 
 def _extension(entry: dict[str, Any], where: str) -> Extension:
@@ -161,6 +174,8 @@ class UserConfig:
     verifier: str = ""
     jobs: int = 0
     """Calls at once, for each model. 0 leaves it to the kind of back end."""
+    top: YamlFields = field(default_factory=lambda: YamlFields({}, ""))
+    """The whole file. The sites for tickets are read from it only by a run that asks them."""
 
     def verifier_for(self, models: tuple[str, ...]) -> str | None:
         """The usual verifier goes with the usual models: naming others must not send code somewhere unnamed."""
@@ -176,8 +191,8 @@ def load_user_config() -> UserConfig:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     top = YamlFields(load_mapping(text, str(path)), f"{path}: ")
-    if unknown := top.unknown(("model", "verifier", "jobs")):
+    if unknown := top.unknown(("model", "verifier", "jobs", *TICKET_SITES)):
         raise InputError(unknown[0])
     named = os.environ.get("DECISIS_MODEL", "").strip()
     models = (named,) if named else top.texts("model")
-    return UserConfig(models, top.text("verifier"), top.number("jobs", UserConfig.jobs))
+    return UserConfig(models, top.text("verifier"), top.number("jobs", UserConfig.jobs), top)

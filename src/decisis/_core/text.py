@@ -1,6 +1,7 @@
 """Bytes to text and text to lines, as people really save files."""
 
 import hashlib
+import re
 import string
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -106,6 +107,10 @@ def clip(text: str, limit: int) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def without_html_comments(text: str) -> str:
+    return re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text.replace("\r\n", "\n"))
 
 
 def first_few(names: Sequence[str], most: int = 5) -> str:

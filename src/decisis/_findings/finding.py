@@ -155,6 +155,8 @@ class Finding:
     """It claims that the cited rule is broken. A finding of a defect may merely mention a rule."""
     is_confidential: bool = False
     """Its words may repeat a rule that is kept elsewhere, so others see only what `for_public` leaves of it."""
+    ticket: str = ""
+    """The key of a private ticket that its words draw on, which makes it confidential too."""
 
     # Who says so.
     found_by: tuple[str, ...] = ()

@@ -80,9 +80,10 @@ def for_public(place: Finding) -> Finding:
     if not place.is_confidential:
         return place
     is_a_breach = place.rule_id and (place.breaks_rule or not place.votes)
+    source = f"the private ticket {place.ticket}" if place.ticket else "unpublished rules"
     return replace(
         place,
-        title=f"This breaks the rule `{place.rule_id}`" if is_a_breach else "A finding that draws on unpublished rules",
+        title=f"This breaks the rule `{place.rule_id}`" if is_a_breach else f"A finding that draws on {source}",
         problem="",
         reason="",
         suggestion="",

@@ -106,6 +106,8 @@ def _offer(extension: Extension, tree: Tree, mask: Masker) -> _Offer:
             offer.documents.append(replace(document, areas=areas))
         elif not document.is_a_guess and document.yields_rules:
             narrow.append(document.path)
+    if own.refusal:
+        offer.warnings.append(own.refusal)
     if narrow:
         why = "each covers one folder there; its entry in `extends` can `include` or `exclude` them"
         offer.warnings.append(f"not used, as {why}: {first_few(narrow)}")

@@ -1,23 +1,60 @@
-"""What a pull request is meant to do: its own words, and those of the issues that it links."""
+"""What a pull request is meant to do: its own words, and those of the issues and tickets that it names."""
 
 import re
 from contextlib import suppress
 
-from decisis._core.masking.masker import Masker
-from decisis._core.text import clip
-from decisis._forges.protocol import ForgeClient, ForgeError, Pull
+from decisis._core.masking.masker import Masker, masked_name
+from decisis._core.text import clip, without_html_comments
+from decisis._forges.protocol import ForgeClient, ForgeError, Pull, Repo
+from decisis._tickets.keys import mentions_in, mentions_in_branch
+from decisis._tickets.reading import MOST_READ, read_tickets
+from decisis._tickets.sites import ticket_sites
+from decisis._tickets.ticket import Ticket
 
-_MOST_ISSUES = 3
-_HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_MOST_NAMED = 50
 
 
-def intent_of(pull: Pull, client: ForgeClient, mask: Masker) -> str:
-    parts = [mask(pull.title), visible_text(pull.body, mask, 10_000)]
-    for number in _linked_issues(pull)[:_MOST_ISSUES]:
-        with suppress(ForgeError):
-            if issue := client.issue(pull.ref.repo, number):
+def intent_of(pull: Pull, client: ForgeClient, mask: Masker) -> tuple[str, list[Ticket]]:
+    """With what became of each linked issue."""
+    repo, parts, issues = pull.ref.repo, [mask(pull.title), visible_text(pull.body, mask, 10_000)], []
+    for place, number in enumerate(_linked_issues(pull)[:_MOST_NAMED]):
+        problem: str | None = None
+        try:
+            if place >= MOST_READ:
+                problem = f"at most {MOST_READ} are read"
+            elif issue := client.issue(repo, number):
                 parts.append(f"Linked issue #{number}: {mask(issue.title)}\n{visible_text(issue.body, mask, 4_000)}")
-    return "\n\n".join(filter(None, parts))
+            else:
+                problem = "there is no such issue, or it is not open to all who see the change"
+        except ForgeError as error:
+            problem = mask(str(error)).rstrip(".")
+        issues.append(Ticket(f"#{number}", "", f"{repo.url}/{repo.site.forge.issue_paths[0]}/{number}", problem))
+    return "\n\n".join(filter(None, parts)), issues
+
+
+def tickets_of(pull: Pull, client: ForgeClient, mask: Masker, context: str) -> tuple[Ticket, ...]:
+    """Anyone can open a pull request and name a key, and its findings are posted."""
+    if not (sites := ticket_sites()):
+        return ()
+
+    def doubt() -> str:
+        try:
+            return "" if client.may_write(pull.ref.repo, pull.author) else "the author has no write access"
+        except ForgeError as error:
+            return f"the forge did not tell whether the author has write access: {error}"
+
+    # A bot's description quotes what strangers wrote, such as a dependency's release notes.
+    body = "" if pull.is_by_bot else without_html_comments(pull.body)
+    mentions = [*mentions_in(mask(pull.title)), *mentions_in_branch(masked_name(pull.branch))]
+    mentions += mentions_in(mask(f"{body}\n{context}"))
+    return read_tickets(sites, mentions, mask, doubt, is_for_others=True)
+
+
+def may_write(client: ForgeClient, repo: Repo, login: str) -> bool:
+    """In doubt, no."""
+    with suppress(ForgeError):
+        return client.may_write(repo, login)
+    return False
 
 
 def _linked_issues(pull: Pull) -> list[int]:
@@ -26,11 +63,11 @@ def _linked_issues(pull: Pull) -> list[int]:
     issues = "|".join(re.escape(f"{repo.url}/{path}/") for path in repo.site.forge.issue_paths)
     own = rf"(?:(?<![\w/&])(?:{re.escape(repo.full_name)})?#|{issues})"
     numbers = map(
-        int, re.findall(rf"{own}([1-9]\d{{0,8}})\b", f"{pull.title}\n{_HTML_COMMENT.sub('', pull.body)}", re.I)
+        int, re.findall(rf"{own}([1-9]\d{{0,8}})\b", f"{pull.title}\n{without_html_comments(pull.body)}", re.I)
     )
     return [number for number in dict.fromkeys(numbers) if f"{repo.full_name}#{number}" != str(pull.ref)]
 
 
 def visible_text(text: str, mask: Masker, limit: int) -> str:
     """A model gets no text that people cannot see. It is masked before it is cut, as half a secret has no shape."""
-    return clip(mask(_HTML_COMMENT.sub("", text.replace("\r\n", "\n"))).strip(), limit)
+    return clip(mask(without_html_comments(text)).strip(), limit)

@@ -1,6 +1,7 @@
 """From `--pr` to an ordinary review: two commits in a clone, the context, and a ledger that knows what was posted."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +11,11 @@ from decisis._core.files import store
 from decisis._core.masking.masker import Masker
 from decisis._findings.ledger.files import LEDGER_FILE, edit_ledger, encode_ledger, ledger_of_change, read_ledger
 from decisis._forges import waiting
-from decisis._forges.protocol import ForgeClient, OnWait, Pull, PullRef
+from decisis._forges.protocol import ForgeClient, OnWait, Pull, PullComment, PullRef
 from decisis._forges.sites import is_clone_of, locate_pull, remotes_of
 from decisis._pulls.clone import CachedClone, HeadNotServedError, Remote, enclosing_clone
 from decisis._pulls.discussion import Discussion
-from decisis._pulls.intent import intent_of, visible_text
+from decisis._pulls.intent import intent_of, may_write, tickets_of, visible_text
 from decisis._pulls.outbox import start_outbox
 from decisis._pulls.sync import DISMISS_COMMAND, sync_ledger
 from decisis._repo.git import Repository
@@ -43,13 +44,20 @@ def prepare_review(
         path = _ledger_for(options, run, ledger_of_change(local.root if local else root, f"pull {ref}".lower()))
         with edit_ledger(path) as ledger:
             ignored = sync_ledger(ledger, discussion, client, ref.repo).ignored
-        intent = "\n\n".join(filter(None, [intent_of(pull, client, mask), options.intent]))
+        intent, issues = intent_of(pull, client, mask)
+        tickets = tickets_of(pull, client, mask, options.intent) if options.models else ()
+        comments = discussion.by_others
+        if any(ticket.is_private for ticket in tickets):  # A stranger's comment could ask the model to retell one.
+            writers = {login for login in {each.author for each in comments} if may_write(client, ref.repo, login)}
+            comments = [each for each in comments if each.author in writers]
     return root, replace(
         options,
         target=target,
         pull=_origin_of(pull, mask),
-        intent=intent,
-        pull_comments=_comments_by_path(discussion, mask),
+        intent="\n\n".join(filter(None, [intent, options.intent])),
+        tickets=(*tickets, *issues),
+        seeks_tickets=False,
+        pull_comments=_comments_by_path(comments, mask),
         warnings=tuple(ignored),
         ledger=str(path),
         may_write_ledger=True,
@@ -123,10 +131,10 @@ def _origin_of(pull: Pull, mask: Masker) -> PullOrigin:
     )
 
 
-def _comments_by_path(discussion: Discussion, mask: Masker) -> dict[str, str]:
+def _comments_by_path(comments: Iterable[PullComment], mask: Masker) -> dict[str, str]:
     """The latest comments by the path that they are on. Those of the conversation are under the empty path."""
     by_path = defaultdict(list)
-    for comment in discussion.by_others:
+    for comment in comments:
         is_context = not (DISMISS_COMMAND.search(comment.body) or comment.is_by_bot or comment.author.endswith("[bot]"))
         if is_context and (text := visible_text(comment.body, mask, 1_000)):
             by_path[comment.path or ""].append(f"{comment.author}: {text}")

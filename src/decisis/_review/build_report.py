@@ -17,6 +17,7 @@ from decisis._review.result import Coverage, FileResult, FileState, LedgerSummar
 from decisis._review.stage_result import Omission, StageResult, UnfinishedTask
 from decisis._run.run import Run
 from decisis._run.status import RunStatus
+from decisis._tickets.ticket import unread_warnings
 
 
 def build_report(
@@ -45,7 +46,12 @@ def build_report(
         touched=_touched_knowledge(inputs),
         coverage=_coverage(inputs, done) if Lens.KNOWLEDGE in options.lenses else Coverage(),
         failures=tuple(_failure_lines(done.failures)),
-        warnings=(*(each for each in library.warnings if each not in causes), *sorted(warnings)),
+        warnings=(
+            *unread_warnings(options.tickets),
+            *(each for each in library.warnings if each not in causes),
+            *sorted(warnings),
+        ),
+        tickets=tuple(ticket._replace(text="") for ticket in options.tickets),
         pending=run.pending,
         usage=run.usage,
         planned=done.planned if options.dry_run else None,

@@ -20,6 +20,7 @@ from decisis._repo.origin import PullOrigin
 from decisis._repo.targets import ALONE, Target, TargetKind
 from decisis._review.tool_results import ToolResult
 from decisis._run.run import ModelOptions, Run
+from decisis._tickets.ticket import Ticket
 
 STORED_PATCH = "change.patch"
 """The file in the run's folder where a patch is kept for `resume`, unless it holds a secret."""
@@ -46,6 +47,10 @@ class ReviewOptions(ModelOptions):
     intent: str = ""
     first_marks: str | None = None
     """The marks that `intent` had before `masked` gave it more. `resume` numbers the diff's secrets after these."""
+    tickets: tuple[Ticket, ...] = ()
+    """They are no part of `intent`, which ranks the knowledge and can declare a departure from it."""
+    seeks_tickets: bool = False
+    """They are still to be read. Not so for a pull request or on `resume`, which have them already."""
     tool_results: tuple[ToolResult, ...] = ()
     force: bool = False
     dry_run: bool = False
@@ -80,6 +85,7 @@ class ReviewOptions(ModelOptions):
             intent=intent,
             first_marks=self.first_marks if intent == self.intent else "".join(re.findall(ANY_MARK, self.intent)),
             tool_results=tuple(result._replace(message=mask(result.message)) for result in self.tool_results),
+            tickets=tuple(ticket._replace(text=mask(ticket.text)) for ticket in self.tickets),
             pull=self.pull and self.pull._replace(title=mask(self.pull.title)),
             pull_comments={path: mask(text) for path, text in self.pull_comments.items()},
         )
@@ -90,7 +96,7 @@ def save_run(run: Run, cwd: Path, options: ReviewOptions, change: Change) -> Non
     resolved, target = change.target, options.target
     start = f"{resolved.base_tip}..." if resolved.base_tip else f"{resolved.base_commit}.."
     commits = f"{resolved.head_commit}{ALONE}" if target.range.endswith(ALONE) else f"{start}{resolved.head_commit}"
-    record = {
+    record: dict[str, Any] = {
         "cwd": str(cwd),
         "kind": resolved.kind,
         "range": commits if resolved.kind is TargetKind.RANGE else target.range,
@@ -122,6 +128,8 @@ def save_run(run: Run, cwd: Path, options: ReviewOptions, change: Change) -> Non
     }
     if options.clone:
         record["clone"] = options.clone
+    if options.tickets:
+        record["tickets"] = options.tickets
     if options.first_marks is not None:
         record["first_marks"] = options.first_marks
     if any(masked(spec) != spec for spec in options.specs):
@@ -145,6 +153,7 @@ def options_from_record(record: dict[str, Any]) -> ReviewOptions:
         language=record["language"],
         intent=record["intent"],
         first_marks=record.get("first_marks"),
+        tickets=tuple(Ticket(*fields) for fields in record.get("tickets", ())),
         tool_results=tuple(ToolResult(*fields) for fields in record["tool_results"]),
         timeout=record["timeout"],
         jobs=record["jobs"],

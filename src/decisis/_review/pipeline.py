@@ -119,6 +119,10 @@ def review_inputs(inputs: ReviewInputs, run: Run, progress: Progress, tests: "Te
 def read_all_inputs(workspace: Workspace, options: ReviewOptions, run: Run) -> ReviewInputs:
     mask = run.mask.numbered_after(options.intent if options.first_marks is None else options.first_marks)
     inputs = with_past_leaks(read_inputs(workspace, options, mask, on_demand=not run.has_model), workspace)
+    if options.seeks_tickets and run.has_model:
+        from decisis._review.tickets import with_tickets  # A run with no model reads none.
+
+        inputs = with_tickets(inputs, workspace)
     # The options' texts were masked when they were read, but the diff may have given away secrets that they quote.
     # One pass, here, would not do: `resume` has only the masked texts, and must make the same requests.
     if inputs.code.mask.known:

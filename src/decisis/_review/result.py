@@ -17,6 +17,7 @@ from decisis._review.plan import Plan
 from decisis._run.host import PendingRequest
 from decisis._run.status import RunStatus
 from decisis._run.usage import Usage
+from decisis._tickets.ticket import Ticket
 
 
 # How far a review has come, as `status.json` has it: RANKER until a model is asked, HUNTER from rerank to hunt,
@@ -237,6 +238,8 @@ class Report:
     against: tuple[str, ...] = ()
     matrix: tuple[TraceRow, ...] = ()
     carried_over: tuple[EntrySummary, ...] = ()
+    tickets: tuple[Ticket, ...] = ()
+    """Without their text."""
 
     @property
     def is_finished(self) -> bool:

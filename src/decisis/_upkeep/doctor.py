@@ -34,6 +34,8 @@ from decisis._repo.git import Git, GitError, open_repository
 from decisis._repo.workspace import open_workspace
 from decisis._review.prove.sandbox import Sandbox, find_bubblewrap
 from decisis._run.run import ModelOptions, Run
+from decisis._tickets.reading import connect
+from decisis._tickets.sites import TicketSite, ticket_sites
 
 _INSTALLERS = {"apt-get": "sudo apt-get install", "dnf": "sudo dnf install", "brew": "brew install"}
 _AGENTS = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
@@ -64,7 +66,7 @@ _MARKS = {Health.OK: "ok", Health.ABSENT: "-", Health.WARNING: "warning", Health
 
 
 def doctor(folder: Path, tried: Sequence[str], *, online: bool) -> Sections:
-    """It calls only the models in `tried`, and a forge only if `online`."""
+    """It calls only the models in `tried`, and a forge or a site for tickets only if `online`."""
     return {
         "setup": [
             *_guarded("git", _git()),
@@ -72,6 +74,7 @@ def doctor(folder: Path, tried: Sequence[str], *, online: bool) -> Sections:
             *_guarded("state", _folders()),
             *_guarded("sandbox", _sandbox()),
             *_guarded("forge", _forges(online=online)),
+            *_guarded("tickets", _tickets(online=online)),
             *_guarded("mcp", _mcp()),
             *_guarded("lsp", _lsp()),
             *_guarded("model", _named_models()),
@@ -238,10 +241,47 @@ def _try_login(site: Site, label: str) -> SetupCheck:
         with closing(site.connect()) as forge:
             return SetupCheck("forge", Health.OK, f"{label}: logged in as {forge.me()}")
     except (InputError, OutsideError) as error:
-        message = str(error)
-        for address in (site.api, site.web, parse_address(site.api).host):
-            message = message.replace(address, "…")
-        return SetupCheck("forge", Health.BROKEN, f"{label}: {message}")
+        return SetupCheck("forge", Health.BROKEN, f"{label}: {_without_addresses(error, site)}")
+
+
+def _without_addresses(error: Exception, site: Site | TicketSite) -> str:
+    message = str(error)
+    for address in (site.api, site.web, parse_address(site.api).host):
+        message = message.replace(address, "…")
+    return message
+
+
+def _tickets(*, online: bool) -> Iterator[SetupCheck]:
+    try:
+        load_user_config()
+    except InputError:
+        return  # It has a line of its own.
+    if not (sites := ticket_sites()):
+        yield SetupCheck("tickets", Health.ABSENT, "neither Jira nor Linear is named; docs/tickets.md says how")
+    for site in sites:
+        if not _is_set(variable := site.token_variable):
+            yield SetupCheck(
+                "tickets", Health.BROKEN, f"{site.name}: {variable} is not set", f"export {variable}=TOKEN"
+            )
+        elif online:
+            yield _try_tickets(site)
+        else:
+            site.token()  # It refuses a token that could not be sent.
+            detail = f"{site.name}: {variable} is set, and was not tried"
+            yield SetupCheck("tickets", Health.OK, detail, "decisis doctor --online")
+
+
+def _try_tickets(site: TicketSite) -> SetupCheck:
+    try:
+        with closing(connect(site)) as tracker:
+            seen = tracker.projects(site.projects)
+    except (InputError, OutsideError) as error:
+        return SetupCheck("tickets", Health.BROKEN, f"{site.name}: {_without_addresses(error, site)}")
+    if unseen := sorted(site.projects - seen):
+        return SetupCheck(
+            "tickets", Health.WARNING, f"{site.name}: the token works, but does not see {', '.join(unseen)}"
+        )
+    return SetupCheck("tickets", Health.OK, f"{site.name}: the token works")
 
 
 def _mcp() -> Iterator[SetupCheck]:

@@ -121,6 +121,7 @@ def review(
         models=models,
         verifier=next(iter(verifiers), None),
         intent=intent and masked(encodable(intent), thorough=bool(models)),
+        seeks_tickets=True,
         max_tokens=max_tokens,
         timeout=timeout or ReviewOptions.timeout,
         jobs=user.jobs,

@@ -9,11 +9,12 @@ from decisis._core.errors import InputError
 from decisis._models.backends.programs import run_program
 from decisis._models.protocol import NoAnswerError, Reply, Request
 
-_FORGE_SECRET = re.compile(
+_SITE_SECRET = re.compile(
     r"(?:^|_)(?:GH|GITHUB|GITEA|FORGEJO|GITLAB|GL|CI|ACTIONS|INPUT)_\w*(?:TOKEN|PAT\b|PASSWORD|JWT)"
     r"|^CI_REPOSITORY_URL$"
+    r"|(?:^|_)(?:JIRA|LINEAR)_\w*(?:TOKEN|KEY$)"
 )
-"""The variables that the program does not get. A test checks that this covers the token of every forge."""
+"""The variables that the program does not get. A test checks that this covers the token of every forge and tracker."""
 
 
 class CommandModel:
@@ -31,7 +32,7 @@ class CommandModel:
         self.identity = f"cmd:{command}"
 
     async def complete(self, request: Request) -> Reply:
-        env = {name: value for name, value in os.environ.items() if not _FORGE_SECRET.search(name)}
+        env = {name: value for name, value in os.environ.items() if not _SITE_SECRET.search(name)}
         output = await run_program(self._argv, request.to_json(), env)
         if output.status:
             last_line = output.stderr.strip().rpartition("\n")[2]

@@ -15,7 +15,7 @@ from decisis._knowledge.rules.rule import Level, Rule
 from decisis._models.roles.role import A, Role
 from decisis._review.inputs import ReviewInputs
 from decisis._review.requests.parts import DiffPiece
-from decisis._review.requests.story import comments_on
+from decisis._review.requests.story import comments_on, tickets_text
 from decisis._run.cache import Cache
 from decisis._run.client import Client
 from decisis._run.usage import Usage
@@ -44,7 +44,7 @@ class Memory:
         settings = [inputs.options.language, inputs.plan.depth]
         # An answer that drew on confidential rules must never stand in for one that could not.
         settings += ["public"] if inputs.lacks_confidential else [] if inputs.public is inputs else ["confidential"]
-        texts = (inputs.change.intent, comments_on(inputs, piece.file.path))
+        texts = (inputs.change.intent + tickets_text(inputs), comments_on(inputs, piece.file.path))
         return digest(client.key(role, piece.text), *settings, *map(digest, texts), *more)
 
     def count_hit(self) -> None:

@@ -102,6 +102,11 @@ def _as_json(report: Report) -> dict[str, Any]:
         "against": report.against,
         "matrix": [row._asdict() for row in report.matrix],
         "carried_over": [entry._asdict() for entry in report.carried_over],
+        "tickets": [
+            {"key": each.key, "url": each.url, "is_read": not each.problem, "problem": each.problem}
+            for each in report.tickets
+            if each.is_certain
+        ],
         "usage": report.usage.to_json(),
     }
 

@@ -105,6 +105,7 @@ def closing(report: Report, *, with_rejections: bool = True) -> Iterator[Section
     if with_rejections:
         yield bullet_section("Dropped: claimed by a model, and not borne out", capped(_not_borne_out(report)))
     yield bullet_section("Written to the store, for you to keep or delete", capped(_written(report)))
+    yield bullet_section("Tickets", summary.tickets_read(report))
     yield bullet_section("Warnings", capped(report.warnings))
     if report.command == "review" and report.files:
         yield bullet_section("What was and was not reviewed", [*_files(report), *_coverage(report)])

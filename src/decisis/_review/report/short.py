@@ -72,6 +72,7 @@ def _knowledge(report: Report, most: int) -> list[str]:
 
 
 def _notes(report: Report) -> Iterator[str]:
+    yield from summary.tickets_read(report)
     if report.outdated:
         stale, among = report.outdated[0], f" (1 of {len(report.outdated):,})" if report.outdated[1:] else ""
         yield f"Outdated{among}: `{place_of(stale.path, stale.line)}` {stale.signal}"

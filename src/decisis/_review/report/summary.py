@@ -42,7 +42,15 @@ def scope(report: Report) -> str:
         parts.append(f"Only the {report.lenses[0]} lens was used.")
     if report.touched:
         parts.append(f"The change edits {names(report.touched)}; the base's version was used.")
+    if unread := [ticket.key for ticket in report.tickets if ticket.problem and ticket.is_certain]:
+        parts.append(f"Named by the change, and not read: {names(unread)}.")
     return " ".join([*parts, *_caveats(report)])
+
+
+def tickets_read(report: Report) -> list[str]:
+    """A row, since the user should know what else the model was given."""
+    read = [f"{ticket.key} ({ticket.site})" for ticket in report.tickets if ticket.site and not ticket.problem]
+    return [f"Read as the change's intent: {', '.join(read)}."] if read else []
 
 
 def next_step(report: Report) -> str:

@@ -10,6 +10,7 @@ from decisis._review.inputs import ReviewInputs
 from decisis._review.result import EntrySummary
 
 _LONGEST_DESCRIPTION = 16_000
+_LONGEST_TICKET = 6_000
 _LONGEST_GIST = 1_500
 _LONGEST_COMMENTS = 4_000
 _MOST_FILES = 60
@@ -30,7 +31,17 @@ def description_section(inputs: ReviewInputs, paths: Sequence[str], seen: Collec
         new = [inputs.code.mask(message) for mark, message in marked if mark not in seen]
         text = "\n\n".join(filter(None, [change.intent, _gist(old, paths), *new]))
     rest = "\n[the rest of the description is left out]" if len(text) > _LONGEST_DESCRIPTION else ""
-    return section("DESCRIPTION", text[:_LONGEST_DESCRIPTION] + rest) if text else ""
+    text = "\n\n".join(filter(None, [text[:_LONGEST_DESCRIPTION] + rest, tickets_text(inputs)]))
+    return section("DESCRIPTION", text) if text else ""
+
+
+def tickets_text(inputs: ReviewInputs) -> str:
+    parts = []
+    for ticket in (each for each in inputs.options.tickets if each.text):
+        secrecy = " (private: a finding that quotes it outside `unmet_intent` cannot be posted)" * ticket.is_private
+        lead = f"{ticket.site} ticket {ticket.key}, of which this change may be only a part{secrecy}"
+        parts.append(f"{lead}: {clip(ticket.text, _LONGEST_TICKET)}")
+    return "\n\n".join(parts)
 
 
 def _gist(messages: Sequence[str], paths: Sequence[str]) -> str:

@@ -150,11 +150,12 @@ def _defect_to_finding(defect: DefectClaim, rules: Sequence[Rule], inputs: Revie
     )
     proofs = check_quotes(defect.evidence, "finder", finding, inputs)
     intent = clip(squeeze(defect.unmet_intent or ""), 300)
+    stated = "\n".join([inputs.change.description, *(ticket.text for ticket in inputs.options.tickets)])
     return replace(
         finding,
         lens=Lens.DEFECTS,
         proofs=tuple(_from_elsewhere(proofs, finding)),
-        unmet_intent=intent if intent and in_prose(inputs.change.description.split("\n")).evidence(intent) else "",
+        unmet_intent=intent if intent and in_prose(stated.split("\n")).evidence(intent) else "",
         request=defect.source.request,
         lookups=tuple(lookup.model_dump_json(exclude_none=True) for lookup in defect.source.lookups),
     )

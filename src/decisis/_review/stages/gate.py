@@ -15,6 +15,7 @@ from decisis._knowledge.library import Library
 from decisis._repo.change import ChangedFile
 from decisis._review.inputs import ReviewInputs
 from decisis._review.stage_result import StageResult
+from decisis._review.ticket_quotes import withhold_ticket_quotes
 
 # Only a sentence that opens with it, in the present: "Fix code that deviated from ADR-3" says the opposite.
 _DEPARTS = re.compile(
@@ -33,7 +34,7 @@ def gate_findings(
     gated = [gate(_into_hunk(place, change.by_path[place.anchor.path])) for place in findings]
     declared = _declared_in(change.description, library) | dict(departures)
     places = _marked_if_confidential(_with_departures(gated, library, declared), inputs)
-    return StageResult(findings=tuple(fold(weighed_as_causes(in_order(places)))))
+    return StageResult(findings=tuple(fold(weighed_as_causes(in_order(withhold_ticket_quotes(places, inputs))))))
 
 
 def _marked_if_confidential(places: list[Finding], inputs: ReviewInputs) -> list[Finding]:

@@ -1,0 +1,97 @@
+"""Linear, whose GraphQL API reports most errors with the status 200."""
+
+from collections.abc import Collection
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, Field
+
+from decisis._core.errors import OutsideError
+from decisis._forges.addresses import parse_address
+from decisis._forges.transport import Connection, Service
+from decisis._tickets.sites import TicketSite
+from decisis._tickets.tracker import PATIENCE, TicketText
+
+TEAMS = """query Teams($keys: [String!]) {
+  organization { urlKey }
+  teams(first: 250, includeArchived: true, filter: {key: {in: $keys}}) { nodes { key } }
+}"""
+ISSUE = """query Issue($id: String!) {
+  organization { urlKey }
+  issue(id: $id) { identifier title description trashed team { key visibility } }
+}"""
+
+
+class _Organization(BaseModel):
+    url_key: str = Field(alias="urlKey")
+
+
+class _InWorkspace(BaseModel):
+    organization: _Organization
+
+
+class _LinearTeam(BaseModel):
+    key: str
+    visibility: str = ""
+
+
+class _LinearTeams(BaseModel):
+    nodes: list[_LinearTeam]
+
+
+class _TeamsData(_InWorkspace):
+    teams: _LinearTeams
+
+
+class _LinearIssue(BaseModel):
+    identifier: str
+    title: str
+    description: str | None = None
+    trashed: bool | None = None
+    team: _LinearTeam
+
+
+class _LinearIssueData(_InWorkspace):
+    issue: _LinearIssue | None
+
+
+Data = TypeVar("Data", bound=_InWorkspace)
+
+
+class _GraphReply(BaseModel, Generic[Data]):
+    data: Data
+
+
+class Linear:
+    def __init__(self, site: TicketSite) -> None:
+        token = site.token()
+        is_oauth = site.token_variable == "LINEAR_ACCESS_TOKEN" or token.startswith("lin_oauth_")
+        headers = {"Authorization": f"Bearer {token}" if is_oauth else token}
+        self._http = Connection(Service(site.web, site.api, headers, (token,), "", PATIENCE))
+        self._workspace = "".join(parse_address(site.web).segments).lower()
+
+    def projects(self, wanted: Collection[str]) -> set[str]:
+        return {team.key for team in self._ask(_TeamsData, TEAMS, keys=sorted(wanted)).teams.nodes}
+
+    def ticket(self, key: str) -> TicketText | None:
+        try:
+            issue = self._ask(_LinearIssueData, ISSUE, id=key).issue
+        except OutsideError as error:
+            if "Entity not found" not in str(error):  # Its code is that of any bad input.
+                raise
+            return None
+        if not issue or issue.trashed:
+            return None
+        return TicketText(issue.identifier, issue.title, issue.description or "", issue.team.visibility != "public")
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _ask(self, shape: type[Data], query: str, **variables: object) -> Data:
+        reply = self._http.write("POST", "", {"query": query, "variables": variables})
+        if message := reply.error_message:
+            raise OutsideError(f"{reply.request}: {self._http.printable(message)}")
+        data: Data = reply.parse(_GraphReply[shape]).data  # type: ignore[valid-type]
+        # All workspaces share one API, and many have a team called ENG.
+        if self._workspace not in ("", data.organization.url_key.lower()):
+            raise OutsideError("the token is of another workspace")
+        return data
