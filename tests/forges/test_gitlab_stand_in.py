@@ -170,6 +170,16 @@ def test_lists_come_in_pages(repo, gitlab, number):
     assert asked.references["full"] == "acme/pay/eu/shop!7"
 
 
+def test_a_long_patch_is_left_out_of_the_diffs_but_takes_comments(repo, gitlab, number):
+    gitlab.push(repo.commit({"long.txt": "a line of some length\n" * 1000}), "feature")
+    merge_request = project_of(gitlab).mergerequests.get(number)
+    files = client(gitlab).http_list(f"/projects/{gitlab.home.id}/merge_requests/{number}/diffs")
+    assert [(each["new_path"], each["diff"]) for each in files if each["collapsed"]] == [("long.txt", "")]
+    version = merge_request.diffs.get(merge_request.diffs.list()[0].id)
+    assert any(each["diff"].startswith("@@ -0,0 +1,1000 @@") for each in version.diffs)
+    assert status_of(comment, merge_request, None, 1000, "long.txt", "long.txt") == 200
+
+
 def test_a_page_is_cut_before_internal_notes_are_dropped(gitlab, number):
     gitlab.say(number, "maintainer", "Between us.", internal=True)
     gitlab.say(number, "author", "For all.")

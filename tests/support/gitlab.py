@@ -9,7 +9,7 @@ import re
 import time
 from datetime import UTC, datetime, timedelta
 
-from decisis._forges import protocol, sites
+from decisis._forges import gitlab, protocol
 
 from support import gitlab_notes as notes
 from support.gitlab_positions import merge_base
@@ -47,6 +47,7 @@ class GitLab(StandIn):
         """The seconds in `pauses` count as having passed. `sub_path` is such as `/gitlab`."""
         super().__init__()
         self.sub_path, self.web = sub_path, self.origin + sub_path
+        self.site = protocol.Site(gitlab.GitLab(), self.web, f"{self.web}/api/v4")
         self.external_origin = self.origin
         """The address that the site believes it has, and writes in its links."""
         self.page_size, self.most_counted = 100, 10_000
@@ -55,10 +56,6 @@ class GitLab(StandIn):
         self.groups = {self.owner: inherited | {"reporter": REPORTER, "guest": GUEST}}
         self._folder, self._pauses, self._ids = folder, pauses, itertools.count(1001)
         self._now = datetime(2026, 1, 1, tzinfo=UTC)
-
-    @property
-    def site(self):
-        return next(each for each in sites.FORGES if each.name == self.kind).site_at(self.web)
 
     @property
     def repo(self):
@@ -106,8 +103,8 @@ class GitLab(StandIn):
         self.home = self._host(f"{owner}/{name}", private)
         self.home.members = {"author": DEVELOPER, BOT: DEVELOPER}
         repo.git("push", "-q", str(self.home.folder), "main")
-        set_origin(repo, f"{self.web}/{self.home.path}.git")
-        return self.repo if any(each.name == self.kind for each in sites.FORGES) else None
+        set_origin(repo, self.repo.clone_url)
+        return self.repo
 
     def _host(self, path, private):
         if not self.find_project(path):

@@ -55,7 +55,7 @@ def _listed(asked, pulls, scope):
     return Listing(pulls, partial(view, asked.hub))
 
 
-@endpoint("GET", "/merge_requests", _LIST, public=True)
+@endpoint("GET", "/merge_requests", _LIST | {"non_archived": bool}, public=True)
 def list_everywhere(asked):
     if not asked.user and asked["scope"] != "all":
         raise RefusalError(401, "401 Unauthorized")
@@ -63,7 +63,7 @@ def list_everywhere(asked):
     return _listed(asked, pulls, asked["scope"] or "created_by_me")
 
 
-@endpoint("GET", "/groups/:id/merge_requests", _LIST, public=True)
+@endpoint("GET", "/groups/:id/merge_requests", _LIST | {"non_archived": bool}, public=True)
 def list_in_group(asked):
     found(asked["id"] in asked.hub.groups, "Group")
     projects = [each for each in asked.hub.projects if each.path.startswith(f"{asked['id']}/")]
@@ -105,7 +105,13 @@ def _files(pull, refs):
 
 @endpoint("GET", MERGE_REQUEST + "/diffs", PAGING, public=True)
 def diffs(asked):
-    return Listing(_files(asked.pull, asked.pull.refs), entities.diff, largest_page=30)
+    """As before 19.2: a long patch has no text, nor has any after 100 files or 5,000 lines. A version has them all."""
+    views, lines = [], 0
+    for file in _files(asked.pull, asked.pull.refs):
+        is_long = len(file.text.encode()) >= entities.LARGEST_PATCH // 10
+        views.append(entities.diff(file, is_collapsed=is_long or len(views) >= 100 or lines > 5000))
+        lines += views[-1]["diff"].count("\n")
+    return Listing(views, dict, largest_page=30)
 
 
 @endpoint("GET", MERGE_REQUEST + "/raw_diffs", public=True)

@@ -38,8 +38,9 @@ def list_users(asked):
     return Listing(names, partial(entities.user, asked.hub))
 
 
-@endpoint("GET", "/users/:user_id")
+@endpoint("GET", "/users/:user_id", public=True)
 def get_user(asked):
+    authorize(asked.user)
     return entities.full_user(asked.hub, found(_name(asked["user_id"]), "User"))
 
 

@@ -3,6 +3,8 @@
 from support.gitlab_state import BOTS, DEVELOPER, user_id
 from support.stand_in import git
 
+LARGEST_PATCH = 200 * 1024
+
 
 def time(value):
     return value and value.strftime("%Y-%m-%dT%H:%M:%S.000Z")
@@ -128,11 +130,13 @@ def version(pull, it):
     return {"id": it.id, "created_at": time(it.created_at), "merge_request_id": pull.id, "state": "collected"} | shas
 
 
-def diff(it):
+def diff(it, is_collapsed=False):
+    is_too_large = len(it.text.encode()) >= LARGEST_PATCH
+    text = {"diff": "" if is_collapsed or is_too_large else it.text, "too_large": is_too_large}
     flags = {"new_file": it.status == "A", "renamed_file": it.status == "R", "deleted_file": it.status == "D"}
     modes = {name: mode.lstrip("0") or "0" for name, mode in zip(("a_mode", "b_mode"), it.modes, strict=True)}
     paths = {"old_path": it.old_path, "new_path": it.new_path}
-    return {"diff": it.text, "collapsed": False, "too_large": False, "generated_file": False} | paths | modes | flags
+    return text | {"collapsed": is_collapsed and not is_too_large, "generated_file": False} | paths | modes | flags
 
 
 def commit(hub, home, sha):

@@ -38,7 +38,7 @@ class FileChange:
 @cache
 def changes(folder, old, new, paths=()):
     """With `paths`, git sees only those files: a rename of which one name is missing is an addition or a deletion."""
-    diff = ["--literal-pathspecs", "diff", "-M", "-U3", "--no-color", "--no-ext-diff"]
+    diff = ["--literal-pathspecs", "diff", "-M30%", "-U3", "--no-color", "--no-ext-diff"]
     fields = iter(git(folder, *diff, "--raw", "-z", old, new, "--", *paths).split("\0")[:-1])
     patch = git(folder, *diff, old, new, "--", *paths)
     # A file that changes its type has two parts under one header.

@@ -7,7 +7,7 @@ import re
 import traceback
 from dataclasses import dataclass
 from email.utils import formatdate
-from urllib.parse import parse_qsl, unquote, urlencode
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from support import gitlab_api_jobs, gitlab_api_merges, gitlab_api_notes, gitlab_api_projects  # noqa: F401
 from support.gitlab_routing import ENDPOINTS, Asked, Listing, RefusalError, checked
@@ -62,7 +62,7 @@ def respond(hub, request, target, raw):
         return 404, {"Content-Type": "text/html"}, b"<!DOCTYPE html><title>Not Found</title>"
     try:
         with hub.lock:
-            return _throttled(hub, request) or _api(hub, request, hub.external_origin + target)
+            return _throttled(hub, request) or _api(hub, request, hub.origin + target)
     except RefusalError as refusal:
         return refusal.status, refusal.headers, refusal.data
     except Exception:  # noqa: BLE001
@@ -156,7 +156,7 @@ def _page(asked, listing, given):
     # A link repeats every parameter, even those of the path.
     query = {name + "[]" * isinstance(value, list): value for name, value in given.items()}
     query.setdefault("per_page", 20)
-    link = asked.url.partition("?")[0]
+    link = asked.hub.external_origin + urlsplit(asked.url).path
     links = {rel: urlencode(sorted((query | {"page": to}).items()), doseq=True) for rel, to in pages.items() if to}
     headers = {
         "X-Page": page,
