@@ -310,6 +310,17 @@ def test_a_command_that_is_the_model_inherits_no_token(branch, tmp_path):
     assert "of-a-site" not in (tmp_path / "env").read_text()
 
 
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_nor_does_an_agents_cli(branch, tmp_path, agent, monkeypatch):
+    monkeypatch.setattr("decisis._run.client._PAUSES", (0, 0))
+    os.environ.update(JIRA_API_TOKEN="of-a-site", LINEAR_API_KEY="of-a-site", LINEAR_ACCESS_TOKEN="of-a-site")
+    (script := tmp_path / agent).write_text(f"#!/bin/sh\nenv >> {tmp_path}/env\nexit 1\n")
+    script.chmod(0o755)
+    os.environ["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+    assert branch.review("--model", agent).code == 3
+    assert "of-a-site" not in (tmp_path / "env").read_text()
+
+
 def test_in_ci_a_branch_of_unknown_authors_gets_no_ticket(jira, branch, server):
     jira.name_it()
     os.environ["CI"] = "true"
@@ -342,6 +353,20 @@ def test_nor_has_an_author_whose_access_is_unknown_nor_a_review_with_no_model(ji
     assert pull.review("--model", "none").json["tickets"] == [] and jira.calls == []
     github.fail_next("GET", "/permission$", 403)
     assert "did not tell whether the author" in pull.review().json["warnings"][0] and jira.asked == []
+
+
+def test_the_posted_summary_says_that_the_site_was_down(jira, repo, github, server):
+    jira.name_it()
+    jira.faults = [Answer("", 502)] * 2
+    pull = propose(repo, github)
+    assert "502" in pull.review().json["warnings"][0]
+    assert pull.send().code == 0 and "Jira could not be asked" in pull.summary and jira.origin not in pull.summary
+
+
+def test_a_bots_description_names_no_ticket(jira, repo, github, server):
+    jira.name_it(any_author="true")
+    propose(repo, github, body="Release notes: OPS-1", author="renovate[bot]").review()
+    assert jira.asked == ["SHOP-12"]
 
 
 def test_a_linked_issue_that_fails_or_is_over_the_cap_is_named(repo, github, server):

@@ -257,7 +257,8 @@ def _tickets(*, online: bool) -> Iterator[SetupCheck]:
     except InputError:
         return  # It has a line of its own.
     if not (sites := ticket_sites()):
-        yield SetupCheck("tickets", Health.ABSENT, "neither Jira nor Linear is named; docs/tickets.md says how")
+        detail = "your config names neither `jira` nor `linear`; docs/tickets.md says how"
+        yield SetupCheck("tickets", Health.ABSENT, detail, _edit_command(config_dir() / "config.yaml"))
     for site in sites:
         if not _is_set(variable := site.token_variable):
             yield SetupCheck(
