@@ -158,9 +158,9 @@ def gitea(gitea_server, pauses):
         yield gitea
 
 
-@pytest.fixture(params=["github", "gitea"])
+@pytest.fixture(params=["github", "gitea", "gitlab"])
 def forge(request):
-    """Each of the two in turn."""
+    """Each in turn."""
     return request.getfixturevalue(request.param)
 
 

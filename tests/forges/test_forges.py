@@ -1,4 +1,4 @@
-"""Each method of the protocol, against the GitHub stand-in and against a real Gitea."""
+"""Each method of the protocol, against the stand-ins for GitHub and GitLab, and against a real Gitea."""
 
 import os
 from contextlib import closing
@@ -59,7 +59,7 @@ def test_git_fetches_a_private_fork_with_the_header_only(forge, change, client, 
     assert (pull.is_from_fork, pull.is_draft, pull.body) == (True, True, "")
     assert may_send_token_to(forge.site, pull.clone_url)
     os.environ["GIT_TERMINAL_PROMPT"] = "0"
-    clone, fetch = Repo.create(tmp_path / "clone"), ["fetch", pull.clone_url, f"refs/pull/{number}/head"]
+    clone, fetch = Repo.create(tmp_path / "clone"), ["fetch", pull.clone_url, pull.ref.head_ref]
     with pytest.raises(AssertionError, match="Username"):
         clone.git(*fetch)
     clone.git("-c", f"http.extraHeader={client.git_header()}", *fetch)
@@ -118,7 +118,8 @@ def test_comments_are_posted_and_edited(forge, ref, client):
         ("reviewer", "Second 認証", None),
         ("reviewer", "New", "pay.py"),
     ]
-    assert forge.conversation(ref.number)[1] == {"id": mine.id, "author": "reviewer", "body": "Second 認証"}
+    stored = forge.conversation(ref.number)[1]
+    assert (stored["id"], stored["author"], stored["body"]) == (mine.id, "reviewer", "Second 認証")
     assert mine.created_at.endswith("Z")
 
 
@@ -156,7 +157,8 @@ def test_the_queue_holds_what_asks_for_a_review(forge, change, ref, client, team
     forge.request_review(draft, team), forge.request_review(ref.number, team)
     assert list(client.asking_for_review([ref.repo, ref.repo])) == list(client.asking_for_review([])) == [ref]
     forge.approve(ref.number)
-    assert list(client.asking_for_review([ref.repo])) == []
+    # On GitLab, a reviewer stays one.
+    assert list(client.asking_for_review([ref.repo])) == [ref] * (forge.kind == "gitlab")
     assert [each.state for each in client.reviews(ref)] == [ReviewState.APPROVED]
 
 
@@ -167,7 +169,7 @@ def test_a_read_only_token_reads_and_is_refused_a_write(forge, ref):
 
 
 def test_a_wrong_token_is_refused_and_not_shown(forge):
-    os.environ["GITHUB_TOKEN" if forge.kind == "github" else "GITEA_TOKEN"] = "wrong-secret"
+    os.environ[f"{forge.kind.upper()}_TOKEN"] = "wrong-secret"
     with closing(forge.site.connect()) as client, pytest.raises(RefusedError, match="401") as caught:
         client.me()
     assert "wrong-secret" not in str(caught.value)

@@ -51,7 +51,7 @@ def has_ended(pid):
 
 def test_the_program_gets_the_request_and_neither_a_shell_nor_forge_tokens(breaking, program, tmp_path):
     tokens = ["GH_TOKEN", "GITHUB_TOKEN", "GITEA_TOKEN", "GH_ENTERPRISE_TOKEN", "CI_JOB_TOKEN", "ACTIONS_RUNTIME_TOKEN"]
-    tokens += [forge.token_variable for forge in FORGES]
+    tokens += [forge.token_variable for forge in FORGES] + ["CI_REPOSITORY_URL"]
     os.environ.update(dict.fromkeys([*tokens, "MY_MODEL_KEY"], "x"))
     model = program(
         f"""

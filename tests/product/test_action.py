@@ -15,8 +15,9 @@ from support.gitea_server import locked
 from support.github import ACTION
 from support.outer import ROOT
 from support.planted import change, plant_base, script_replies
+from support.pulls import Proposal
 from support.repo import Repo, everything_under
-from support.samples import BREACH, CROWDED, MONEY, MONEY_PATH, WITH_CHECK, ZEBRA, adr, claim, rule
+from support.samples import BREACH, CROWDED, MONEY, MONEY_PATH, WITH_CHECK, ZEBRA, adr, claim, confirm, rule
 from support.server import Raw
 
 EXAMPLES = ROOT / "examples/workflows"
@@ -334,6 +335,27 @@ def test_the_gitlab_recipe(venv, repo, server, tmp_path):
     assert run("decisis", **request, OPENAI_API_KEY="", OPENAI_BASE_URL="") == (2, [])
     assert run("decisis", **request) == (0, [("pay.py", "critical")])
     assert ZEBRA in server.asked("compare")[-1].input
+
+
+def test_the_gitlab_template(venv, gitlab, repo, server, tmp_path):
+    """With the job's own variables. Its `before_script` is not run either."""
+    job, project = load(EXAMPLES / "gitlab/review.gitlab-ci.yml")["decisis-review"], tmp_path / "project"
+    pull = Proposal.open(repo, gitlab, {"pay.py": BREACH}, base={MONEY_PATH: MONEY}, private=True)
+    repo.git("clone", "-q", "--no-checkout", "--depth=1", f"file://{repo.root}", str(project))
+    variables = gitlab.job_variables(pull.number) | {"DECISIS_VENV": str(venv), "CI_PROJECT_DIR": str(project)}
+    origin = gitlab.repo.clone_url.replace("://", f"://gitlab-ci-token:{variables['CI_JOB_TOKEN']}@")
+    Repo(project).git("remote", "set-url", "origin", origin)
+    server.on(compare=lambda request: {"findings": [claim(request)]}, verify=confirm)
+    del os.environ["GITLAB_URL"]
+
+    def run(**more):
+        environment = job["variables"] | dict(os.environ) | variables | more
+        return subprocess.run(["bash", "-ec", "\n".join(job["script"])], cwd=project, env=environment).returncode
+
+    assert run(GITLAB_TOKEN="") == run(GITLAB_TOKEN=variables["CI_JOB_TOKEN"]) == 2 and not server.asked("compare")
+    assert run(DECISIS_SEND_OPTIONS="--request-changes") == run() == 0
+    assert pull.places == [("pay.py", 2)] and [each["state"] for each in pull.reviews] == ["blocking"]
+    assert list((project / job["cache"]["paths"][0]).iterdir()) and "$CI_MERGE_REQUEST_IID" in job["resource_group"]
 
 
 def test_the_examples_pass_actionlint(tmp_path):

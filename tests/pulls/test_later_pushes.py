@@ -40,6 +40,8 @@ def test_only_what_is_new_is_posted(pull):
 
 def test_the_block_is_lifted_once_all_is_fixed_or_dismissed_and_returns_with_the_fault(repo, forge):
     pull = Proposal.open(repo, forge)
+    if forge.kind == "gitlab":
+        forge.home.settings["only_allow_merge_if_all_discussions_are_resolved"] = True
     pull.on_a_fresh_runner("--request-changes")
     pull.push({"pay.py": ONE_MENDED_ONE_SHIFTED})
     assert pull.on_a_fresh_runner("--request-changes")["lifted"] == 0 and pull.reviews[0]["state"] == "blocking"

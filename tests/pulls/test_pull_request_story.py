@@ -1,4 +1,4 @@
-"""A pull request from its request for review to its dismissals, on a real Gitea and on GitHub's stand-in."""
+"""A pull request from its request for review to its dismissals, on a real Gitea and on the two stand-ins."""
 
 from support.pulls import ONE_MENDED_ONE_SHIFTED, Proposal
 

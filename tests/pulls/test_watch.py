@@ -43,12 +43,13 @@ def test_from_the_request_to_the_close(repo, forge, home):
     assert once().startswith("posted: posted a review") and pull.places == [("pay.py", 2), ("pay.py", 6)]
     assert once() == "skipped: posted at this head"
     pull.push({"pay.py": ONE_MENDED_ONE_SHIFTED})
-    assert once() == "posted: edited the summary" and "1 open, 1 fixed" in pull.summary
+    edited = f"posted: {'resolved 1 thread; ' * (forge.kind == 'gitlab')}edited the summary"
+    assert once() == edited and "1 open, 1 fixed" in pull.summary
     tax = max(pull.ours, key=lambda each: each["line"])
     forge.reply(number, tax, "outsider", "decisis: dismiss it is fine")
     assert once() == "skipped: posted at this head"
     forge.reply(number, tax, "maintainer", "decisis: dismiss rates are not money")
-    assert once().startswith("posted: edited the summary") and "1 fixed, 1 dismissed" in pull.summary
+    assert once().startswith(edited) and "1 fixed, 1 dismissed" in pull.summary
     assert once() == "skipped: posted at this head" and len(pull.reviews) == 1 and len(pull.ours) == 2
     forge.close_pull(number)
     assert once() == "forgotten: closed" and not list(home.glob("state/decisis/watch/*/*"))

@@ -22,6 +22,7 @@ _FILTERS = {
     "source_project_id": (int, lambda pull, number: pull.source and pull.source.id == number),
     "target_branch": (str, lambda pull, branch: pull.target_branch == branch),
     "wip": (("yes", "no"), lambda pull, wip: pull.is_draft == (wip == "yes")),
+    "non_archived": (bool, lambda _pull, _wanted: True),
     "search": (str, lambda pull, text: text.lower() in f"{pull.title}\n{pull.description}".lower()),
     "created_after": (datetime, lambda pull, time: pull.created_at >= time),
     "created_before": (datetime, lambda pull, time: pull.created_at <= time),

@@ -1,4 +1,4 @@
-"""A pull request with a breach of each of two checked rules, on either forge."""
+"""A pull request with a breach of each of two checked rules, on any forge."""
 
 import itertools
 import os

@@ -28,7 +28,8 @@ def test_a_remark_on_several_pull_requests_becomes_a_convention(repo, forge):
         forge.say(number, "author", "I rebased this branch onto main because the merge queue had a conflict.")
         forge.close_pull(number)
     [item] = learn(repo)["proposals"]
-    assert (item["text"], [each["ref"] for each in item["sources"]]) == (REMARK, ["#1", "#2"])
+    refs = ["!1", "!2"] if forge.kind == "gitlab" else ["#1", "#2"]
+    assert (item["text"], [each["ref"] for each in item["sources"]]) == (REMARK, refs)
     assert learn(repo)["read"]["pulls"] == 0
 
 

@@ -75,8 +75,6 @@ class Forge(ABC):
     """If not, a reply is only a comment on the same line."""
     stores_reviews_whole: ClassVar[bool] = True
     """If not, `post_review` stores the inline comments one by one and the review last, and may end at any of them."""
-    comments_on_removed_lines: ClassVar[bool] = False
-    """Whether its client goes by the `removed_line` of an inline comment."""
 
     @abstractmethod
     def site_at(self, web: str) -> "Site":
@@ -255,7 +253,7 @@ class InlineComment(NamedTuple):
     end: int
     body: str
     removed_line: int = 0
-    """If it is about removed code, the line of the base. The head's lines are then the nearest that are left."""
+    """If it is about removed code, the line of the base, which a client may use. The others are the nearest left."""
 
 
 class ClosedPull(NamedTuple):

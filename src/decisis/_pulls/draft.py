@@ -235,9 +235,8 @@ class PostDraft:
         return NewReview(body, inline, in_body, comments, len(stored))
 
     def _goes_inline(self, finding: PublicFinding) -> bool:
-        is_in_diff = finding.in_hunk or bool(finding.removed_line and self.outbox.ref.forge.comments_on_removed_lines)
         # The forge knows no file by its masked name.
-        has_place = is_in_diff and MARK not in finding.path and finding not in self.misplaced
+        has_place = finding.in_hunk and MARK not in finding.path and finding not in self.misplaced
         return has_place and finding.severity is Severity.MUST_FIX
 
     def _comment_on(self, new: NewFinding) -> InlineComment:

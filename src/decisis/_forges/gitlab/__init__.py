@@ -31,7 +31,6 @@ class GitLab(Forge):
     page_size = ("per_page", 100)
     git_user = "oauth2"
     stores_reviews_whole = False
-    comments_on_removed_lines = True
 
     def site_at(self, web: str) -> Site:
         web = web.removesuffix(_API)

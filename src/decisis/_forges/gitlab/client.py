@@ -6,6 +6,7 @@ Draft notes are not used, as to publish ours would publish those that a person i
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from itertools import islice
 
@@ -50,6 +51,8 @@ from decisis._forges.transport import HttpReply, Transport
 
 _END_OF_REVIEW = re.compile(r"\n\n<!-- decisis-review ([0-9a-f]{40,64})( blocks)? -->\s*\Z")
 """It says whether the review blocks, since any note becomes a thread when someone replies to it."""
+_END_OF_LIFT = "\n\n<!-- decisis-lifted -->"
+"""A block that was lifted is over, even if a person reopens its thread."""
 _BOT_NAME = re.compile(r"(?:project|group)_\d+_bot(?:_?[0-9a-f]+)?|service_account_\w+")
 _BAD_POSITION = re.compile(r"line.code|position|diff", re.IGNORECASE)
 
@@ -126,7 +129,7 @@ class GitLabClient:
             self._as_comment(ref, note, thread)
             for thread in self._threads(ref)
             for note in thread.notes[1 if self._as_review(ref, thread) else 0 :]
-            if not note.system
+            if not (note.system or self._is_lift(note))
         )
         return sorted(comments, key=lambda comment: (comment.created_at, comment.id))
 
@@ -160,9 +163,13 @@ class GitLabClient:
             return None
         state = ReviewState.COMMENTED
         if end[2]:
-            state = ReviewState.DISMISSED if thread.is_resolved else ReviewState.BLOCKING
+            is_over = thread.is_resolved or any(map(self._is_lift, thread.notes))
+            state = ReviewState.DISMISSED if is_over else ReviewState.BLOCKING
         body, url = note.body[: end.start()], f"{ref.url}#note_{note.id}"
         return PullReview(note.id, note.author.username, body, state, end[1], note.created_at, url)
+
+    def _is_lift(self, note: NoteData) -> bool:
+        return note.author.username == self.me() and note.body.endswith(_END_OF_LIFT)
 
     def issue(self, repo: Repo, number: int) -> Issue | None:
         with ignoring_status(403, 404):
@@ -248,7 +255,9 @@ class GitLabClient:
     def lift_block(self, ref: PullRef, review: PullReview, message: str) -> None:
         for thread in self._threads(ref):
             if thread.notes[0].id == review.id and thread.is_resolved is False:
-                self._write("PUT", ref, f"discussions/{url_segment(thread.id)}", {"resolved": True})
+                self._write("PUT", ref, path := f"discussions/{url_segment(thread.id)}", {"resolved": True})
+                with suppress(ForgeError):  # The block is lifted all the same.
+                    self._write("POST", ref, f"{path}/notes", {"body": defused(message) + _END_OF_LIFT})
 
     def set_resolved(self, ref: PullRef, comment: PullComment, *, is_resolved: bool) -> None:
         with ignoring_status(304, 404):

@@ -10,7 +10,7 @@ _REFERENCE = (
     r"@(?=[\w.])|[#!$&](?=\d)|[%~](?=[\w\"])"
     # A commit, and the key of an issue in a tracker that the project is tied to.
     r"|\b(?<!&#8203;)(?=\d{0,63}[a-f])[0-9a-f](?=[0-9a-f]{6,63}\b)|(?<=[A-Z][A-Z_0-9])-(?=\d)"
-    r"|\b(?:vulnerability|feature_flag|iteration|cadence|issue|epic|work_item|wiki_page|contact):(?=\S)"
+    r"|\b(?:vulnerability|feature_flag|iteration|cadence|issue|epic|work_item|wiki_page|contact):(?=[\w\"])"
 )
 
 
