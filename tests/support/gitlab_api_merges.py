@@ -56,7 +56,7 @@ def _listed(asked, pulls, scope):
     return Listing(pulls, partial(view, asked.hub))
 
 
-@endpoint("GET", "/merge_requests", _LIST | {"non_archived": bool}, public=True)
+@endpoint("GET", "/merge_requests", _LIST, public=True)
 def list_everywhere(asked):
     if not asked.user and asked["scope"] != "all":
         raise RefusalError(401, "401 Unauthorized")
@@ -64,7 +64,7 @@ def list_everywhere(asked):
     return _listed(asked, pulls, asked["scope"] or "created_by_me")
 
 
-@endpoint("GET", "/groups/:id/merge_requests", _LIST | {"non_archived": bool}, public=True)
+@endpoint("GET", "/groups/:id/merge_requests", _LIST, public=True)
 def list_in_group(asked):
     found(asked["id"] in asked.hub.groups, "Group")
     projects = [each for each in asked.hub.projects if each.path.startswith(f"{asked['id']}/")]
