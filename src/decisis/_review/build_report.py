@@ -63,6 +63,8 @@ def build_report(
         against=tuple(document.path for document in inputs.spec.documents),
         matrix=done.matrix or inputs.spec.matrix,
         carried_over=inputs.spec.risks,
+        answers=done.answers,
+        withdrawn=done.withdrawn,
         root=options.clone or "" if options.pull else str(change.target.head.objects.git.root),
         omitted=_omitted(change.target),
         left_out_by_filter=change.left_out_by_filter,

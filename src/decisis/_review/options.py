@@ -18,6 +18,7 @@ from decisis._findings.finding import Lens
 from decisis._repo.change import Change
 from decisis._repo.origin import PullOrigin
 from decisis._repo.targets import ALONE, Target, TargetKind
+from decisis._review.threads.question import Question, Withdrawal
 from decisis._review.tool_results import ToolResult
 from decisis._run.run import ModelOptions, Run
 from decisis._tickets.ticket import Ticket
@@ -66,6 +67,10 @@ class ReviewOptions(ModelOptions):
     pull: PullOrigin | None = None
     pull_comments: Mapping[str, str] = field(default_factory=dict)
     """Other people's comments on a pull request, masked, by the path that they are on."""
+    questions: tuple[Question, ...] = ()
+    """Those in its threads that wait for an answer."""
+    withdrawals: tuple[Withdrawal, ...] = ()
+    """Those that earlier answers have made."""
     warnings: tuple[str, ...] = ()
     prove: ProveOptions | None = None
 
@@ -88,6 +93,7 @@ class ReviewOptions(ModelOptions):
             tickets=tuple(ticket._replace(text=mask(ticket.text)) for ticket in self.tickets),
             pull=self.pull and self.pull._replace(title=mask(self.pull.title)),
             pull_comments={path: mask(text) for path, text in self.pull_comments.items()},
+            questions=tuple(each._replace(text=mask(each.text), earlier=mask(each.earlier)) for each in self.questions),
         )
 
 
@@ -130,6 +136,8 @@ def save_run(run: Run, cwd: Path, options: ReviewOptions, change: Change) -> Non
         record["clone"] = options.clone
     if options.tickets:
         record["tickets"] = options.tickets
+    if options.questions or options.withdrawals:
+        record |= {"questions": options.questions, "withdrawals": options.withdrawals}
     if options.first_marks is not None:
         record["first_marks"] = options.first_marks
     if any(masked(spec) != spec for spec in options.specs):
@@ -167,6 +175,8 @@ def options_from_record(record: dict[str, Any]) -> ReviewOptions:
         clone=record.get("clone"),
         pull=record.get("pull") and PullOrigin(*record["pull"]),
         pull_comments=record.get("remarks", {}),
+        questions=tuple(Question(*fields) for fields in record.get("questions", ())),
+        withdrawals=tuple(Withdrawal.of(*fields) for fields in record.get("withdrawals", ())),
         may_write_ledger=record.get("may_write", True),
         prove=ProveOptions(**record["prove"]) if record.get("prove") else None,
     )

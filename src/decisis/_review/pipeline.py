@@ -8,7 +8,7 @@
 Each stage takes values and returns a `StageResult`, and `done` is their sum: `+` adds a stage's findings, and
 `revised_by` puts them in the place of those so far. With no model, the lower branch, prove and challenge do not run.
 Then the documents that the change outdates are listed, dismissed findings are left out, and the rest meet the ledger,
-whose tests are run again with `--prove`.
+whose tests are run again with `--prove`. Last, on a pull request, the questions in its threads are answered.
 """
 
 from dataclasses import replace
@@ -57,9 +57,16 @@ def review(folder: Path, options: ReviewOptions, run: Run, progress: Progress) -
             if tests and ledger and not run.pending:
                 done += rerun_tests(tests, ledger.ledger)
             entered, summary = _enter_in_ledger(ledger, inputs, done)
+            done = done.revised_by(entered)
+            if summary and (options.questions or options.withdrawals):
+                from decisis._review.threads.settle import (
+                    settle_threads,  # It loads the ledger's code, and the models'.
+                )
+
+                done, summary = settle_threads(inputs, run, progress, done, summary)
             if run.pending:
                 save_run(run, folder, inputs.options, inputs.change)
-            report = build_report(inputs, origin, run, done.revised_by(entered), summary)
+            report = build_report(inputs, origin, run, done, summary)
             return log.close(report, done.rule_counts)
 
 

@@ -14,6 +14,7 @@ from decisis._repo.change import Change
 from decisis._repo.origin import Origin
 from decisis._review.dismissals.summary import DismissalSummary
 from decisis._review.plan import Plan
+from decisis._review.threads.question import ThreadAnswer
 from decisis._run.host import PendingRequest
 from decisis._run.status import RunStatus
 from decisis._run.usage import Usage
@@ -240,6 +241,8 @@ class Report:
     carried_over: tuple[EntrySummary, ...] = ()
     tickets: tuple[Ticket, ...] = ()
     """Without their text."""
+    answers: tuple[ThreadAnswer, ...] = ()
+    withdrawn: tuple[str, ...] = ()
 
     @property
     def is_finished(self) -> bool:

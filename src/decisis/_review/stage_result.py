@@ -13,6 +13,7 @@ from decisis._knowledge.rules.rule import Rule
 from decisis._models.protocol import NoAnswerError, WaitingError
 from decisis._review.dismissals.summary import DismissalSummary
 from decisis._review.result import CandidateFinding, ChallengeRound, FolderPhase, Outdated, PlannedRequest, Waiver
+from decisis._review.threads.question import ThreadAnswer
 
 if TYPE_CHECKING:
     from decisis._models.roles.role import ReplyClaim
@@ -108,6 +109,11 @@ class StageResult:
     """Those that were used, and those that the change adds."""
     dismissed: tuple[tuple[Finding, str, str], ...] = ()
     """For the ledger: each place that was left out, with the id and the reason of its dismissal."""
+
+    # From the threads of a pull request.
+    answers: tuple[ThreadAnswer, ...] = ()
+    withdrawn: tuple[str, ...] = ()
+    """The ids of the ledger's entries that an objection has refuted, now or earlier."""
 
     # From the pipeline itself.
     hunter_names: tuple[str, ...] = ()

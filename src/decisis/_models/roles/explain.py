@@ -1,4 +1,4 @@
-"""The role that answers a question about a finding."""
+"""The roles that answer a question about a finding: for `show --ask`, and in a pull request's thread."""
 
 from pydantic import BaseModel
 
@@ -21,3 +21,10 @@ class ExplainAnswer(AnswerWithLookups):
 
 
 EXPLAIN = Role("explain", ExplainAnswer)
+
+
+class ReplyAnswer(ExplainAnswer):
+    is_refuted: bool = False
+
+
+REPLY = Role("reply", ReplyAnswer)

@@ -8,7 +8,15 @@ from enum import Enum, auto
 from decisis._core.severity import Axis, Severity
 from decisis._core.text import clip, count, digest, squeeze
 from decisis._findings.finding import Axes, Finding, Proof, Rejected, RejectionKind
-from decisis._findings.places import clear_places, fold_claims, join_causes, judged_places, top_vote, with_places
+from decisis._findings.places import (
+    all_places,
+    clear_places,
+    fold_claims,
+    join_causes,
+    judged_places,
+    top_vote,
+    with_places,
+)
 from decisis._knowledge.rules.rule import Rule
 from decisis._models.roles.review import Verdict
 from decisis._review.incremental.verdicts import Ruling
@@ -88,6 +96,15 @@ async def challenge_findings(
         rejected=tuple(refuted for round_ in rounds for refuted in round_.refuted),
         rounds=(*rounds[:-1], rounds[-1]._replace(halt=halt)),
     )
+
+
+def refuted_by(ruling: Ruling | None, finding: Finding, inputs: ReviewInputs) -> tuple[list[Finding], list[Proof]]:
+    """The places that one more ruling refutes, and its quotes that are really there."""
+    if not ruling or len({verdict.real for verdict in ruling.verdicts}) != 1:
+        return [], []
+    proofs = check_quotes(ruling.verdicts[0].evidence, "verifier", finding, inputs)
+    judged = _apply_to_places(finding, ruling.verdicts[0], proofs)
+    return all_places(item.finding for item in judged if item.state is _FindingState.REFUTED), proofs
 
 
 def reason_to_halt(rounds: Sequence[ChallengeRound], active: int, time_budget_ms: int) -> Halt | None:

@@ -7,22 +7,20 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from decisis._core.files import store
-from decisis._core.masking.marks import quotable
-from decisis._core.quotes import in_code, in_prose, is_long_enough
 from decisis._core.text import encodable
 from decisis._fixes.copy import Copy
 from decisis._models.protocol import NoAnswerError
-from decisis._models.roles.explain import EXPLAIN, BackedPoint
+from decisis._models.roles.explain import EXPLAIN
 from decisis._models.sections import section
-from decisis._repo.languages import is_prose
 from decisis._repo.workspace import Workspace, open_workspace
 from decisis._review.inputs import ReviewInputs, inputs_of
 from decisis._review.latest import SavedReview
+from decisis._review.points import checked_points
 from decisis._review.requests.about import request_about
 from decisis._review.result import Progress
 from decisis._review.stage_context import open_context
 from decisis._run.run import Run, reading_record
-from decisis._upkeep.show.result import CheckedPoint, ShownFinding
+from decisis._upkeep.show.result import ShownFinding
 
 _REVIEW_FILE = "show.json"
 _MOST_POINTS = 8
@@ -45,8 +43,8 @@ def ask(
                     store(run.folder / _REVIEW_FILE, json.dumps(asdict(review)))
                 failures = () if run.pending else (f"{context.first_model.label} answering: {error}",)
                 return replace(shown, status=run.status(True), failures=failures, pending=run.pending)
-        checked = [_checked(point, inputs) for point in points[:_MOST_POINTS]]
-        return replace(shown, answer=tuple(filter(None, checked)), dropped=checked.count(None))
+        checked = checked_points(points := points[:_MOST_POINTS], inputs)
+        return replace(shown, answer=checked, dropped=len(points) - len(checked))
 
 
 def review_asked_about(run: Run) -> SavedReview | None:
@@ -72,20 +70,3 @@ def inputs_for_question(workspace: Workspace, review: SavedReview, run: Run) -> 
         merged=(copy.target.merged[0], head),
     )
     return inputs_of(workspace, copy.options, target, copy.files.mask)
-
-
-def _checked(point: BackedPoint, inputs: ReviewInputs) -> CheckedPoint | None:
-    """In the file as the change leaves it, in the rules as the review had them, or in what the change removes."""
-    if not is_long_enough(point.quote.strip()):
-        return None
-    file, document = inputs.change.by_path.get(point.path), inputs.library.by_path.get(point.path)
-    versions = [
-        (inputs.code.lines(point.path) or (), False),
-        ([""] * (document.content.body_line - 1) + document.content.body.split("\n") if document else (), False),
-        (file.old_lines if file else (), True),
-    ]
-    for lines, is_removed in versions:
-        if place := (in_prose if is_prose(point.path) else in_code)(lines).nearest(point.quote, point.line):
-            quote = "\n".join(map(quotable, lines[place[0] - 1 : place[1]]))
-            return CheckedPoint(point.text, point.path, place[0], quote, is_removed)
-    return None

@@ -1,23 +1,13 @@
 """A finding as `show` gives it."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from decisis._findings.finding import Finding
+from decisis._review.points import CheckedPoint
 from decisis._review.result import Report
 from decisis._run.host import PendingRequest
 from decisis._run.status import RunStatus
 from decisis._run.usage import Usage
-
-
-class CheckedPoint(NamedTuple):
-    """A part of an answer. Its quote is at that place."""
-
-    text: str
-    path: str
-    line: int
-    quote: str
-    is_removed: bool
 
 
 @dataclass(frozen=True)
