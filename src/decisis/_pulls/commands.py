@@ -34,8 +34,8 @@ def dismissals_of(body: str) -> list[Command]:
 
 
 def to_remember(body: str) -> list[str]:
-    """Each runs to the end of its paragraph."""
-    return [squeeze(text) for text in _REMEMBER.findall(_spoken(body))]
+    """Each as a sentence of its own. It runs to the end of its paragraph."""
+    return [re.sub(r"(?i)^that ", "", squeeze(text)) for text in _REMEMBER.findall(_spoken(body))]
 
 
 def question_of(body: str) -> Command | None:

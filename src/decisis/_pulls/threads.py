@@ -75,10 +75,9 @@ def unanswered(discussion: Discussion, pull: Pull) -> list[PullComment]:
     """Whoever wrote them, but for bots. It takes no request."""
     return [
         comment
-        for comment in discussion.by_others
+        for comment in discussion.by_people(pull.ref.forge)
         if (question_of(comment.body) or (to_remember(comment.body) and not dismissals_of(comment.body)))
         and id_of(comment) not in discussion.answers
-        and not (comment.is_by_bot or pull.ref.forge.is_bot(comment.author))
     ]
 
 
