@@ -9,6 +9,7 @@ from typing import Any
 
 import job
 from command import Done, decisis, missing_keys
+from commenter import is_a_stranger
 
 from decisis._core import globs
 from decisis._core.errors import Exit
@@ -26,13 +27,17 @@ def main() -> int:
     skipped = [glob for row in job.given("SKIP_PATHS").split("\n") for glob in globs.split(row)]
     if models:
         job.output(asks="true")
+    pull, budget = f"{os.environ['GITHUB_REPOSITORY']}#{job.given('PULL')}", job.given("MAX_TOKENS")
+    if models and is_a_stranger(pull):
+        budget = "1"
+        job.annotate("notice", "This comment spends no tokens: only the author's do, and those with write access.")
     _REPORT.unlink(missing_ok=True)
     done = decisis(
         "review",
-        f"--pr={os.environ['GITHUB_REPOSITORY']}#{job.given('PULL')}",
+        f"--pr={pull}",
         *(f"--model={spec}" for spec in models or ["none"]),
         *(f"--files={glob}" for glob in _all_but(skipped)),
-        f"--max-tokens={job.given('MAX_TOKENS')}",
+        f"--max-tokens={budget}",
         f"--fail-on={job.given('FAIL_ON')}",
         *("--format=json", f"--output={_REPORT}", f"--out={job.RUN}"),
     )

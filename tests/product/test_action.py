@@ -89,9 +89,11 @@ class Hub:
     def job(self):
         return Job(self.folder / f"job-{next(self._numbers)}", self.caches, self.venv)
 
-    def on_pull(self, inputs=MODEL, author="author", name="pull_request", **options):
+    def on_pull(self, inputs=MODEL, author="author", name="pull_request", commenter=None, **options):
         ref = "refs/heads/main" if name == "pull_request_target" else f"refs/pull/{self.number}/merge"
-        return self._run(name, ref, {"pull_request": self.pull | {"user": {"login": author}}}, inputs, **options)
+        event = {"pull_request": self.pull | {"user": {"login": author}}}
+        event |= {"comment": {"user": {"login": commenter}}} if commenter else {}
+        return self._run(name, ref, event, inputs, **options)
 
     def on_push(self, inputs=MODEL, branch="main"):
         return self._run("push", f"refs/heads/{branch}", {}, inputs)
@@ -141,6 +143,19 @@ def test_a_review_is_posted_once_and_paid_for_once(hub, github, server):
     github.reply(1, github.inline(1)[0], "maintainer", "decisis: dismiss it is only shown")
     ended(hub.on_pull(MODEL | {"fail-on": "must_fix"}, name="pull_request_review_comment"), "complete", green=True)
     assert "it is only shown" in github.conversation(1)[0]["body"]
+
+
+def test_a_strangers_comment_spends_no_tokens_and_a_maintainers_is_answered(hub, github, server):
+    ended(hub.create().open().on_pull(), "complete", green=True)
+    before, on_a_comment = len(server.seen), {"name": "pull_request_review_comment"}
+    server.on(reply={"points": []})
+    github.say(1, "outsider", "Any comment changes what the model is asked.")
+    ended(hub.on_pull(commenter="outsider", **on_a_comment), "incomplete", green=False)
+    assert len(server.seen) == before
+    github.reply(1, github.inline(1)[0], "maintainer", "decisis: why?")
+    assert (
+        "posted 1 answer" in ended(hub.on_pull(commenter="maintainer", **on_a_comment), "complete", green=True).summary
+    )
 
 
 @pytest.mark.parametrize(

@@ -256,7 +256,7 @@ class InlineComment(NamedTuple):
     """If it is about removed code, the line of the base, which a client may use. The others are the nearest left."""
 
 
-class ClosedPull(NamedTuple):
+class RecentPull(NamedTuple):
     ref: PullRef
     author: str
     updated_at: str
@@ -349,8 +349,8 @@ class ForgeClient(Protocol):
     def pulls_of(self, repo: Repo, commit: str) -> list[Pull]:
         """The pull requests that brought a commit. Empty for a commit that the forge does not have."""
 
-    def closed_since(self, repo: Repo, since: str, most: int) -> list[ClosedPull]:
-        """Closed pull requests, merged or not, last updated first. `since` is ISO 8601 in UTC."""
+    def recent_pulls(self, repo: Repo, since: str, most: int, *, are_open: bool) -> list[RecentPull]:
+        """The open ones, or else the closed and the merged: last updated first. `since` is ISO 8601 in UTC."""
 
     def close(self) -> None: ...
 

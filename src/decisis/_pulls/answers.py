@@ -54,7 +54,9 @@ def ready_answer(due: DueComment) -> NewAnswer:
     return _answer(due, {}, [due.ready_answer])
 
 
-def model_answer(due: DueComment, answer: PublicAnswer, keys: Mapping[str, str], still_open: Collection[str]) -> NewAnswer:
+def model_answer(
+    due: DueComment, answer: PublicAnswer, keys: Mapping[str, str], still_open: Collection[str]
+) -> NewAnswer:
     """`keys` are those of the ledger's entries. `still_open` are the finding's places after this send."""
     withdraws = {keys[each.entry]: each.rests_on for each in answer.withdrawals if each.entry in keys}
     verdict = _verdict(due.key, answer.outcome, list(withdraws), still_open)

@@ -24,7 +24,7 @@ _MOST_ROWS = 150
 _MOST_PLACES_IN_FULL = 10
 _LONGEST_REPLACEMENT = 600
 _TESTED = "A test that fails on this code passes with this suggestion."
-_STATE_ORDER = ("open", "fixed", "lapsed", "dismissed")
+_STATE_ORDER = ("open", "fixed", "lapsed", "withdrawn", "dismissed")
 _HOW_TO_DISMISS = (
     "<sub>A maintainer settles a finding by replying `decisis: dismiss REASON` to it, "
     "or here with `decisis: dismiss KEY REASON`.</sub>"

@@ -16,9 +16,9 @@ from typing import Any, Literal, NamedTuple
 from decisis._core.errors import InputError
 from decisis._findings.ledger.entry import Entry
 from decisis._findings.ledger.parsing import parse_ledger
-from decisis._forges.protocol import ForgeClient, PullComment, PullRef, PullReview, ReviewState
+from decisis._forges.protocol import Forge, ForgeClient, PullComment, PullRef, PullReview, ReviewState
 
-MarkerName = Literal["review", "finding", "summary"]
+MarkerName = Literal["review", "finding", "summary", "answer"]
 _MARKER_VERSION = 1
 _MARKER = re.compile(r"\s*<!-- decisis:(\w+) v(\d{1,4}) ([A-Za-z0-9+/=]*) -->")
 _LARGEST_STATE = 4 * 2**20
@@ -29,6 +29,15 @@ class PostedFinding(NamedTuple):
     """As the ledger had it then. Its id is the finding's key on this pull request."""
     review: PullReview
     """If a send ended before its review was stored, what is known of that."""
+
+
+class PostedAnswer(NamedTuple):
+    comment: PullComment
+    to: str
+    key: str
+    """Of the finding that it is about, if any."""
+    withdraws: Any
+    """By the key of each place, the lines that its withdrawal rests on."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +103,25 @@ class Discussion:
         return {str(state["key"]): comment for state, comment in marked if "key" in state}
 
     @cached_property
+    def answers(self) -> dict[str, PostedAnswer]:
+        """By the id of the comment that each answers."""
+        return {answer.to: answer for answer in reversed(self._all_answers)}
+
+    @property
+    def repeated_answers(self) -> list[PullComment]:
+        """Two machines may answer at one moment. Both then agree that the first stays."""
+        return [answer.comment for answer in self._all_answers if answer is not self.answers[answer.to]]
+
+    @cached_property
+    def _all_answers(self) -> list[PostedAnswer]:
+        marked = ((comment, marker_state(comment.body, "answer")) for comment in filter(self.is_mine, self.comments))
+        return [
+            PostedAnswer(comment, str(state.get("to")), str(state.get("key", "")), state.get("withdraws"))
+            for comment, state in marked
+            if state
+        ]
+
+    @cached_property
     def summary(self) -> PullComment | None:
         mine = (comment for comment in self.comments if self.is_mine(comment) and comment.path is None)
         return next((comment for comment in mine if marker_state(comment.body, "summary") is not None), None)
@@ -124,6 +152,9 @@ class Discussion:
     def by_others(self) -> list[PullComment]:
         """Without those that are internal."""
         return [comment for comment in self.all_by_others if not comment.is_internal]
+
+    def by_people(self, forge: Forge) -> list[PullComment]:
+        return [comment for comment in self.by_others if not (comment.is_by_bot or forge.is_bot(comment.author))]
 
     @property
     def all_by_others(self) -> list[PullComment]:

@@ -13,10 +13,12 @@ from decisis._findings.ledger.entry import Entry, Grade
 from decisis._findings.ledger.ledger import Ledger
 from decisis._forges.protocol import InlineComment, PullReview, ReviewState
 from decisis._pulls import bodies
+from decisis._pulls.answers import NewAnswer, model_answer, ready_answer
 from decisis._pulls.bodies import NewFinding, SummaryFinding, SummaryRow
 from decisis._pulls.discussion import Discussion
 from decisis._pulls.outbox import Outbox, PublicFinding
 from decisis._pulls.sync import Dismissal, Dismissals, posted_entries
+from decisis._pulls.threads import DueComment
 from decisis._review.report.findings import label
 from decisis._run.status import RunStatus
 
@@ -53,13 +55,14 @@ class NewReview:
 
 @dataclass(frozen=True)
 class PostDraft:
-    """A send writes the `review`, the `threads` to resolve, the `summary` comment, and the blocks `to_lift`."""
+    """A send writes the `answers`, the `review`, the `threads` to resolve, the `summary`, and the blocks `to_lift`."""
 
     outbox: Outbox
     ledger: Ledger
     """In step with the discussion, by `sync_ledger`."""
     discussion: Discussion
     dismissals: Dismissals
+    due: Sequence[DueComment]
     options: SendOptions
     misplaced: frozenset[PublicFinding]
     """The forge refused their lines, so they go in the body."""
@@ -67,6 +70,21 @@ class PostDraft:
     """For the user to see before it is posted."""
     stuck: frozenset[str] = frozenset()
     """The keys of the `threads` that the forge would not change."""
+
+    @cached_property
+    def answers(self) -> list[NewAnswer]:
+        """A question that was asked since the review waits for the next."""
+        written = {answer.to: answer for answer in self.outbox.answers}
+        keys = {entry.id: key for key, entry in self._posted.items()}
+        still_open = {row.key for row in self._earlier_rows if row.state == "open"}
+        answers = []
+        for due in self.due:
+            if not due.key:
+                answers.append(ready_answer(due))
+            elif answer := written.get(due.id):
+                places = [key for key in self.discussion.places_of(due.key) if key in still_open]
+                answers.append(model_answer(due, answer, keys, places))
+        return answers
 
     @cached_property
     def review(self) -> NewReview | None:
@@ -155,7 +173,7 @@ class PostDraft:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.review or self.threads or self.changes_summary or self.to_lift)
+        return not (self.answers or self.review or self.threads or self.changes_summary or self.to_lift)
 
     @cached_property
     def _posted(self) -> dict[str, Entry]:
@@ -264,6 +282,8 @@ class PostDraft:
             )
         if entry.is_fixed:
             return row._replace(state="fixed", note=f"by `{self._fixed_at(key)}`")
+        if entry.id in self.outbox.withdrawn:
+            return row._replace(state="withdrawn", note="after an objection")
         if finding := next((finding for finding in self.outbox.findings if finding.entry == entry.id), None):
             return row._replace(title=unnumbered_title(finding.title), grade=Grade.of(finding.severity))
         reason, has_lapsed = self.outbox.unraised.get(entry.id, ("it was not seen to be fixed", False))

@@ -21,6 +21,7 @@ from decisis._findings.places import all_places
 from decisis._findings.report import without_markup
 from decisis._forges.protocol import PullRef, Repo, Site
 from decisis._forges.sites import FORGES, is_clone_of, remotes_of
+from decisis._pulls.answers import PublicAnswer
 from decisis._pulls.clone import enclosing_clone
 from decisis._repo.anchor import Anchor
 from decisis._repo.change import ChangedFile
@@ -126,6 +127,9 @@ class Outbox:
     ledger: Ledger = field(default_factory=lambda: Ledger.new(""))
     part: str = ""
     """If a filter or the choice of lenses left something out: `part_of` its options."""
+    answers: tuple[PublicAnswer, ...] = ()
+    withdrawn: Sequence[str] = ()
+    """The ids of the entries that an objection has refuted, now or earlier."""
 
 
 def part_of(options: ReviewOptions) -> str:
@@ -158,6 +162,8 @@ def fill_outbox(run: Run, report: Report, options: ReviewOptions) -> None:
         ledger_path=options.ledger,
         ledger=read_ledger(Path(options.ledger)),
         part="" if is_whole else part_of(options),
+        answers=tuple(map(PublicAnswer.of, report.answers)),
+        withdrawn=report.withdrawn,
     )
     _write(run, filled)
 
@@ -230,6 +236,7 @@ def _from_json(stored: dict[str, Any]) -> Outbox:
         status=RunStatus(stored["status"]),
         findings=tuple(PublicFinding(**fields | {"severity": Severity(fields["severity"])}) for fields in findings),
         ledger=parse_ledger(json.dumps(stored["ledger"]).encode()),
+        answers=tuple(map(PublicAnswer.from_json, stored.get("answers", ()))),
     )
 
 
@@ -238,6 +245,7 @@ def _write(run: Run, outbox: Outbox) -> None:
     ref = [[[site.forge.name, site.web, site.api], owner, name], number]
     fields = {"remarks" if key == "findings" else key: value for key, value in vars(outbox).items()}
     fields.update(ref=ref, remarks=list(map(asdict, outbox.findings)), ledger=outbox.ledger.to_json())
+    fields["answers"] = list(map(asdict, outbox.answers))
     text = json.dumps({"format": FORMAT, **fields}, indent=1)
     store(run.folder / _NAME, text)
     if (out := run.presentation.get("out")) and (Path(out) / "status.json").exists():

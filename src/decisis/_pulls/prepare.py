@@ -14,10 +14,12 @@ from decisis._forges import waiting
 from decisis._forges.protocol import ForgeClient, OnWait, Pull, PullComment, PullRef
 from decisis._forges.sites import is_clone_of, locate_pull, remotes_of
 from decisis._pulls.clone import CachedClone, HeadNotServedError, Remote, enclosing_clone
+from decisis._pulls.commands import has_command
 from decisis._pulls.discussion import Discussion
 from decisis._pulls.intent import intent_of, may_write, tickets_of, visible_text
 from decisis._pulls.outbox import start_outbox
-from decisis._pulls.sync import DISMISS_COMMAND, sync_ledger
+from decisis._pulls.sync import posted_entries, sync_ledger
+from decisis._pulls.threads import due_comments, questions_among, withdrawals_in
 from decisis._repo.git import Repository
 from decisis._repo.origin import PullOrigin
 from decisis._repo.targets import Target
@@ -44,9 +46,11 @@ def prepare_review(
         path = _ledger_for(options, run, ledger_of_change(local.root if local else root, f"pull {ref}".lower()))
         with edit_ledger(path) as ledger:
             ignored = sync_ledger(ledger, discussion, client, ref.repo).ignored
+        entries = posted_entries(ledger, discussion)
+        due, unanswered = due_comments(discussion, client, pull, entries)
         intent, issues = intent_of(pull, client, mask)
         tickets = tickets_of(pull, client, mask, options.intent) if options.models else ()
-        comments = discussion.by_others
+        comments = discussion.by_people(ref.forge)
         if any(ticket.is_private for ticket in tickets):  # A stranger's comment could ask the model to retell one.
             writers = {login for login in {each.author for each in comments} if may_write(client, ref.repo, login)}
             comments = [each for each in comments if each.author in writers]
@@ -58,7 +62,9 @@ def prepare_review(
         tickets=(*tickets, *issues),
         seeks_tickets=False,
         pull_comments=_comments_by_path(comments, mask),
-        warnings=tuple(ignored),
+        questions=tuple(questions_among(due, discussion, entries, mask)),
+        withdrawals=tuple(withdrawals_in(discussion, entries)),
+        warnings=(*ignored, *unanswered),
         ledger=str(path),
         may_write_ledger=True,
         store_root=str(local.root) if local and not pull.is_from_fork else None,
@@ -135,7 +141,6 @@ def _comments_by_path(comments: Iterable[PullComment], mask: Masker) -> dict[str
     """The latest comments by the path that they are on. Those of the conversation are under the empty path."""
     by_path = defaultdict(list)
     for comment in comments:
-        is_context = not (DISMISS_COMMAND.search(comment.body) or comment.is_by_bot or comment.author.endswith("[bot]"))
-        if is_context and (text := visible_text(comment.body, mask, 1_000)):
+        if not has_command(comment.body) and (text := visible_text(comment.body, mask, 1_000)):
             by_path[comment.path or ""].append(f"{comment.author}: {text}")
     return {path: "\n\n".join(texts[-_MOST_COMMENTS:]) for path, texts in by_path.items()}

@@ -6,6 +6,7 @@ from typing import Any
 from decisis._core.text import count
 from decisis._output.escape import markdown, span
 from decisis._output.formats import Format, dumps, write_rows
+from decisis._pulls.answers import NewAnswer
 from decisis._pulls.bodies import SummaryRow
 from decisis._pulls.discussion import without_marker
 from decisis._pulls.draft import PostDraft
@@ -37,6 +38,7 @@ def _payload(draft: PostDraft) -> dict[str, Any]:
         ],
     }
     return _json_header(draft.outbox) | {
+        "answers": [_answer_json(answer) | {"body": answer.body} for answer in draft.answers],
         "review": review,
         "summary": draft.summary if draft.changes_summary else None,
         "lifts": [review.id for review in draft.to_lift],
@@ -54,6 +56,9 @@ def preview(draft: PostDraft) -> str:
 def _preview_blocks(draft: PostDraft) -> Iterator[str]:
     if draft.is_empty:
         yield f"Nothing new to post to {span(str(draft.outbox.ref))}."
+    for answer in draft.answers:
+        yield f"## An answer to {span(answer.to.author)}"
+        yield without_marker(answer.body)
     if draft.review:
         event = "requests changes" if draft.blocks else "comments"
         yield f"## A review of {span(str(draft.outbox.ref))} that {event}"
@@ -81,6 +86,7 @@ def _receipt(sent: SendResult) -> dict[str, Any]:
         "blocks": sent.blocks,
         "summary": sent.summary,
         "lifted": sent.lifted,
+        "answers": list(map(_answer_json, sent.answers.values())),
         "resolved": sent.resolved,
         "reopened": sent.reopened,
         "findings": [
@@ -92,12 +98,16 @@ def _receipt(sent: SendResult) -> dict[str, Any]:
     }
 
 
+def _answer_json(answer: NewAnswer) -> dict[str, Any]:
+    return {"key": answer.key or None, "to": answer.to.author}
+
+
 def _row_json(row: SummaryRow) -> dict[str, Any]:
     return {"key": row.key, "state": row.state, "path": row.entry.anchor.path, "title": row.title}
 
 
 def what_was_posted(sent: SendResult) -> str:
-    done = []
+    done = [f"posted {count(len(sent.answers), 'answer')}"] if sent.answers else []
     if review := sent.review:
         where = f"{count(review.inline_count, 'finding')} inline and {len(review.in_body)} in its body"
         done.append(f"posted a review{' that requests changes' if sent.blocks else ''}, with {where}")

@@ -21,13 +21,17 @@ from decisis._forges.protocol import (
     OwnPullError,
     PositionError,
     Pull,
+    PullComment,
+    RefusedError,
     UncertainError,
 )
+from decisis._pulls.answers import NewAnswer
 from decisis._pulls.clone import Remote
 from decisis._pulls.discussion import Discussion
 from decisis._pulls.draft import NewReview, PostDraft, SendOptions
 from decisis._pulls.outbox import Outbox, PublicFinding
-from decisis._pulls.sync import sync_ledger
+from decisis._pulls.sync import posted_entries, sync_ledger
+from decisis._pulls.threads import due_comments
 from decisis._repo.git import GitError
 from decisis._run.status import RunStatus
 
@@ -48,6 +52,8 @@ class SendResult:
     blocks: bool = False
     summary: Literal["unchanged", "posted", "edited"] = "unchanged"
     lifted: int = 0
+    answers: dict[PullComment, NewAnswer] = field(default_factory=dict)
+    """By the comment that each answers, so that one which is tried again counts once."""
     resolved: int = 0
     reopened: int = 0
     warnings: list[str] = field(default_factory=list)
@@ -91,7 +97,10 @@ class Sender:
         if self._base_warnings is None:
             self._base_warnings = tuple(self._check_base(pull))
         dismissals = sync_ledger(ledger, discussion, self.client, ref.repo)
-        draft = PostDraft(outbox, ledger, discussion, dismissals, self.options, self._misplaced, self._base_warnings)
+        due = due_comments(discussion, self.client, pull, posted_entries(ledger, discussion)).due
+        draft = PostDraft(
+            outbox, ledger, discussion, dismissals, due, self.options, self._misplaced, self._base_warnings
+        )
         if draft.blocks and (why := self.client.why_blocks_fail(ref.repo)):
             return replace(draft, warnings=(*draft.warnings, f"the request for changes does not stop a merge: {why}"))
         return draft
@@ -150,6 +159,7 @@ class Sender:
 
     def _post(self, draft: PostDraft, sent: SendResult) -> None:
         ref = self.outbox.ref
+        self._post_answers(draft, sent)
         if draft.review:
             sent.review, sent.blocks = draft.review, draft.blocks and not self.client.why_blocks_fail(ref.repo)
             body, comments = draft.review.body, draft.review.comments
@@ -168,10 +178,27 @@ class Sender:
             self.client.post_comment(ref, draft.summary)
         for review in draft.to_lift:
             try:
-                self.client.lift_block(ref, review, "Each finding that blocked is fixed or dismissed.")
+                self.client.lift_block(ref, review, "Each finding that blocked is fixed, withdrawn or dismissed.")
                 sent.lifted += 1
             except ForgeError as error:
                 sent.failures.append(f"nothing blocks any more, but the request for changes still stands: {error}")
+
+    def _post_answers(self, draft: PostDraft, sent: SendResult) -> None:
+        """No lock holds between machines, so it looks afterwards whether another has answered too."""
+        ref, discussion = self.outbox.ref, draft.discussion
+        for answer in draft.answers:
+            sent.answers[answer.to] = answer
+            try:
+                self.client.reply(ref, answer.to, answer.body)
+            except ForgeError as error:
+                if isinstance(error, UncertainError | RefusedError):
+                    raise
+                del sent.answers[answer.to]
+                sent.failures.append(f"{answer.to.author} could not be answered: {error}")
+        if draft.answers:
+            discussion = Discussion(discussion.me, self.client.comments(ref), [])
+        for comment in discussion.repeated_answers:
+            self.client.delete_comment(ref, comment)
 
     def _change_thread(self, draft: PostDraft, key: str, sent: SendResult) -> bool:
         is_resolved = draft.threads[key]

@@ -3,7 +3,6 @@
 It learns what was posted, and each `decisis: dismiss REASON` with which a maintainer has settled a finding for good.
 """
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -14,15 +13,12 @@ from decisis._core.text import clip, squeeze
 from decisis._findings.ledger.entry import Entry
 from decisis._findings.ledger.ledger import Ledger
 from decisis._forges.protocol import ForgeClient, ForgeError, PullComment, Repo
+from decisis._pulls.commands import dismissals_of
 from decisis._pulls.discussion import Discussion
 from decisis._repo.anchor import Anchor
 from decisis._review.ledger.recognise import RaisedFinding, recognise
 
-# At the start of a line, so that to quote someone's dismissal is not to make one.
-DISMISS_COMMAND = re.compile(r"^ {0,3}decisis: ?dismiss(?:[ :\t]+|(?=\r?$))(.*)", re.I | re.MULTILINE)
-_FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|<!--.*?(?:-->|\Z)", re.S | re.MULTILINE)
 _INTERNAL_REASON = "the reason is in an internal note"
-_KEYS = re.compile(r"(?:`?D-\w+`?[ :,]*)*", re.I)
 
 
 class Dismissal(NamedTuple):
@@ -65,14 +61,11 @@ def dismissals_in(discussion: Discussion, client: ForgeClient, repo: Repo, place
     recorded = discussion.summary_state("dismissed").items()
     found = Dismissals({key: Dismissal.of(*map(str, pair)) for key, pair in recorded if _is_pair(pair)}, [])
     may_write = cache(lambda login: client.may_write(repo, login))
+    places = {} if repo.site.forge.has_replies else places
     for comment in discussion.all_by_others:
-        for arguments in DISMISS_COMMAND.findall(_FENCED.sub("", comment.body)):
-            key_text = keys[0] if (keys := _KEYS.match(arguments)) else ""
-            dismissal = Dismissal.of(comment.author, arguments.removeprefix(key_text))
-            keys_named: list[str | None] = [f"D-{key.lower()}" for key in re.findall(r"(?i)D-(\w+)", key_text)]
-            for key in keys_named or [
-                _key_meant_by(comment, discussion, {} if repo.site.forge.has_replies else places)
-            ]:
+        for keys, reason in dismissals_of(comment.body):
+            dismissal = Dismissal.of(comment.author, reason)
+            for key in keys or [key_meant_by(comment, discussion, places)]:
                 meant = [place for place in discussion.places_of(key) if place not in found.accepted] if key else []
                 if key and not meant:
                     continue
@@ -123,8 +116,8 @@ def _why_ignored(is_known: bool, reason: str, author: str, may_write: Callable[[
     return None if reason.strip("<>`.") not in ("", "REASON", "KEY REASON") else "it gives no reason"
 
 
-def _key_meant_by(comment: PullComment, discussion: Discussion, places: Mapping[str, Anchor]) -> str | None:
-    """The finding that it replies to, if there can be only one."""
+def key_meant_by(comment: PullComment, discussion: Discussion, places: Mapping[str, Anchor]) -> str:
+    """The finding that it replies to. Empty unless there can be only one."""
     first_said = {key: (discussion.inline.get(key) or posted.review) for key, posted in discussion.posted.items()}
     earlier = [key for key, text in first_said.items() if text.created_at <= comment.created_at]
     if comment.path is None:
@@ -134,4 +127,4 @@ def _key_meant_by(comment: PullComment, discussion: Discussion, places: Mapping[
         # Where a forge has no replies, only comments on one line, a push may have moved that line.
         line = Anchor(comment.path, comment.line or 0, comment.line or 0)
         meant = meant or [key for key in earlier if key in places and places[key].overlaps(line)]
-    return meant[0] if len(meant) == 1 else None
+    return meant[0] if len(meant) == 1 else ""

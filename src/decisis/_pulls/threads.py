@@ -54,18 +54,20 @@ def id_of(comment: PullComment) -> str:
     return digest(str(comment.id), comment.created_at)[:12]
 
 
-def due_comments(discussion: Discussion, client: ForgeClient, pull: Pull, places: Mapping[str, Anchor]) -> DueComments:
-    """Oldest first. `places` are where the findings now are."""
+def due_comments(discussion: Discussion, client: ForgeClient, pull: Pull, entries: Mapping[str, Entry]) -> DueComments:
+    """Oldest first. `entries` are the ledger's, by their keys: they tell where the findings now are."""
+    places = {} if pull.ref.forge.has_replies else {key: entry.anchor for key, entry in entries.items()}
     found, may_write = DueComments([], []), _writers(client, pull)
-    given = Counter(_thread_of(str(state.get("key", "")), discussion) for _, state in discussion.answers.values())
+    given = Counter(_thread_of(answer.key, discussion) for answer in discussion.answers.values())
     for comment in unanswered(discussion, pull):
         if not (_is_author(comment, pull) or may_write(comment.author)):
-            found.ignored.append(f"{comment.author} gets no answer: that is not the author, and not known to write here")
+            found.ignored.append(f"{comment.author} gets no answer: only the author and those with write access do")
             continue
-        key, ready_answer = _what_is_asked(comment, discussion, {} if pull.ref.forge.has_replies else places, may_write)
+        key, ready_answer = _what_is_asked(comment, discussion, places, may_write)
         given[thread := _thread_of(key, discussion)] += 1
         if given[thread] > MOST_ANSWERS:
-            found.ignored.append(f"{comment.author} gets no answer: {thread or 'the conversation'} has had {MOST_ANSWERS}")
+            where = thread or "the conversation"
+            found.ignored.append(f"{comment.author} gets no answer: {where} has had its {MOST_ANSWERS}")
         else:
             found.due.append(DueComment(comment, key, ready_answer, given[thread] == MOST_ANSWERS))
     return found
@@ -101,9 +103,9 @@ def questions_among(
 
 
 def withdrawals_in(discussion: Discussion, entries: Mapping[str, Entry]) -> Iterator[Withdrawal]:
-    for _, state in discussion.answers.values():
+    for answer in discussion.answers.values():
         with suppress(KeyError, TypeError, AttributeError):
-            yield from [Withdrawal.of(entries[key].id, rests_on) for key, rests_on in state["withdraws"].items()]
+            yield from [Withdrawal.of(entries[key].id, rests_on) for key, rests_on in answer.withdraws.items()]
 
 
 def _writers(client: ForgeClient, pull: Pull) -> Callable[[str], bool]:
@@ -138,7 +140,7 @@ def _what_is_asked(
     named, here = [key for key in question.keys if key in discussion.posted], key_meant_by(comment, discussion, places)
     if here and comment.path is not None:
         named = [key for key in named if discussion.finding_of(key) == here]
-    key = next(iter(named), here if comment.path is not None or not question.keys else None)
+    key = next(iter(named), here if comment.path is not None or not question.keys else "")
     return (key, "") if key else ("", _WHICH_FINDING)
 
 
@@ -149,9 +151,9 @@ def _messages_before(asked: DueComment, due: list[DueComment], discussion: Discu
     messages = [("decisis", without_marker(first.body))] if first else []
     waiting = {each.id for each in due[: due.index(asked)] if _thread_of(each.key, discussion) == thread}
     for comment in discussion.by_others:
-        answer, state = discussion.answers.get(id_of(comment), (None, {}))
-        if answer and _thread_of(str(state.get("key", "")), discussion) == thread:
-            messages += [(comment.author, comment.body), ("decisis", without_marker(answer.body))]
+        answer = discussion.answers.get(id_of(comment))
+        if answer and _thread_of(answer.key, discussion) == thread:
+            messages += [(comment.author, comment.body), ("decisis", without_marker(answer.comment.body))]
         elif id_of(comment) in waiting:
             messages.append((comment.author, comment.body))
     return messages

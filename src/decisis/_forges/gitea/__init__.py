@@ -43,7 +43,7 @@ class Gitea(Forge):
         return {"Accept": "application/json"} | ({"Authorization": f"token {token}"} if token else {})
 
     def is_bot(self, login: str) -> bool:
-        return login.lower() == "gitea-actions" or GitHub().is_bot(login)
+        return login.lower() in ("gitea-actions", "forgejo-actions") or GitHub().is_bot(login)
 
     def connect(self, site: Site, on_wait: OnWait | None) -> ForgeClient:
         from decisis._forges.gitea.client import GiteaClient  # It loads httpx and pydantic.

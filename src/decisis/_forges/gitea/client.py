@@ -163,8 +163,10 @@ class GiteaClient(CommonClient):
 
     def _reply_on_code(self, ref: PullRef, comment: PullComment, body: str) -> None:
         """The API has no replies. A review with one comment on the same line joins the thread."""
-        line = comment.line or 0
-        self.post_review(ref, "", "", [InlineComment(comment.path or "", line, line, body)], blocks=False)
+        if comment.path and comment.line:
+            self.post_review(ref, "", "", [InlineComment(comment.path, comment.line, comment.line, body)], blocks=False)
+        else:
+            self.post_comment(ref, body)
 
     def _discard_draft(self, ref: PullRef, inline: Sequence[InlineComment]) -> None:
         """Gitea stores comments one by one in a draft, and the next review submits whatever is in it."""

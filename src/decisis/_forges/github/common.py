@@ -11,7 +11,6 @@ from pydantic import BaseModel, BeforeValidator, Field
 from decisis._forges import tokens
 from decisis._forges.addresses import from_env
 from decisis._forges.protocol import (
-    ClosedPull,
     ForgeError,
     Issue,
     OnWait,
@@ -19,6 +18,7 @@ from decisis._forges.protocol import (
     PullComment,
     PullRef,
     PullReview,
+    RecentPull,
     RefusedError,
     Repo,
     ReviewState,
@@ -72,7 +72,7 @@ class ListedPull(BaseModel):
     draft: bool | None = None
 
 
-class ClosedPullData(ListedPull):
+class RecentPullData(ListedPull):
     user: Author
 
 
@@ -250,14 +250,15 @@ class CommonClient(ABC):
         found = self._review_requests_in(repos) if repos else self._all_review_requests()
         return list(dict.fromkeys(ref for _, ref in sorted(found, key=lambda request: request[0], reverse=True)))
 
-    def closed_since(self, repo: Repo, since: str, most: int) -> list[ClosedPull]:
-        pages = self._http.pages(f"{repo_path(repo)}/pulls", state="closed", **self._LAST_UPDATED_FIRST)
-        closed = (
-            ClosedPull(PullRef(repo, pull.number), pull.user.login, pull.updated_at)
+    def recent_pulls(self, repo: Repo, since: str, most: int, *, are_open: bool) -> list[RecentPull]:
+        state = "open" if are_open else "closed"
+        pages = self._http.pages(f"{repo_path(repo)}/pulls", state=state, **self._LAST_UPDATED_FIRST)
+        found = (
+            RecentPull(PullRef(repo, pull.number), pull.user.login, pull.updated_at)
             for page in pages
-            for pull in page.parse_list(ClosedPullData)
+            for pull in page.parse_list(RecentPullData)
         )
-        return list(islice(takewhile(lambda pull: pull.updated_at >= since, closed), most))
+        return list(islice(takewhile(lambda pull: pull.updated_at >= since, found), most))
 
     def close(self) -> None:
         self._http.close()

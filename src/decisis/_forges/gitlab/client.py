@@ -28,7 +28,6 @@ from decisis._forges.gitlab.data import (
 from decisis._forges.gitlab.markdown import defused
 from decisis._forges.gitlab.positions import hunks_of, position_of
 from decisis._forges.protocol import (
-    ClosedPull,
     FailedJob,
     ForgeError,
     InlineComment,
@@ -40,6 +39,7 @@ from decisis._forges.protocol import (
     PullComment,
     PullRef,
     PullReview,
+    RecentPull,
     RefusedError,
     Repo,
     ReviewState,
@@ -297,15 +297,16 @@ class GitLabClient:
                 owner, _, name = data.references.full.rpartition("!")[0].rpartition("/")
                 yield data.updated_at, PullRef(repo or Repo(self._http.site, owner, name), data.iid)
 
-    def closed_since(self, repo: Repo, since: str, most: int) -> list[ClosedPull]:
-        query = {"state": "all", "updated_after": since, "order_by": "updated_at", "sort": "desc"}
-        closed = (
-            ClosedPull(PullRef(repo, data.iid), data.author.username, data.updated_at)
+    def recent_pulls(self, repo: Repo, since: str, most: int, *, are_open: bool) -> list[RecentPull]:
+        state = "opened" if are_open else "all"
+        query = {"state": state, "updated_after": since, "order_by": "updated_at", "sort": "desc"}
+        found = (
+            RecentPull(PullRef(repo, data.iid), data.author.username, data.updated_at)
             for page in self._http.pages(f"{project_path(repo)}/merge_requests", **query)
             for data in page.parse_list(ListedMergeRequest)
-            if not data.is_open
+            if data.is_open == are_open
         )
-        return list(islice(closed, most))
+        return list(islice(found, most))
 
     def failed_jobs(self, pull: Pull) -> list[FailedJob]:
         return []

@@ -13,10 +13,11 @@ from decisis._core.globs import Globs, split
 from decisis._core.masking.masker import masked_unseen
 from decisis._core.text import digest
 from decisis._forges.protocol import ForgeClient, ForgeError, Pull, PullRef, RefusedError, Repo, ReviewState, Site
+from decisis._pulls.commands import dismissals_of, question_of
 from decisis._pulls.discussion import Discussion
 from decisis._pulls.draft import SendOptions
 from decisis._pulls.outbox import part_of
-from decisis._pulls.sync import DISMISS_COMMAND
+from decisis._pulls.threads import due_comments, unanswered
 from decisis._pulls.watch.events import Event, EventKind, duration
 from decisis._pulls.watch.state import JobState, WatchRecord, WatchRecords
 from decisis._review.options import ReviewOptions
@@ -116,7 +117,8 @@ class Inbox:
         discussion = Discussion(self.client.me(), self.client.comments(pull.ref), [])
         is_known_as_posted = (record.state, record.head) == (JobState.POSTED, pull.head)
         is_done = is_known_as_posted and not _posted_review_covers_less(record, self.options)
-        if is_done and dismissal_authors(discussion).keys() <= set(record.seen_dismissals or ()):
+        has_new_dismissal = dismissal_authors(discussion).keys() - (record.seen_dismissals or ())
+        if is_done and not (has_new_dismissal or unanswered(discussion, pull) or discussion.repeated_answers):
             return EventKind.SKIPPED, _ALREADY_POSTED, record
         discussion = replace(discussion, reviews=self.client.reviews(pull.ref))
         if discussion.own_reviews:
@@ -135,6 +137,8 @@ class Inbox:
             return EventKind.STARTED, _reason_to_review(pull, record), record
         if sends and record.open_findings and self._has_new_dismissal(pull.ref.repo, record, discussion):
             return EventKind.STARTED, "has a new dismissal", record
+        if sends and self._has_question(pull, discussion):
+            return EventKind.STARTED, "has a reply to answer", record
         # What is left to post is kept for a watcher that posts.
         if record.is_half_sent:
             return EventKind.SKIPPED, _ALREADY_POSTED, record
@@ -144,6 +148,12 @@ class Inbox:
             _ALREADY_POSTED,
             replace(record, state=JobState.POSTED, head=pull.head, seen_dismissals=seen),
         )
+
+    def _has_question(self, pull: Pull, discussion: Discussion) -> bool:
+        """Or an answer twice, left by a watcher that was killed."""
+        due = due_comments(discussion, self.client, pull, {}).due
+        answerable = [each for each in due if self.options.review.models or not question_of(each.comment.body)]
+        return bool(answerable or discussion.repeated_answers)
 
     def _has_new_dismissal(self, repo: Repo, record: WatchRecord, discussion: Discussion) -> bool:
         """Only a maintainer's counts, so that a stranger's comments cannot start reviews."""
@@ -165,7 +175,7 @@ class Inbox:
 
 def dismissal_authors(discussion: Discussion) -> dict[str, str]:
     """By a digest of the comment, which an edit changes."""
-    dismissals = (comment for comment in discussion.all_by_others if DISMISS_COMMAND.search(comment.body))
+    dismissals = (comment for comment in discussion.all_by_others if dismissals_of(comment.body))
     return {digest(str(comment.id), comment.body)[:12]: comment.author for comment in dismissals}
 
 
@@ -178,11 +188,7 @@ def _reason_to_skip(pull: Pull, record: WatchRecord, options: WatchOptions) -> s
     if record.head != pull.head:
         return None
     if record.state is JobState.POSTED:
-        return (
-            None
-            if (options.sends and record.open_findings) or _posted_review_covers_less(record, options)
-            else _ALREADY_POSTED
-        )
+        return None if options.sends or _posted_review_covers_less(record, options) else _ALREADY_POSTED
     if record.settings != options.settings_digest:
         return None
     if record.state is JobState.FAILED and (seconds := record.retry_at - time.time()) > 0:

@@ -79,7 +79,7 @@ class WatchJob:
         if not report.is_finished:
             raise OutsideError(f"the review is incomplete: {'; '.join(report.failures)}")
         # Findings that were posted earlier still have to be marked as gone.
-        if not report.files and not self._record.open_findings:
+        if not report.files and not self._record.is_followed:
             self._save(replace(self._record, state=JobState.EMPTY))
             self._end(EventKind.SKIPPED, "nothing to review")
         elif self.options.sends:

@@ -14,6 +14,7 @@ from decisis._findings.report import SCHEMA, knowledge_json
 from decisis._output import escape
 from decisis._output.formats import Format, write, write_blocks
 from decisis._review.report import ci, sections, short
+from decisis._review.report.answers import answer_json
 from decisis._review.report.findings import label, lowered_from, proof_by_test
 from decisis._review.report.summary import headline, next_step
 from decisis._review.result import LedgerSummary, Report
@@ -108,7 +109,7 @@ def _as_json(report: Report) -> dict[str, Any]:
             if each.is_certain
         ],
         "usage": report.usage.to_json(),
-    }
+    } | ({"answers": list(map(answer_json, report.answers))} if report.is_a_pull else {})
 
 
 def finding_json(finding: Finding) -> dict[str, Any]:

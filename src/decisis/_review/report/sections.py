@@ -21,6 +21,7 @@ from decisis._output.blocks import (
     capped,
 )
 from decisis._review.report import summary
+from decisis._review.report.answers import answer_section
 from decisis._review.report.findings import card_of
 from decisis._review.report.summary import names
 from decisis._review.result import EntrySummary, FileState, Report
@@ -86,6 +87,7 @@ def knowledge(report: Report) -> Section:
 
 
 def earlier_findings(report: Report) -> Iterator[Section]:
+    yield from map(answer_section, report.answers)
     if ledger := report.ledger:
         yield _entries("Fixed" if ledger.is_written else "Fixed (the ledger was not written)", ledger.fixed)
         yield _entries("Still open, though not raised again", ledger.still_open)

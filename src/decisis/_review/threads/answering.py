@@ -8,9 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from decisis._core.severity import Category
 from decisis._core.text import clip, squeeze
 from decisis._findings.finding import Finding, Lens
-from decisis._findings.gates import posting_of
+from decisis._findings.gates import is_private
 from decisis._findings.ledger.entry import Entry
 from decisis._findings.places import all_places, with_places
 from decisis._models.protocol import NoAnswerError
@@ -112,7 +113,9 @@ def _subject_of(question: Question, entries: Mapping[str, Entry], done: StageRes
     ]
     places = [raised.get(entry.id) or _as_posted(entry, question, inputs) for entry in still_open or own[:1]]
     is_checked = any(entry.checked_by for entry in own)
-    is_withheld = not question.problem or any(posting_of(place).withheld for place in places if place.votes)
+    is_a_weakness = any(place.category == Category.SECURITY for place in places)
+    is_confidential = any(place.is_confidential or is_private(place) for place in places)
+    is_withheld = is_confidential or (not is_checked and (is_a_weakness or not question.problem))
     return _Subject(with_places(places), bool(still_open), is_checked, is_withheld)
 
 

@@ -19,7 +19,8 @@ from decisis._upkeep.learn.commits import from_commits, main_line, read_commits,
 from decisis._upkeep.learn.companions import find_pairings, propose_companions
 from decisis._upkeep.learn.dismissals import propose_patches
 from decisis._upkeep.learn.proposer import OVER_THE_LIMIT, LearnResult, Proposer
-from decisis._upkeep.learn.pulls import from_pulls, read_pulls
+from decisis._upkeep.learn.pulls import from_pulls, read_pulls, remembered_in
+from decisis._upkeep.learn.remembered import Remembered
 from decisis._upkeep.learn.state import LearnState
 from decisis._upkeep.learn.wiki import propose_pages
 
@@ -58,9 +59,11 @@ def learn(folder: Path, options: LearnOptions, run: Run, progress: Callable[[str
             if config.read_comments and (run.has_model or config.wiki_pages):
                 result.read["files"] = read_comments(code, state, progress)
                 found += from_comments(code, state, changes)
+            remembered: list[Remembered] = []
             if config.read_pulls:
                 with _may_fail(result, "pull requests"):
-                    read_pulls(workspace, config, state, result, progress)
+                    remembered += read_pulls(workspace, config, state, result, progress)
+                remembered += remembered_in(state)
                 found = [*from_pulls(state, code), *found]
             candidates = merged_and_ranked(found)
 
@@ -71,6 +74,10 @@ def learn(folder: Path, options: LearnOptions, run: Run, progress: Callable[[str
             sure = [each for each in candidates if not each.needs_a_model]
             _propose_items(proposer, candidates if run.has_model else sure, options, run)
             if not result.pending:
+                # A person asked for these, so neither the limit nor a model has a say.
+                for candidate in merged_and_ranked(each.as_candidate(code) for each in remembered):
+                    if proposer.is_undecided(candidate.key):
+                        proposer.propose_item(candidate)
                 with _may_fail(result, "companion checks"):
                     propose_companions(proposer, find_pairings(changes, code, history), (options.limit + 1) // 2)
                 with _may_fail(result, "dismissals"):

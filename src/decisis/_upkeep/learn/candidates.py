@@ -81,6 +81,7 @@ _SIGNS_AROUND = (
 
 
 class CandidateOrigin(StrEnum):
+    REMEMBERED = "asked to remember"
     REMARK = "repeated remark"
     REVERT = "revert"
     COMMIT = "commit"

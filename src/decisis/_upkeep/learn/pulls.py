@@ -10,7 +10,7 @@ from decisis._core.config import Config
 from decisis._core.masking.masker import masked
 from decisis._core.text import clip, encodable
 from decisis._findings.similarity import group_by_cause
-from decisis._forges.protocol import ClosedPull, Forge, ForgeClient
+from decisis._forges.protocol import Forge, ForgeClient, RecentPull
 from decisis._forges.sites import forge_of_pull, remotes_of, repos_among
 from decisis._forges.tokens import is_token_set
 from decisis._knowledge.document import KnowledgeKind
@@ -30,6 +30,7 @@ from decisis._upkeep.learn.candidates import (
 )
 from decisis._upkeep.learn.dismissals import dismissed_on
 from decisis._upkeep.learn.proposer import LearnResult
+from decisis._upkeep.learn.remembered import Remembered, remembered_on
 from decisis._upkeep.learn.state import LearnState
 from decisis._upkeep.reasons import gives_reason
 
@@ -59,8 +60,10 @@ class StoredComment(NamedTuple):
 
 def read_pulls(
     workspace: Workspace, config: Config, state: LearnState, result: LearnResult, progress: Callable[[str], None]
-) -> None:
+) -> Iterator[Remembered]:
     """Brings the state up to date. What was read before a failure is kept.
+
+    Of open pull requests, whose talk is not over, it keeps nothing, and only yields what is to be remembered.
 
     A site is asked only if it has a token. The config only chooses among the remotes, so it sends that nowhere new.
     """
@@ -74,28 +77,36 @@ def read_pulls(
         return
     result.pull_noun = repo.site.forge.pull_noun
     since = (datetime.now(UTC) - timedelta(days=min(config.pulls_days, 36_500))).strftime("%Y-%m-%dT%H:%M:%SZ")
+    most = min(config.pulls_count, _MOST_KEPT)
     with closing(repo.site.connect(lambda seconds, why: progress(f"Waiting {seconds:.0f} s: {why}"))) as forge:
-        for pull in forge.closed_since(repo, since, min(config.pulls_count, _MOST_KEPT)):
+        for pull in forge.recent_pulls(repo, since, most, are_open=False):
             if state.pulls.get(pull.ref.url, {}).get("updated") != pull.updated_at:
                 progress(f"Reading {pull.ref}")
                 state.pulls[pull.ref.url] = _read_pull(forge, pull, workspace)
                 state.pulls = dict(sorted(state.pulls.items(), key=lambda each: each[1]["updated"])[-_MOST_KEPT:])
                 state.save()
                 result.read["pulls"] += 1
+        for pull in forge.recent_pulls(repo, since, most, are_open=True):
+            progress(f"Reading {pull.ref}")
+            yield from remembered_on(Discussion.read(forge, pull.ref), forge, pull.ref)
 
 
-def _read_pull(forge: ForgeClient, pull: ClosedPull, workspace: Workspace) -> dict[str, Any]:
+def _read_pull(forge: ForgeClient, pull: RecentPull, workspace: Workspace) -> dict[str, Any]:
     discussion, rows, opened = Discussion.read(forge, pull.ref), [], set()
-    for comment in discussion.by_others:
+    for comment in discussion.by_people(pull.ref.forge):
         text = clip(" ".join(paragraphs(masked(encodable(comment.body)))), 700)
         is_remark = comment.author != pull.author and (comment.thread is None or comment.thread not in opened)
         opened.add(comment.thread)
-        is_by_bot = comment.is_by_bot or pull.ref.forge.is_bot(comment.author)
-        if text and not is_by_bot and "decisis:" not in text.lower():
+        if text and "decisis:" not in text.lower():
             url = comment.url if comment.url.startswith(f"{pull.ref.url}#") else pull.ref.url
             rows.append([pull.ref.number, masked(url), masked(comment.path or ""), text, is_remark])
     dismissed = [asdict(finding) for finding in dismissed_on(discussion, forge, pull.ref, workspace)]
-    return {"updated": pull.updated_at, "said": rows, "dismissed": dismissed}
+    remembered = list(remembered_on(discussion, forge, pull.ref))
+    return {"updated": pull.updated_at, "said": rows, "dismissed": dismissed, "remembered": remembered}
+
+
+def remembered_in(state: LearnState) -> list[Remembered]:
+    return [Remembered(*row) for pull in state.pulls.values() for row in pull.get("remembered", ())]
 
 
 def from_pulls(state: LearnState, code: Codebase) -> Iterator[ItemCandidate]:

@@ -5,16 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from decisis._core.text import count
-from decisis._findings.report import excerpt
-from decisis._output.blocks import Block, Code, Headline, Paragraph, Section
+from decisis._output.blocks import Block, Headline, Paragraph, Section
 from decisis._output.formats import Format, write
 from decisis._review.report import sections
+from decisis._review.report.answers import point_blocks
 from decisis._review.report.formats import finding_json, quickfix
 from decisis._run.report import failures_and_pending, how_to_answer, usage_line
 from decisis._run.status import RunStatus
 from decisis._upkeep.show.result import ShownFinding
-
-_MOST_QUOTED_LINES = 6
 
 
 def render(shown: ShownFinding, form: Format) -> str:
@@ -41,12 +39,7 @@ def _blocks(shown: ShownFinding, form: str) -> Iterator[Block]:
 
 
 def _answer(shown: ShownFinding) -> Iterator[Block]:
-    for point in shown.answer:
-        yield Paragraph(
-            f"{point.text} (`{point.path}:{point.line}`{', before the change' if point.is_removed else ''})"
-        )
-        rows = ((str(number), text) for number, text in enumerate(point.quote.split("\n"), point.line))
-        yield Code(excerpt(rows, _MOST_QUOTED_LINES))
+    yield from point_blocks(shown.answer)
     if not shown.answer:
         yield Paragraph("The model gave no answer that the repository bears out.")
     if shown.dropped:
