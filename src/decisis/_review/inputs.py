@@ -71,6 +71,16 @@ class ReviewInputs:
         return replace(self, library=library, ranked=ranked, lacks_confidential=True)
 
     @cached_property
+    def host_reads_confidential(self) -> bool:
+        """On a pull request. One agent answers all of the host's requests, so to keep them apart hides nothing."""
+        if not (self.options.pull and self.options.asks_host):
+            return False
+        library = self.library
+        scopes = [each.covers for each in library.documents if library.is_confidential(each.provenance)]
+        scopes += [rule.covers for rule in library.rules if library.has_confidential_words(rule)]
+        return any(covers(path) for covers in scopes for path in self.query.paths)
+
+    @cached_property
     def plan(self) -> Plan:
         return Plan.of(self.change, self.options.depth)
 

@@ -41,23 +41,14 @@ def _marked_if_confidential(places: list[Finding], inputs: ReviewInputs) -> list
     """Beside what their own judge has claimed, which is marked already: whatever cites such a rule."""
     library = inputs.library
     ids = {entry.rule.id for entry in library.entries if library.has_confidential_words(entry.rule)}
-    # One agent answers all of the host's requests, so to keep those apart hides nothing from it.
-    has_host_read_one = bool(inputs.options.pull) and inputs.options.asks_host and _any_is_covered_in_confidence(inputs)
     return [
         replace(place, is_confidential=True)
         if place.rule_id in ids
         or (place.citation and library.is_confidential(place.citation.provenance))
-        or (has_host_read_one and place.votes and "host" in place.found_by)
+        or (inputs.host_reads_confidential and place.votes and "host" in place.found_by)
         else place
         for place in places
     ]
-
-
-def _any_is_covered_in_confidence(inputs: ReviewInputs) -> bool:
-    library = inputs.library
-    scopes = [each.covers for each in library.documents if library.is_confidential(each.provenance)]
-    scopes += [rule.covers for rule in library.rules if library.has_confidential_words(rule)]
-    return any(covers(path) for covers in scopes for path in inputs.query.paths)
 
 
 def _into_hunk(finding: Finding, file: ChangedFile) -> Finding:

@@ -88,8 +88,10 @@ def _argument(points: Sequence[CheckedPoint]) -> str:
 
 
 def _request(context: StageContext, question: Question, subject: _Subject) -> str:
-    """Tests, the output of tools and other people's comments stay out: the answer is posted, and might repeat them."""
-    inputs = replace(context.inputs, options=replace(context.inputs.options, pull_comments={}))
+    """Tickets, tests, the output of tools and other comments stay out: the answer is posted, and might repeat them."""
+    options = context.inputs.options
+    tickets = options.tickets if subject.is_withheld else tuple(each for each in options.tickets if not each.is_private)
+    inputs = replace(context.inputs, options=replace(options, tickets=tickets, pull_comments={}))
     places = [
         replace(place, trial=None, unmet_intent="", proofs=tuple(p for p in place.proofs if p.by == "finder"))
         for place in subject.finding.places
@@ -114,7 +116,7 @@ def _subject_of(question: Question, entries: Mapping[str, Entry], done: StageRes
     places = [raised.get(entry.id) or _as_posted(entry, question, inputs) for entry in still_open or own[:1]]
     is_checked = any(entry.checked_by for entry in own)
     is_a_weakness = any(place.category == Category.SECURITY for place in places)
-    is_confidential = any(place.is_confidential or is_private(place) for place in places)
+    is_confidential = inputs.host_reads_confidential or any(p.is_confidential or is_private(p) for p in places)
     is_withheld = is_confidential or (not is_checked and (is_a_weakness or not question.problem))
     return _Subject(with_places(places), bool(still_open), is_checked, is_withheld)
 
