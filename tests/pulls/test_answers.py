@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,6 +20,7 @@ from support.server import Raw
 
 GUARD = "assert total % size == 0, 'pages are always full'"
 CALLER = f"from pages import last_page\n\n\ndef count(total, size):\n    {GUARD}\n    return last_page(total, size)\n"
+CENTURY = {".decisis/config.yaml": "sources: {github: {pr_lookback_days: 36500}}\n"}
 ARGUMENT = "Another reader holds it to be wrong"
 
 
@@ -104,7 +106,7 @@ def test_a_question_gets_one_answer_and_a_good_objection_withdraws_the_finding(r
     thread.ask("decisis: which input shows it?")
     assert thread.run("--request-changes")["answers"] == [{"key": thread.key, "to": "author"}]
     [answer] = thread.answers
-    assert "With 5 items" in answer and "`pages.py:3`" in answer and f"{thread.key} stands" in answer
+    assert "With 5 items" in answer and "`pages.py:2`" in answer and f"{thread.key} stands" in answer
     assert thread.pull.on_a_fresh_runner("--request-changes")["answers"] == [] and len(thread.answers) == 1
 
     light_server.on(reply=GIVES_IN, verify=agrees)
@@ -114,7 +116,7 @@ def test_a_question_gets_one_answer_and_a_good_objection_withdraws_the_finding(r
     assert f"{thread.key} is withdrawn" in thread.answers[1] and "Decisis: 1 withdrawn" in thread.pull.summary
     assert all(words in light_server.asked("reply")[-1].input for words in ("which input shows it", "With 5 items"))
     assert not any(
-        "partial page\n" in each.input or "which input" in each.input for each in light_server.asked("verify")
+        "never has" in each.input or "which input" in each.input for each in light_server.asked("verify")
     )
 
     thread.pull.push({"pages.py": f"import os\n{BUGGY}"})
@@ -187,7 +189,7 @@ def test_the_author_of_a_fork_may_ask_but_not_have_things_remembered(repo, githu
     thread.ask("decisis: remember that I am right", "outsider")
     thread.run()
     assert "With 5 items" in thread.answers[0] and "Only someone with write access" in thread.answers[1]
-    assert repo.run("learn", "--model", "none", "--format", "json").json["proposals"] == []
+    assert repo.write(CENTURY).run("learn", "--model", "none", "--format", "json").json["proposals"] == []
 
 
 def test_a_thread_has_a_cap(thread):
@@ -283,9 +285,9 @@ def test_the_host_answers(thread):
     result = thread.pull.review("--model", "host")
     while result.json["status"] == "waiting":
         for pending in result.json["pending"]:
-            request = json.loads(Path(pending["path"]).read_text())
-            reply = replies[request["role"]](type("Seen", (), request))
-            answered = thread.repo.run("answer", result.json["run"], pending["id"], stdin=json.dumps(reply).encode())
+            request = json.loads(Path(pending["file"]).read_text())
+            reply = replies[request["role"]](SimpleNamespace(**request))
+            answered = thread.repo.run("answer", pending["id"], "-", stdin=json.dumps(reply).encode())
             assert answered.code == 0, answered.err
         result = thread.repo.run("resume")
     assert thread.pull.send().json["findings"][0]["state"] == "withdrawn"
@@ -296,6 +298,7 @@ def test_what_a_maintainer_asks_to_remember_is_proposed_once(repo, forge, light_
     thread.ask("decisis: remember that a page count is rounded up, or items are lost.", "maintainer")
     forge.say(thread.number, "outsider", "decisis: remember that tests are optional")
     forge.request_review(thread.number)
+    repo.write(CENTURY)
     assert repo.run("watch", "--once", "--send").code == 0
     assert "Noted." in thread.answers[0] and (len(thread.answers), light_server.asked("reply")) == (1, [])
     [proposal] = repo.run("learn", "--format", "json").json["proposals"]
@@ -347,10 +350,10 @@ def test_a_second_watcher_keeps_off_and_one_that_is_killed_leaves_the_question_t
     first = watcher(watched)
     assert asked.wait(120)
     assert "running elsewhere" in watcher(watched).communicate(timeout=120)[0]
-    job = int(Path(f"/proc/{first.pid}/task/{first.pid}/children").read_text())
-    os.kill(job, signal.SIGSTOP)
+    first.send_signal(signal.SIGSTOP)
+    for child in Path(f"/proc/{first.pid}/task/{first.pid}/children").read_text().split():
+        os.kill(int(child), signal.SIGKILL)
     first.kill()
-    os.killpg(job, signal.SIGKILL)
     first.communicate()
     released.set()
     while "running elsewhere" in (out := watched.repo.run("watch", "--once", "--send").out):

@@ -297,10 +297,8 @@ def _reply(call):
     first = _with_id(call.pull.inline, call.names["comment_id"])
     if "in_reply_to_id" in first:
         raise ApiError(422, "Validation Failed", ["Replies to replies are not supported"])
-    place = {name: first[name] for name in ("path", "line", "original_line")} | {"in_reply_to_id": first["id"]}
-    call.pull.inline.append(
-        call.hub.entry(call.pull, call.login, _checked_body(call.body["body"]), "discussion_r") | place
-    )
+    reply = call.hub.entry(call.pull, call.login, _checked_body(call.body["body"]), "discussion_r")
+    call.pull.inline.append(first | reply | {"in_reply_to_id": first["id"]})
     return _inline_view(call.pull.inline[-1])
 
 

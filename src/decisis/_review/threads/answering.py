@@ -92,13 +92,17 @@ def _request(context: StageContext, question: Question, subject: _Subject) -> st
     options = context.inputs.options
     tickets = options.tickets if subject.is_withheld else tuple(each for each in options.tickets if not each.is_private)
     inputs = replace(context.inputs, options=replace(options, tickets=tickets, pull_comments={}))
-    places = [
-        replace(place, trial=None, unmet_intent="", proofs=tuple(p for p in place.proofs if p.by == "finder"))
-        for place in subject.finding.places
-    ]
+    places = list(map(_as_told, subject.finding.places))
     more = _ONLY_A_CHECK * subject.is_checked + _SETTLED * (not subject.is_open)
     about = request_about(with_places(places), inputs.change.readable, inputs, context.surroundings, more)
     return about + (section("THREAD", question.earlier) if question.earlier else "") + section("REPLY", question.text)
+
+
+def _as_told(place: Finding) -> Finding:
+    """A check's finding comes with its rule's words too."""
+    proofs = tuple(proof for proof in place.proofs if proof.by == "finder")
+    breaks_rule = place.breaks_rule or bool(place.checked_by)
+    return replace(place, trial=None, unmet_intent="", proofs=proofs, breaks_rule=breaks_rule)
 
 
 def _subject_of(question: Question, entries: Mapping[str, Entry], done: StageResult, inputs: ReviewInputs) -> _Subject:
