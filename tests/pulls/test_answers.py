@@ -115,9 +115,7 @@ def test_a_question_gets_one_answer_and_a_good_objection_withdraws_the_finding(r
     assert (thread.report.findings, sent["lifted"], sent["findings"][0]["state"]) == ([], 1, "withdrawn")
     assert f"{thread.key} is withdrawn" in thread.answers[1] and "Decisis: 1 withdrawn" in thread.pull.summary
     assert all(words in light_server.asked("reply")[-1].input for words in ("which input shows it", "With 5 items"))
-    assert not any(
-        "never has" in each.input or "which input" in each.input for each in light_server.asked("verify")
-    )
+    assert not any("never has" in each.input or "which input" in each.input for each in light_server.asked("verify"))
 
     thread.pull.push({"pages.py": f"import os\n{BUGGY}"})
     assert [each["state"] for each in thread.pull.on_a_fresh_runner("--request-changes")["findings"]] == ["withdrawn"]
