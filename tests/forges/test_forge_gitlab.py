@@ -119,10 +119,11 @@ def test_a_rate_limit_is_waited_out(gitlab, ref, client, pauses, only_notes):
     assert len(gitlab.throttled) == len(pauses) == 1
 
 
-def test_a_job_token_is_said_not_to_do(gitlab, ref):
-    os.environ["GITLAB_TOKEN"] = gitlab.token(scope="job")
+@pytest.mark.parametrize("variables", [["GITLAB_TOKEN"], ["GITLAB_TOKEN", "CI_JOB_TOKEN"]])
+def test_a_job_token_is_said_not_to_do(gitlab, ref, variables):
+    os.environ.update(dict.fromkeys(variables, gitlab.token(scope="job")))
     with closing(gitlab.site.connect()) as client, pytest.raises(RefusedError, match="CI_JOB_TOKEN will not do"):
-        client.me()
+        client.pull(ref) if "CI_JOB_TOKEN" in variables else client.me()
 
 
 @pytest.mark.parametrize(("method", "status"), [("GET", 302), ("POST", 307)])

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -12,7 +13,7 @@ from support.learning import OUTAGE
 from support.pulls import ONE_MENDED_ONE_SHIFTED, TWO_BREACHES, Proposal
 from support.repo import everything_under
 from support.samples import confirm
-from support.stand_in import HANG_UP, git
+from support.stand_in import HANG_UP, StandIn, git
 
 BOTH = [("pay.py", 2), ("pay.py", 6)]
 MENDED = TWO_BREACHES.replace("float(", "Decimal(")
@@ -53,6 +54,14 @@ def test_a_public_merge_request_is_read_with_no_token_where_the_site_is_not_name
     assert f"set GITLAB_URL={gitlab.web} and GITLAB_TOKEN" in pull.send().err
 
 
+def test_git_does_not_take_the_token_to_where_it_is_redirected(pull, gitlab):
+    with closing(StandIn()) as other:
+        other.parse = gitlab.parse
+        gitlab.fail_next("GET", "/info/refs", 302, headers={"Location": f"{other.origin}/a/b.git/info/refs"}, times=9)
+        assert "cannot fetch acme/shop!1" in pull.repo.run("review", "--pr", gitlab.url(1), cwd="..").err
+    assert other.requests == []
+
+
 @pytest.mark.parametrize("stored", [1, 2, 3, 4])
 def test_a_send_that_ends_after_any_write_is_completed_on_another_runner(pull, gitlab, stored):
     gitlab.fail_next("POST", "/(discussions|notes)$", 401, after_storing=True, skip=stored - 1)
@@ -61,6 +70,15 @@ def test_a_send_that_ends_after_any_write_is_completed_on_another_runner(pull, g
     [review] = pull.reviews
     assert pull.places == BOTH and "2 findings: 2 must fix" in review["body"] and "2 open" in pull.summary
     assert len(gitlab.writes) == 4
+
+
+def test_a_finding_that_a_cut_off_send_posted_is_known_in_other_words(paging, gitlab, server):
+    server.on(hunt=finds(defect()))
+    gitlab.fail_next("POST", "/discussions$", 401, after_storing=True)
+    assert paging.review().code == 0 and paging.send().code == 2
+    server.on(hunt=finds(defect(title="The last partial page is dropped by `last_page`")))
+    assert paging.on_a_fresh_runner()["inline"] == 1
+    assert (len(paging.ours), len(paging.reviews)) == (1, 1) and "1 open" in paging.summary
 
 
 @pytest.mark.parametrize("status", [500, HANG_UP])

@@ -47,6 +47,11 @@ def test_a_fork_is_reviewed_from_anywhere_and_the_token_is_stored_nowhere(repo, 
     assert not any(forge.token().encode() in data for data in everything_under(home).values())
 
 
+def test_a_closed_pull_request_is_fetched_by_its_commit(repo, forge, elsewhere):
+    forge.close_pull(number := Proposal.open(repo, forge, fork=True).number)
+    assert elsewhere.review("--pr", forge.url(number)).places == BOTH
+
+
 def test_the_diff_is_from_the_merge_base_and_the_rules_are_the_base_branchs_of_today(repo, github):
     pull = Proposal.open(repo, github, {"pay.py": TWO_BREACHES, RULE_PATH: "rules: []\n"}, base={"README.md": "Hi.\n"})
     repo.git("checkout", "-q", "main")

@@ -226,7 +226,7 @@ class Connection:
         if reply.status < 300:
             return
         reason = self.printable(reply.error_message) or httpx2.codes.get_reason_phrase(reply.status)
-        message = f"{reply.request}: {reply.status} {reason.rstrip('.')}."
+        message = f"{reply.request}: {reply.status} {reason.removeprefix(f'{reply.status} ').rstrip('.')}."
         if reply.status >= 500:
             raise (UncertainError if reply.method == "POST" else _RetryError)(message, reply.status)
         advice = self._token_advice() if reply.status in (401, 403, 404) else ""

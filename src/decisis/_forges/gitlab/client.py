@@ -11,6 +11,7 @@ from functools import cache, cached_property
 from itertools import islice
 
 from decisis._forges import tokens, waiting
+from decisis._forges.addresses import from_env
 from decisis._forges.gitlab.data import (
     AccountData,
     ApprovalsData,
@@ -79,6 +80,9 @@ class GitLabClient:
         return False
 
     def pull(self, ref: PullRef) -> Pull:
+        if self._http.has_token and tokens.token_for(self._http.site) == from_env("CI_JOB_TOKEN"):
+            # GitLab would say that the project is not found.
+            raise RefusedError(f"GITLAB_TOKEN must be an access token. {ref.forge.token_needs}", 401)
         data = self._merge_request(ref)
         for pause in waiting.RETRY_PAUSES:
             if not data.sha:
