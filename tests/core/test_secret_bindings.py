@@ -66,6 +66,9 @@ def test_only_the_value_is_masked(path, text, masked):
         ("a.sh", 'PASSWORD="$1"\nTOKEN=$(cat /run/token)\nlogin --password "$PASSWORD" --password-stdin'),
         ("locales/de.json", '{"password": "Kennwort", "api_key": "Schlüssel der API"}'),
         ("a.py", 'TOKEN = re.compile(r"\\w+|\\S")\nurl = "/LdPNR1GBDigeeNp2ArUQRyZsVqT_PwLfHGjYFrrWWIY=/logo"'),
+        ("a.ts", "if (includesToken(it.sep, 'map-value-ind')) expectToken('semicolon')"),
+        ("a.py", 'self.consume_token("identifier")\nt = make_token(kind, "keyword")'),
+        ("a.js", 'const digits = new Set("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-#;/?:@&=+$")'),
         ("Cargo.toml", 'rpassword = "7.5.4"'),
         ("a.md", "The password is hashed with bcrypt. A password is never logged, and the password is required."),
         ("a.md", "Set `SMTP_PASSWORD`.\n\nA fake password to simulate load. The password is case-sensitive."),
@@ -134,12 +137,13 @@ def test_a_finding_quotes_nothing_else_of_a_secrets_line(repo, form):
     [
         ("a.yml", f"password: {HARD}", ["should_fix"]),
         ("a.py", f'db.set_password("{HARD}")', ["should_fix"]),
+        ("a.py", f'cache.rotate_token("{HARD}")', ["should_fix"]),
         ("a.py", f'key = "{HARD}"', []),
         ("a.yml", f"password: ENC({noise(30)})", []),
         ("a.yml", "password: pelican", []),
         (".env.bak", "DB_PASSWORD=pelican", ["must_fix"]),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_finding_is_sure_of_name_and_value(repo, path, text, severities):
     assert [each["severity"] for each in repo.commit().write({path: text + "\n"}).review().findings] == severities

@@ -88,6 +88,8 @@ def certainty_in_setting(setting: SettingShape, value: str, before: str, after: 
     """`before` and `after` are what stands beside the value on its line. None if it is no secret."""
     if MARK in before and "]" not in before.rpartition(MARK)[2]:
         return None
+    if setting.clue is Clue.NONE and _is_in_sequence(value):
+        return None
     if setting.clue is Clue.NONE and setting.kind == "password":
         return Certainty.GUESS if _is_from_a_generator(value) else None
     if setting.clue in (Clue.NONE, Clue.HINT):
@@ -128,11 +130,11 @@ def _could_be_credential(value: str, kind: str, before: str, after: str) -> bool
 @lru_cache(maxsize=4096)
 def certainty_by_name(value: str, secrecy: Secrecy, name: str) -> Certainty | None:
     """For a value that a name governs. The less the name tells, the more the value must look like a password."""
-    if len(value) < 3 or (secrecy is Secrecy.FAINT and not _looks_like_a_password(value)) or _is_no_value(value):
+    if len(value) < 3 or (secrecy is Secrecy.FAINT and not looks_like_a_password(value)) or _is_no_value(value):
         return None
     if re.fullmatch(r"[A-Za-z_.:/-]+", value) and _is_another_name(value, name):
         return None
-    if " " in value and not any(map(_looks_like_a_password, value.split())) and _is_a_message(value, secrecy):
+    if " " in value and not any(map(looks_like_a_password, value.split())) and _is_a_message(value, secrecy):
         return None
     is_a_key = is_metadata(value) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value)
     if secrecy is Secrecy.LOOSE and (len(value) < (4 if value.isdigit() else 6) or is_a_key):
@@ -182,10 +184,10 @@ def _is_no_value(value: str) -> bool:
         return True
     rest, holes = re.subn(_HOLE, " ", value)
     is_plain = re.fullmatch(r"""[\w\s:/.,;=@?&"'()\[\]<>\\-]*""", rest) and not looks_random(rest.replace(" ", ""))
-    return bool(holes and is_plain) and not any(map(_looks_like_a_password, rest.split()))
+    return bool(holes and is_plain) and not any(map(looks_like_a_password, rest.split()))
 
 
-def _looks_like_a_password(value: str) -> bool:
+def looks_like_a_password(value: str) -> bool:
     """By its look alone: generated, or as people make them, of a word with digits and signs."""
     if " " in value or len(value) < 7 or (value.isalpha() and value[1:].islower()) or re.search(_TECHNICAL, value):
         return False
@@ -201,8 +203,7 @@ def _looks_like_a_password(value: str) -> bool:
 @lru_cache(maxsize=4096)
 def certainty_of(value: str, *, issued: bool) -> Certainty:
     value = value[:100]
-    in_sequence = sum(ord(b) - ord(a) in (0, 1) for a, b in pairwise(value))
-    if re.search(_MADE_UP, value.replace("k_test_", "")[:60]) or in_sequence > len(value) / 2:
+    if re.search(_MADE_UP, value.replace("k_test_", "")[:60]) or _is_in_sequence(value):
         return Certainty.SAMPLE if issued else Certainty.STAND_IN
     if issued:
         return Certainty.SAMPLE if is_phrase(value) else Certainty.ISSUED
@@ -211,9 +212,14 @@ def certainty_of(value: str, *, issued: bool) -> Certainty:
     return Certainty.STAND_IN if re.fullmatch(_DEFAULT, value) else Certainty.WORDS
 
 
+def _is_in_sequence(value: str) -> bool:
+    """As an alphabet is, and nothing that a generator makes."""
+    return sum(ord(b) - ord(a) in (0, 1) for a, b in pairwise(value)) > len(value) / 2
+
+
 def is_distinctive(value: str, certainty: Certainty) -> bool:
     """Whether it is the same secret wherever else it stands."""
-    return certainty is Certainty.LIKELY or (certainty is Certainty.WORDS and _looks_like_a_password(value))
+    return certainty is Certainty.LIKELY or (certainty is Certainty.WORDS and looks_like_a_password(value))
 
 
 def could_be_password(word: str) -> bool:

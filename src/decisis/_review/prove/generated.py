@@ -1,6 +1,7 @@
 """The files that git ignores and a build has made, without which the project's code would not load.
 
-People also keep their secrets in ignored source files. So a file must show that it is generated, and hold none.
+People also keep their secrets in ignored source files. So a file must show that it is generated, and hold none
+but what the tracked code, which the sandbox has anyway, holds too.
 """
 
 import os
@@ -12,12 +13,15 @@ from itertools import islice
 from pathlib import Path
 
 from decisis._core.masking.secrets import find_secrets, is_secret_file
+from decisis._core.text import decode
 from decisis._repo.git import Git
 from decisis._repo.languages import family_of, is_code, suffix_of
+from decisis._repo.tree import Tree
 from decisis._review.prove.runners.runner import ProjectFolder, upwards
 from decisis._review.prove.sandbox import MB
 
 _MOST_PER_FOLDER = 5000
+_MOST_SOUGHT = 20
 _MOST_TEXT, _LARGEST_TEXT, _LARGEST_LIBRARY = 64 * MB, 8 * MB, 200 * MB
 _NOT_ENTERED = re.compile(
     r"node_modules|target|vendor|__pycache__|site-packages|coverage|htmlcov|\.(?!svelte-kit$|nuxt$).*"
@@ -96,7 +100,26 @@ def _is_generated_source(path: str, project: ProjectFolder) -> bool:
     with (project.root / path).open(encoding="utf-8", errors="replace") as file:
         start, is_named_so = file.read(1000), _BY_NAME.search(path) and not _PERSONAL.search(name)
         is_generated = is_built or is_metadata or is_named_so or _BY_HEADER.search(start)
-        return bool(is_generated) and not find_secrets(start + file.read(), path)
+        return bool(is_generated) and not _holds_a_secret_of_its_own(start + file.read(), path, project.base)
+
+
+def _holds_a_secret_of_its_own(text: str, path: str, tracked: Tree) -> bool:
+    """Masking is generous, and a build copies whatever its source only seems to hold, such as a lexer's tokens."""
+    values = _secrets_in(text, path)
+    return len(values) > _MOST_SOUGHT or not all(_is_as_secret_in(tracked, value) for value in values)
+
+
+def _is_as_secret_in(tracked: Tree, value: str) -> bool:
+    """That the word merely occurs there would not tell that it is a password."""
+    search = ("grep", "-l", "-I", "-z", "-F", "-f", "-", tracked.oid)
+    names = tracked.objects.git.names(*search, stdin=value.split("\n")[0].encode(), ok=(0, 1))
+    paths = (name.partition(":")[2] for name in names)
+    sources = [path for path in paths if is_code(path) and not is_secret_file(path)]
+    return any(value in _secrets_in(decode(tracked.read(path)), path) for path in sources[:_MOST_SOUGHT])
+
+
+def _secrets_in(text: str, path: str) -> set[str]:
+    return {text[secret.start : secret.end] for secret in find_secrets(text, path)}
 
 
 def _has_namesake(name: str, project: ProjectFolder) -> bool:
