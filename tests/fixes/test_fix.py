@@ -16,6 +16,7 @@ from support.samples import MONEY, MONEY_PATH, RULE_PATH, TOKEN, claim, confirm,
 
 ROUND_UP = "    return (total + size - 1) // size"
 SOUND, FAULTY = (text.removeprefix("\n") for text in (PAGES, BUGGY))
+TOO_DEEP = "[" * 3000 + "]" * 3000
 BREACHES = {"a.py": "def a(x):\n    return float(x)\n", "b.py": "def b(y):\n    return float(y)\n"}
 
 
@@ -218,6 +219,13 @@ def test_a_waived_breach_in_a_file_that_was_fixed_is_not_called_fixed(repo):
     with_rewrites(repo, "a(1)\nx = 0\n# Why?\nb(2)\n", a="A($X)", b=None)
     repo.write({"a.py": "a(1)\nx = 0\n# decisis: allow b -- Meant\nb(2)\n"})
     assert [sorted(states(fix(repo))) for _ in range(2)] == [["fixed", "not_fixed"], ["already_fixed", "not_fixed"]]
+
+
+def test_a_breach_in_a_file_that_was_fixed_and_can_no_longer_be_checked_is_unfinished(repo):
+    first, second = with_rewrites(repo, "a(1)\nx = 0\nb(2)\ny = 0\n", a="A($X)", b="B($X)").review().findings
+    assert states(fix(repo, first["ledger_id"])) == ["fixed"]
+    result = fix(repo.write({"a.py": f"A(1)\nx = 0\nb(2)\ny = 0\nz = {TOO_DEEP}\n"}), second["ledger_id"])
+    assert (result.code, states(result), "b(2)" in text_of(repo, "a.py")) == (3, ["unfinished"], True)
 
 
 def test_what_was_waived_since_is_left(repo):

@@ -246,6 +246,39 @@ def test_neither_a_test_with_a_changing_name_nor_a_call_for_tests_refuses_a_patc
     assert "2 nearby tests still pass" in fixed(project, "--prove")["passed"]
 
 
+def test_a_patch_after_which_the_check_cannot_run_is_not_written(repo, server):
+    repo.commit(own_rule('{language: js, pattern: "a($X)"}')).write({"a.js": "a(1)\n"}).review()
+    server.on(fix=patch(edit(f"a({'[' * 3000}{']' * 3000})", old="a(1)", path="a.js")))
+    outcome = fixed(repo, code=3)
+    assert outcome["state"] == "unfinished" and "cannot search it" in outcome["reason"]
+
+
+UNRUNNABLE = {"tests/test_pages.py": f"import not_installed\n{NEARBY}"}
+
+
+def with_a_breach(repo, files):
+    rule = own_rule('{language: python, pattern: "float($X)", fix: "int($X)"}')
+    repo.commit(rule | {"pages.py": SOUND} | files).write({"pages.py": f"{SOUND}\nsize = float(2)\n"}).review()
+    return repo
+
+
+def test_a_patch_is_not_written_if_there_are_tests_near_it_and_none_can_run(repo, sandbox):
+    outcome = fixed(with_a_breach(repo, UNRUNNABLE), "--prove", code=3)
+    assert outcome["state"] == "unfinished"
+    assert "tests/test_pages.py" in outcome["reason"] and "not_installed" in outcome["reason"]
+    assert fixed(repo)["state"] == "fixed"
+
+
+def test_a_breach_in_code_that_has_no_tests_is_fixed_and_said_to_be_untested(repo, sandbox):
+    assert "no test is near it, so none was run" in fixed(with_a_breach(repo, {}), "--prove")["passed"]
+
+
+def test_a_patch_that_its_own_test_proves_does_not_wait_for_those_near_it(project, server, sandbox):
+    project.write(UNRUNNABLE).review("--prove")
+    outcome = fixed(project, "--prove")
+    assert outcome["is_proved"] and any("no test near it could run" in each for each in outcome["passed"])
+
+
 def test_a_test_that_cannot_be_kept_is_no_success(project, server, sandbox):
     project.review("--prove")
     result = project.write({TEST["path"]: "# Mine\n"}).run("fix", "--prove", "--keep-test")

@@ -134,7 +134,7 @@ class Fixer:
         if self.tester:
             self.progress(FolderPhase.VERIFIER, f"Testing the patch for {finding.short_id}")
             passed += [self.tester.try_own_test(job, after)] if job else []
-            passed.append(self.tester.try_nearby_tests(before, after))
+            passed.append(self.tester.try_nearby_tests(before, after, is_proved=bool(job)))
         if needs_review:
             self.pause = Pause(self.review, before.patches, after.tree.oid, (finding, patch))
             passed.append(try_review(inputs_for_review(finding, before, after), self.run, self.progress))

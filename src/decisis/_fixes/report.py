@@ -86,7 +86,7 @@ def _next_steps(report: FixReport) -> Iterator[str]:
     if report.is_of_staged and is_mended and report.patch is None:
         yield "The fixes are in your working tree: `git add` them before you commit."
     if report.status is RunStatus.INCOMPLETE:
-        yield "Run it again for the rest: the answers that did arrive are cached."
+        yield "Mend what failed, and run it again for the rest: any answers that did arrive are cached."
 
 
 def _as_json(report: FixReport) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class NotFixedError(Exception):
 
 @dataclass
 class UnfinishedFixError(Exception):
-    """A model has failed or waits, or a check could not run, so that nothing is known of the patch."""
+    """A model has failed or waits, or a check or the tests could not run, so that nothing is known of the patch."""
 
     reason: str
 

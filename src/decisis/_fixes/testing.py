@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from decisis._core.text import count, decode, first_few, lines_of
 from decisis._findings.finding import Finding, Trial
 from decisis._fixes.copy import Copy
-from decisis._fixes.result import NotFixedError
+from decisis._fixes.result import NotFixedError, UnfinishedFixError
 from decisis._fixes.trials import check_finished
 from decisis._repo.line_edits import FilePatch, FilePatches, edits_between
 from decisis._review.prove.results import TestResult
@@ -14,6 +14,8 @@ from decisis._review.prove.runners.runner import TestJob
 from decisis._review.prove.test_runner import TestRunner
 from decisis._review.stage_context import StageContext
 from decisis._review.stages.prove import try_findings
+
+_NONE_NEAR = "no test is near it, so none was run"
 
 
 @dataclass(frozen=True)
@@ -55,19 +57,38 @@ class PatchTester:
 
         return tuple(patch_of(*file) for file in self.runner.files_to_keep(job, copy.tree).items())
 
-    def try_nearby_tests(self, before: Copy, after: Copy) -> str:
+    def try_nearby_tests(self, before: Copy, after: Copy, *, is_proved: bool) -> str:
         """They are run as they were before the patch, so that it gains nothing by weakening one."""
+        nearby = self.runner.nearby(before.tree.changed_in(after.tree), before.tree)
+        results = [(job, self.run(job, before)) for job in (*nearby, *self.green)]
         still_pass = 0
-        for job in [*self.runner.nearby(before.tree.changed_in(after.tree), before.tree), *self.green]:
-            if not (earlier := self.run(job, before)).passed:
+        for job, earlier in results:
+            if not earlier.passed:
                 continue
             if lost := _no_longer_passing(earlier, result := self.run(job, after)):
                 names = first_few([f"`{name}`" for name in lost], 3)
                 raise NotFixedError(f"the patch breaks {count(len(lost), 'test')} that passed: {names}", result.output)
             still_pass += len(earlier.passed)
+        # The patch may mend the very fault that kept them from loading.
+        if nearby and all(
+            _cannot_run(was) and _cannot_run(self.run(job, after)) for job, was in results[: len(nearby)]
+        ):
+            why = _why_none_could_run(*results[0])
+            if not is_proved:
+                raise UnfinishedFixError(f"{why}; without `--prove`, it is written untested")
+            return why
         if not still_pass:
-            return "no test near it passed before, so none could be compared"
+            return "no test near it passed before, so none could be compared" if nearby else _NONE_NEAR
         return f"{count(still_pass, 'nearby test still passes', 'nearby tests still pass')}"
+
+
+def _cannot_run(result: TestResult) -> bool:
+    return result.state == "broken" and not result.passed
+
+
+def _why_none_could_run(job: TestJob, result: TestResult) -> str:
+    cause = f"no test near it could run: `{job.path}` {result.how}" + (f" ({result.error})" if result.error else "")
+    return "; ".join(filter(None, [cause, result.remedy]))
 
 
 def _no_longer_passing(before: TestResult, after: TestResult) -> list[str]:

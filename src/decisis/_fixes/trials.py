@@ -31,6 +31,7 @@ def is_gone(finding: Finding, copy: Copy) -> bool:
 def check_still_raised(finding: Finding, copy: Copy) -> None:
     """The user may have waived a check's finding since the review."""
     for _, path in _by_rule_and_file(finding.places) - _by_rule_and_file(copy.checked.findings):
+        check_finished(task for task in copy.checked.unfinished if path in task.paths)
         raise NotFixedError(f"the check no longer raises it in `{path}`; review again")
 
 
