@@ -359,7 +359,7 @@ def test_the_posted_summary_says_that_the_site_was_down(jira, repo, github, serv
     jira.name_it()
     jira.faults = [Answer("", 502)] * 2
     pull = propose(repo, github)
-    assert "502" in pull.review().json["warnings"][0]
+    assert [(each["key"], each["is_certain"]) for each in pull.review().json["tickets"]] == [("SHOP-12", False)]
     assert pull.send().code == 0 and "Jira could not be asked" in pull.summary and jira.origin not in pull.summary
 
 
@@ -383,6 +383,7 @@ def test_a_linked_issue_that_fails_or_is_over_the_cap_is_named(repo, github, ser
         ({"reason": "GLOBEX will *cancel* their contract, unless every order shows."}, True),
         ({"suggestion": "Round up, and tell ann@globex.test."}, True),
         ({"replacement": "    return -(-total // size)  # For 88417"}, True),
+        ({"trigger": "Account 88417 lists its orders."}, True),
         ({"title": "Globex may walk away", "unmet_intent": "unless every order is listed"}, True),
         ({"reason": f"{TITLE}, as SHOP-12 says.", "unmet_intent": TITLE}, False),
     ],
@@ -399,6 +400,22 @@ def test_what_a_finding_takes_from_a_ticket_alone_is_not_posted(jira, repo, gith
         is_withheld,
         not is_withheld,
     )
+
+
+@pytest.mark.parametrize("reason", ["The division no longer rounds up.", STORY])
+def test_a_question_in_a_thread_does_not_get_it_read_out(jira, repo, github, server, reason):
+    def reads_out(request):
+        point = {"text": STORY if "Globex" in request.input else "It rounds down.", "path": "pages.py", "line": 2}
+        return {"points": [point | {"quote": "return total // size"}], "is_refuted": False}
+
+    jira.name_it()
+    server.on(hunt=finds(defect(reason=reason)), reply=reads_out)
+    pull = propose(repo, github)
+    assert pull.review().code == pull.send().code == 0
+    github.reply(1, pull.ours[0], "author", "decisis: what does the ticket say?")
+    assert pull.review().code == pull.send().code == 0
+    posted = json.dumps([github.inline(1), github.reviews(1), github.conversation(1)])
+    assert "decisis:answer" in posted and "Globex" not in posted
 
 
 def test_publish_lets_a_finding_quote_it(jira, repo, github, server):

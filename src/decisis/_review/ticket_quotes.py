@@ -27,6 +27,7 @@ def withhold_ticket_quotes(places: Sequence[Finding], inputs: ReviewInputs) -> S
 
     def drawn_on(place: Finding) -> Iterator[str]:
         words = [place.title, place.problem, place.reason, place.suggestion, place.replacement or ""]
+        words += [place.trigger, place.impact]  # An answer in the finding's thread may repeat these.
         yield from (secret[piece] for piece in _pieces("\n".join(words)) if piece in secret)
         # To explain what a ticket asks is to retell it, in whatever words.
         if (unmet := _plain(place.unmet_intent)) not in described:

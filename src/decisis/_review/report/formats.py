@@ -104,9 +104,8 @@ def _as_json(report: Report) -> dict[str, Any]:
         "matrix": [row._asdict() for row in report.matrix],
         "carried_over": [entry._asdict() for entry in report.carried_over],
         "tickets": [
-            {"key": each.key, "url": each.url, "is_read": not each.problem, "problem": each.problem}
+            {key: getattr(each, key) for key in ("key", "url", "problem", "is_certain")} | {"is_read": not each.problem}
             for each in report.tickets
-            if each.is_certain
         ],
         "usage": report.usage.to_json(),
     } | ({"answers": list(map(answer_json, report.answers))} if report.is_a_pull else {})
