@@ -66,8 +66,6 @@ def test_only_the_value_is_masked(path, text, masked):
         ("a.sh", 'PASSWORD="$1"\nTOKEN=$(cat /run/token)\nlogin --password "$PASSWORD" --password-stdin'),
         ("locales/de.json", '{"password": "Kennwort", "api_key": "Schlüssel der API"}'),
         ("a.py", 'TOKEN = re.compile(r"\\w+|\\S")\nurl = "/LdPNR1GBDigeeNp2ArUQRyZsVqT_PwLfHGjYFrrWWIY=/logo"'),
-        ("a.ts", "if (includesToken(it.sep, 'map-value-ind')) expectToken('semicolon')"),
-        ("a.py", 'self.consume_token("identifier")\nt = make_token(kind, "keyword")'),
         ("a.js", 'const digits = new Set("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-#;/?:@&=+$")'),
         ("Cargo.toml", 'rpassword = "7.5.4"'),
         ("a.md", "The password is hashed with bcrypt. A password is never logged, and the password is required."),

@@ -130,11 +130,11 @@ def _could_be_credential(value: str, kind: str, before: str, after: str) -> bool
 @lru_cache(maxsize=4096)
 def certainty_by_name(value: str, secrecy: Secrecy, name: str) -> Certainty | None:
     """For a value that a name governs. The less the name tells, the more the value must look like a password."""
-    if len(value) < 3 or (secrecy is Secrecy.FAINT and not looks_like_a_password(value)) or _is_no_value(value):
+    if len(value) < 3 or (secrecy is Secrecy.FAINT and not _looks_like_a_password(value)) or _is_no_value(value):
         return None
     if re.fullmatch(r"[A-Za-z_.:/-]+", value) and _is_another_name(value, name):
         return None
-    if " " in value and not any(map(looks_like_a_password, value.split())) and _is_a_message(value, secrecy):
+    if " " in value and not any(map(_looks_like_a_password, value.split())) and _is_a_message(value, secrecy):
         return None
     is_a_key = is_metadata(value) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value)
     if secrecy is Secrecy.LOOSE and (len(value) < (4 if value.isdigit() else 6) or is_a_key):
@@ -184,10 +184,10 @@ def _is_no_value(value: str) -> bool:
         return True
     rest, holes = re.subn(_HOLE, " ", value)
     is_plain = re.fullmatch(r"""[\w\s:/.,;=@?&"'()\[\]<>\\-]*""", rest) and not looks_random(rest.replace(" ", ""))
-    return bool(holes and is_plain) and not any(map(looks_like_a_password, rest.split()))
+    return bool(holes and is_plain) and not any(map(_looks_like_a_password, rest.split()))
 
 
-def looks_like_a_password(value: str) -> bool:
+def _looks_like_a_password(value: str) -> bool:
     """By its look alone: generated, or as people make them, of a word with digits and signs."""
     if " " in value or len(value) < 7 or (value.isalpha() and value[1:].islower()) or re.search(_TECHNICAL, value):
         return False
@@ -219,7 +219,7 @@ def _is_in_sequence(value: str) -> bool:
 
 def is_distinctive(value: str, certainty: Certainty) -> bool:
     """Whether it is the same secret wherever else it stands."""
-    return certainty is Certainty.LIKELY or (certainty is Certainty.WORDS and looks_like_a_password(value))
+    return certainty is Certainty.LIKELY or (certainty is Certainty.WORDS and _looks_like_a_password(value))
 
 
 def could_be_password(word: str) -> bool:

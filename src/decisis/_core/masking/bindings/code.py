@@ -13,11 +13,9 @@ from decisis._core.masking.bindings.names import (
     Secrecy,
     TellingName,
     is_metadata,
-    may_take_any_token,
     words_of,
 )
 from decisis._core.masking.bindings.site import NameSite
-from decisis._core.masking.values import LONGEST_JUDGED, looks_like_a_password
 
 _MOST_TOKENS = 100
 _TOKEN = re.compile(
@@ -41,7 +39,6 @@ _DECLARED = re.compile(
 _RETURNS = re.compile(
     r"""(?: *(?::|->)? *&?(?:'static )?[\w.?]+)?\s*(?:[:{]\s*(?:get *\{\s*)?return\b|\{(?=\s*"[^"]*"\s*\}))"""
 )
-_HAS_ARGUMENTS = re.compile(r"\((?!\))")
 _CASE = re.compile(r"\)?\s*[:{]?\s*(?:case|when) ")
 _TUPLE_BEFORE = re.compile(r"[ \t]*(?:(?:const|let|var|val|my|local) )?[(\[]?((?:[$\w.]+, *)*)\$?")
 _TUPLE_AFTER = re.compile(r"((?:, *[$\w.]+)*)[)\]]? :?= [(\[]?")
@@ -98,12 +95,8 @@ def literals_of(site: NameSite) -> Iterator[BoundValue]:
     if site.name.secrecy > Secrecy.FAINT and (compared := _COMPARED_BEFORE.search(before)):
         start, end = (site.name.start - len(before) + each for each in compared.span(compared.lastindex or 0))
         yield site.bound(start, end)
-    # A token that is a credential was issued, and looks it.
-    goes_by_look = site.match(_HAS_ARGUMENTS, site.name.end) and may_take_any_token(site.name.text)
     for literal, secrecy in _literals_after(site, before):
-        value = site.text[literal.start : min(literal.end, literal.start + LONGEST_JUDGED)]
-        if not goes_by_look or any(map(looks_like_a_password, value.split())):
-            yield BoundValue(literal.start, literal.end, secrecy, site.name.text)
+        yield BoundValue(literal.start, literal.end, secrecy, site.name.text)
 
 
 def _literals_after(site: NameSite, before: str) -> _Values:

@@ -71,10 +71,6 @@ _TOKEN_OF_TEXT = word_set(
     " input keyword last literal mask max min new next num open operator output pad page prev prompt property sep"
     " special start stop syntax text total unk use"
 )
-_WITH_A_CREDENTIAL = _KEY_OF | word_set(
-    "bearer check from login oauth personal refresh save set store use validate verify with"
-)
-"""Beside `token` in the name of a function, these say that it is given a credential."""
 _OTHER_PASS = word_set(
     "all band by first high low multi must on one render second should single test tests to two will"
 )
@@ -152,14 +148,6 @@ def secrecy_of(name: str) -> Secrecy:
                 secrecy = Secrecy.LOOSE if secrecy is Secrecy.SURE and word not in ("pass", "token") else Secrecy.FAINT
             best = max(best, secrecy)
     return best
-
-
-def may_take_any_token(function: str) -> bool:
-    """As `includesToken` may a lexer's. A function's name says what it does, and seldom what its arguments are."""
-    words = words_of(function.rpartition(".")[2])
-    others = [word for word in words if word != "token"]
-    is_told = any(word in _WITH_A_CREDENTIAL or word.startswith("auth") or _is_a_password(word) for word in others)
-    return 0 < len(others) < len(words) and not is_told
 
 
 def is_metadata(word: str) -> bool:
