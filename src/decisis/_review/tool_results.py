@@ -1,4 +1,4 @@
-"""A linter's SARIF results, which can corroborate a finding. They raise none of their own."""
+"""What a linter or a failed CI job says of some lines, which can corroborate a finding and raises none of its own."""
 
 import json
 import posixpath
@@ -21,6 +21,10 @@ class ToolResult(NamedTuple):
     start: int
     end: int
     message: str
+    is_of_job: bool = False
+    """Then `tool` is the name of a CI job."""
+    is_crash: bool = False
+    """The code failed there when it was run."""
 
 
 def read_sarif(data: bytes, name: str, mask: Masker) -> list[ToolResult]:
