@@ -118,6 +118,27 @@ class Gitea:
     def approve(self, number, who="reviewer"):
         self._here("POST", f"/pulls/{number}/reviews", who, event="APPROVED")
 
+    def set_status(self, number, context, state, description):
+        """As a CI outside Gitea does."""
+        head = self._here("GET", f"/pulls/{number}")["head"]["sha"]
+        self._here("POST", f"/statuses/{head}", context=context, state=state, description=description)
+
+    def run_job(self, log, result="FAILURE"):
+        """Takes the next job of Actions as a runner would, and reports this outcome."""
+
+        def call(method, **body):
+            reply = self._http.post(f"{self.web}/api/actions/runner.v1.RunnerService/{method}", json=body, headers=keys)
+            assert reply.is_success, reply.text
+            return reply.json()
+
+        keys, taken, now = {}, {}, "2026-01-01T00:00:00Z"
+        token = self._here("POST", "/actions/runners/registration-token")["token"]
+        runner = call("Register", name="runner", token=token, labels=["ubuntu-latest"])["runner"]
+        keys |= {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
+        _until(lambda: taken.update(call("FetchTask").get("task", {})) or taken)
+        call("UpdateLog", taskId=taken["id"], rows=[{"time": now, "content": row} for row in log.split("\n")], noMore=True)
+        call("UpdateTask", state={"id": taken["id"], "result": f"RESULT_{result}", "stoppedAt": now})
+
     def _submitted(self, number):
         pages = (self._here("GET", f"/pulls/{number}/reviews?page={page}") for page in itertools.count(1))
         return [each for page in itertools.takewhile(bool, pages) for each in page if each["state"] in _STATES]

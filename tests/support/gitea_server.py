@@ -20,7 +20,7 @@ from support.github_state import ACCOUNTS
 
 ADMIN = "root-admin"
 PASSWORD = "only-for-tests-1"
-_SWITCHED_OFF = ("mailer", "federation", "mirror", "actions", "packages", "oauth2")
+_SWITCHED_OFF = ("mailer", "federation", "mirror", "packages", "oauth2")
 _SETTINGS = """
 RUN_MODE = prod
 WORK_PATH = {folder}

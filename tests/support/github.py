@@ -8,10 +8,12 @@ import os
 import time
 from datetime import UTC, datetime, timedelta
 from email.utils import formatdate
+from functools import cached_property
 
 from decisis._forges import github, protocol
 
 from support.github_api import user
+from support.github_jobs import LogStorage
 from support.github_server import parse, respond
 from support.github_state import ACCOUNTS, ACTION, Hosted, Opened, Token, line_after
 from support.stand_in import HANG_UP, StandIn, init_bare, set_origin
@@ -30,9 +32,20 @@ class GitHub(StandIn):
         self.validates = True
         self.page_size, self.search_cap, self.longest_diff = 100, 1000, 20_000
         self.hosted, self.tokens = {}, {}
+        self.withheld = set()
+        """The permissions that no token has: `checks` and `actions`."""
         self._folder, self._ids, self._ticks = folder, itertools.count(1001), itertools.count()
         self.web = self.origin
         self.site = protocol.Site(github.GitHub(), self.web, self.web)
+
+    @cached_property
+    def storage(self):
+        return LogStorage()
+
+    def close(self):
+        super().close()
+        if "storage" in vars(self):
+            self.storage.close()
 
     def token(self, who="reviewer", read_only=False):
         secret = f"stand-in-secret-{(*ACCOUNTS, ACTION).index(who)}-{'r' if read_only else 'w'}"
@@ -146,6 +159,21 @@ class GitHub(StandIn):
             parent = next(each for each in pull.inline if each["id"] == comment["id"])
             thread = {"in_reply_to_id": parent.get("in_reply_to_id", parent["id"])}
             pull.inline.append(parent | self.entry(pull, who, text, "discussion_r") | thread)
+
+    def start_run(self, number, event="push", workflow=1, conclusion=None):
+        """Of a workflow on the head, or the suite of another app's checks."""
+        ids = {"id": next(self._ids), "check_suite_id": next(self._ids), "workflow_id": workflow}
+        return ids | {"event": event, "conclusion": conclusion, "head_sha": self.home.pulls[number].head}
+
+    def add_job(self, run, name, conclusion="failure", log="", annotations=(), app="github-actions", summary=None):
+        """A second job of one name is a retry of the first. An annotation is its level, path, line, message, title."""
+        listed = [
+            {"annotation_level": level, "path": path, "start_line": line, "end_line": line, "message": message}
+            | {"title": "".join(title) or None}
+            for level, path, line, message, *title in annotations
+        ]
+        fields = {"run": run, "name": name, "conclusion": conclusion, "app": app, "summary": summary}
+        self.home.checks.append(fields | {"id": next(self._ids), "log": log.encode(), "annotations": listed})
 
     def primary_limit(self, method, path, seconds=30, status=403, times=1):
         now = int(time.time())

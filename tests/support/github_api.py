@@ -10,7 +10,7 @@ ROUTES = []
 _REPO = "/repos/{owner}/{repo}"
 _PULL = _REPO + "/pulls/{pull_number}"
 _ISSUE = _REPO + "/issues/{issue_number}"
-_NOT_FOR_APPS = "Resource not accessible by integration"
+NOT_FOR_APPS = "Resource not accessible by integration"
 
 
 class ApiError(Exception):
@@ -48,12 +48,12 @@ class Call:
     def need_user(self):
         self.need_login()
         if self.login == ACTION:
-            raise ApiError(403, _NOT_FOR_APPS)
+            raise ApiError(403, NOT_FOR_APPS)
 
     def need_writer(self):
         self.need_login()
         if self.token.is_read_only:
-            raise ApiError(403, _NOT_FOR_APPS)
+            raise ApiError(403, NOT_FOR_APPS)
 
 
 @dataclass
@@ -62,6 +62,13 @@ class Paged:
     view: object = dict
     total: int | None = None
     """Only a search has one."""
+    key: str = ""
+    """Where the list stands, if the reply is an object."""
+
+
+@dataclass
+class Redirect:
+    location: str
 
 
 def may_read(home, login):

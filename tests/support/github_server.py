@@ -7,7 +7,7 @@ import traceback
 from urllib.parse import parse_qsl, unquote, urlencode
 
 from support import openapi
-from support.github_api import ROUTES, ApiError, Call, Paged, may_read
+from support.github_api import ROUTES, ApiError, Call, Paged, Redirect, may_read
 from support.stand_in import Request, serve_git
 
 _GIT = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack)")
@@ -55,6 +55,8 @@ def _api(hub, request, url):
         data = function(Call(hub, _token(hub, request), names, request.query, request.body, request.headers["accept"]))
     except ApiError as error:
         status, data = error.status, error.data
+    if isinstance(data, Redirect):
+        return 302, {"Location": data.location}, b""
     if isinstance(data, Paged):
         headers, data = _page(hub, request, url, data)
     if isinstance(data, str):
@@ -73,6 +75,7 @@ def _page(hub, request, url, paged):
     pages = ({"prev": page - 1} if page > 1 else {}) | ({"next": page + 1, "last": last} if page < last else {})
     links = ", ".join(f'<{url}?{urlencode(request.query | {"page": to})}>; rel="{rel}"' for rel, to in pages.items())
     data = items if paged.total is None else {"total_count": paged.total, "incomplete_results": False, "items": items}
+    data = {"total_count": len(paged.items), paged.key: items} if paged.key else data
     return {"Link": links} if links else {}, data
 
 

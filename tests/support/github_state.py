@@ -25,6 +25,7 @@ class Hosted:
     roles: dict = field(default_factory=lambda: {"maintainer": "admin", "reviewer": "write", "author": "write"})
     pulls: dict = field(default_factory=dict)
     issues: dict = field(default_factory=dict)
+    checks: list = field(default_factory=list)
     _files: dict = field(default_factory=dict)
 
     def next_number(self):

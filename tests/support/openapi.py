@@ -10,6 +10,11 @@ from support import outer
 BEYOND_THE_SUBSET = {
     ("GET", "/repos/{owner}/{repo}/issues/{issue_number}"),
     ("PUT", "/repos/{owner}/{repo}/pulls/{pull_number}/reviews/{review_id}/dismissals"),
+    ("GET", "/repos/{owner}/{repo}/commits/{ref}/check-runs"),
+    ("GET", "/repos/{owner}/{repo}/check-runs/{check_run_id}/annotations"),
+    ("GET", "/repos/{owner}/{repo}/actions/runs"),
+    ("GET", "/repos/{owner}/{repo}/actions/runs/{run_id}/jobs"),
+    ("GET", "/repos/{owner}/{repo}/actions/jobs/{job_id}/logs"),
 }
 # Any endpoint can answer with these, whether or not its description lists them.
 _GENERAL = {401, 403, 404}

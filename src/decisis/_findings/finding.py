@@ -44,13 +44,22 @@ class Axes(NamedTuple):
 class Proof(NamedTuple):
     """A line of code that backs a finding. Its quote was checked."""
 
-    by: Literal["finder", "verifier", "tool"]
+    by: Literal["finder", "verifier", "tool", "job"]
     path: str
     line: int
     note: str
     tool: str | None = None
     is_removed: bool = False
     """The quote is of code that the change deletes."""
+
+    @property
+    def kind(self) -> str:
+        return "ci_log" if self.by == "job" else "static_analysis" if self.tool else "manual_review"
+
+    @property
+    def source(self) -> str:
+        """The linter or the job, for people. Empty for a model's quote."""
+        return f"failed CI job {self.tool}" if self.by == "job" else self.tool or ""
 
 
 class Witness(NamedTuple):

@@ -135,9 +135,13 @@ def _annotations(http: Transport, home: str, check: _CheckRun) -> list[Annotatio
         return found
     with ignoring_status(*NOT_SHOWN):
         for page in http.pages(f"{home}/check-runs/{check.id}/annotations"):
+            listed = page.parse_list(_CheckAnnotation)
+            # Decisis signs its own, whose findings must not back themselves.
+            if any(each.title == "Decisis" for each in listed):
+                return []
             found += (
                 Annotation(each.path, each.start_line, each.end_line or each.start_line, each.title, each.message)
-                for each in page.parse_list(_CheckAnnotation)
+                for each in listed
                 if each.annotation_level == "failure"
             )
             if len(found) >= _MOST_ANNOTATIONS:

@@ -3,9 +3,10 @@
 A change controls its own CI. So these raise no finding and refute none, and no model reads their words.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 from decisis._core.masking.marks import unnumbered_marks
 from decisis._core.masking.masker import Masker, masked
@@ -17,6 +18,8 @@ from decisis._pulls.jobs.failures import failures_in, tells_of_a_crash
 from decisis._pulls.jobs.places import HeadFiles, MergedLines
 from decisis._repo.git import Git
 from decisis._review.tool_results import ToolResult
+
+T = TypeVar("T")
 
 _MOST_JOBS = 20
 _MOST_RESULTS_OF_A_JOB = 500
@@ -61,15 +64,10 @@ class _JobReader:
 
     def results_of(self, job: FailedJob, name: str, errors: list[ForgeError]) -> list[ToolResult]:
         """If its log cannot be had, its annotations still count."""
-        text, annotations = "", []
-        try:
-            annotations = list(job.read_annotations())
-            text = logs.plain_text(job.read_log())
-        except ForgeError as error:
-            errors.append(error)
+        text, annotations = logs.plain_text(_read(job.read_log, b"", errors)), _read(job.read_annotations, (), errors)
         steps, mask = logs.steps_of(text), Masker(thorough=True)
         if any(map(logs.is_ours, [*steps.failed, *steps.passed])):
-            annotations = []
+            annotations = ()
         # A problem matcher also annotates what a step that passed has printed.
         pinned = [
             each
@@ -107,6 +105,14 @@ class _JobReader:
         if start is None or end is None or (base is None and (start, end) != (result.start, result.end)):
             return None
         return result._replace(start=start, end=end)
+
+
+def _read(request: Callable[[], T], instead: T, errors: list[ForgeError]) -> T:
+    try:
+        return request()
+    except ForgeError as error:
+        errors.append(error)
+        return instead
 
 
 def _is_only_in_passed(message: str, steps: logs.Steps) -> bool:

@@ -105,7 +105,7 @@ def _footnote(finding: Finding) -> str:
 
 
 def _explanation(finding: Finding) -> list[tuple[str, str]]:
-    proofs = (f"`{proof.path}:{proof.line}`{f' ({proof.tool})' if proof.tool else ''}" for proof in finding.proofs)
+    proofs = (f"`{proof.path}:{proof.line}`{f' ({proof.source})' if proof.source else ''}" for proof in finding.proofs)
     is_defect = finding.lens is Lens.DEFECTS
     fields = {
         "Why": f"{finding.problem} {finding.reason}",

@@ -218,5 +218,5 @@ def _evidence(finding: Finding) -> Markup:
 
 
 def _proof(proof: Proof) -> Markup:
-    who = f"{proof.tool or proof.by}{', in removed code' if proof.is_removed else ''}"
+    who = f"{proof.source or proof.by}{', in removed code' if proof.is_removed else ''}"
     return el("div", literal(f"{proof.path}:{proof.line}"), f" ({who}) ", prose(proof.note))

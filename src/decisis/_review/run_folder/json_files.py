@@ -147,7 +147,7 @@ def _evidence(finding: Finding) -> Iterator[dict[str, Any]]:
     if cited := finding.citation:
         yield {"type": "reference", "path": _one_line(cited.source), "line": cited.line, "note": _one_line(cited.quote)}
     for proof in finding.proofs:
-        kind = {"type": "static_analysis", "tool": _one_line(proof.tool)} if proof.tool else {"type": "manual_review"}
+        kind = {"type": proof.kind} | ({"tool": _one_line(proof.tool)} if proof.tool else {})
         yield kind | {"path": _one_line(proof.path), "line": max(1, proof.line), "note": _one_line(proof.note)}
     if trial := finding.proving_test:
         texts = {"tool": trial.tool, "command": trial.command, "path": trial.path, "note": proof_by_test(trial)}

@@ -1,10 +1,12 @@
-"""The merge stage: one finding for one cause, with what the user's linters saw at the same lines."""
+"""The merge stage: one finding for one cause, with what linters and failed CI jobs saw at the same lines."""
 
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from decisis._core.severity import Category
+from decisis._core.text import clip
 from decisis._findings.finding import Finding, Proof
 from decisis._findings.merge import merge
 from decisis._knowledge.ranking.terms import terms_of
@@ -32,13 +34,27 @@ def _broken_rule(finding: Finding) -> str:
 
 
 def _corroborations(finding: Finding, results: Iterable[ToolResult]) -> Iterator[Proof]:
-    """A result on the same lines that speaks of the same thing: "line too long" backs no bug."""
     anchor = finding.anchor
+    if anchor.removed or finding.commit:  # Its lines are not the head's.
+        return
+    named_jobs = set()
     for result in results:
         is_here = result.path == anchor.path or (
             result.path.startswith("/") and result.path.endswith(f"/{anchor.path}")
         )
-        if is_here and result.start <= anchor.end and anchor.start <= result.end:
-            shared = terms_of(result.message).keys() & terms_of(f"{finding.title} {finding.problem}").keys()
-            if shared - terms_of("line code file value function variable").keys():
-                yield Proof("tool", anchor.path, result.start, result.message, result.tool)
+        if not (is_here and result.start <= anchor.end and anchor.start <= result.end):
+            continue
+        message = clip(result.message, 300)
+        if result.tool in named_jobs or not _is_of_one_matter(finding, message, result.is_crash):
+            continue
+        if result.is_of_job:  # One fault can fail a thousand tests.
+            named_jobs.add(result.tool)
+        yield Proof("job" if result.is_of_job else "tool", anchor.path, result.start, message, result.tool)
+
+
+def _is_of_one_matter(finding: Finding, message: str, is_crash: bool) -> bool:
+    """A crash backs the claim of a bug. All else must speak of the same thing: "line too long" backs no bug."""
+    if is_crash and finding.votes and finding.category in (Category.BUG, Category.RUNTIME_ERROR):
+        return True
+    shared = terms_of(message).keys() & terms_of(f"{finding.title} {finding.problem}").keys()
+    return bool(shared - terms_of("line code file value function variable error test fail failure").keys())
