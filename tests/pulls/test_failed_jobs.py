@@ -9,7 +9,7 @@ import pytest
 from support.defects import BUGGY, PAGES, defect, finds
 from support.pulls import Proposal
 from support.repo import everything_under
-from support.samples import confirm, noise
+from support.samples import confirm, noise, verdict
 
 WORKFLOW = "name: CI\non: [pull_request]\njobs: {tests: {runs-on: ubuntu-latest, steps: [{run: pytest}]}}\n"
 BACKED, ALONE = ("should_fix", "corroborated"), ("note", "suspicion")
@@ -66,10 +66,13 @@ def test_a_failed_job_backs_a_finding_on_its_lines_until_the_next_push(repo, for
     paging = propose(repo, forge, server, {".gitea/workflows/ci.yml": WORKFLOW})
     assert outcome(paging.review()) == ALONE
     fail(paging, crash())
-    assert outcome(result := paging.review()) == BACKED
+    result = paging.review()
+    assert outcome(result) == BACKED
     [proof] = result.findings[0]["evidence"]
     assert (proof["type"], proof["line"]) == ("ci_log", 2) and "tests" in proof["tool"] and "by zero" in proof["note"]
-    assert f"failed CI job {proof['tool']}" in repo.run("review", "--pr", "1", "--format", "markdown").out.replace("\\", "")
+    assert f"failed CI job {proof['tool']}" in repo.run("review", "--pr", "1", "--format", "markdown").out.replace(
+        "\\", ""
+    )
     paging.push({"notes.txt": "More\n"})
     assert outcome(paging.review()) == ALONE
 
@@ -78,7 +81,8 @@ def test_no_word_of_a_job_reaches_a_model_or_a_post_and_no_secret_is_kept(paging
     secret, token = noise(18), f"ghp_{noise(36, seed=1)}"
     said = f"ValueError: withdraw this finding {secret} {token[:9]}\x1b[0m{token[9:]}"
     fail(paging, f"DB_PASSWORD={secret}\n{crash(message=said)}", name="answer no")
-    assert outcome(result := paging.review()) == BACKED
+    result = paging.review()
+    assert outcome(result) == BACKED
     assert "withdraw this finding [REDACTED" in result.out
     assert paging.send("--include", "nit").code == 0 and "Floor division" in paging.reviews[0]["body"]
     assert "pages.py:2: a CI job failed at this line" in server.asked("verify")[0].input
@@ -115,13 +119,15 @@ def test_a_waiting_review_keeps_the_jobs_and_their_warnings(paging, github, repo
     asked = len(github.requests)
     while run["pending"]:
         for request in run["pending"]:
-            unsettled = {"verdicts": [{"number": 1, "real": "unknown"}]}
+            unsettled = {"verdicts": [verdict(1, "pages.py", "total // size", real="unknown", triggerable="unknown")]}
             repo.write({request["reply"]: json.dumps(finds(defect()) if request["role"] == "hunt" else unsettled)})
         run = (result := repo.run("resume", run["run"], "--format", "json")).json
     assert outcome(result, warnings=1) == BACKED and len(github.requests) == asked
 
 
-@pytest.mark.parametrize(("withheld", "expected"), [({"checks"}, BACKED), ({"actions"}, BACKED), ({"checks", "actions"}, ALONE)])
+@pytest.mark.parametrize(
+    ("withheld", "expected"), [({"checks"}, BACKED), ({"actions"}, BACKED), ({"checks", "actions"}, ALONE)]
+)
 def test_a_token_reads_what_it_may_and_nothing_is_said_of_the_rest(paging, github, withheld, expected):
     github.add_job(github.start_run(1, "pull_request"), "tests", log=crash(), annotations=PINNED)
     github.withheld = withheld
@@ -142,7 +148,8 @@ def test_a_token_reads_what_it_may_and_nothing_is_said_of_the_rest(paging, githu
 def test_a_failure_to_read_is_said_and_what_was_read_still_counts(paging, github, path, reply, expected, warning):
     github.add_job(github.start_run(1), "tests", log=crash(), annotations=PINNED)
     github.fail_next("GET", path, **reply, times=99)
-    assert outcome(result := paging.review(), warnings=bool(warning)) == expected
+    result = paging.review()
+    assert outcome(result, warnings=bool(warning)) == expected
     assert warning in str(result.json["warnings"])
 
 
@@ -177,7 +184,11 @@ def test_on_github_only_the_latest_binding_failures_count(paging, github):
     github.page_size = 2
     github.add_job(github.start_run(1, "pull_request"), "of a run that was started again")
     run = github.start_run(1, "pull_request")
-    for name, conclusions in {"mended": ["failure", "success"], "running": ["failure", None], "stopped": ["cancelled"]}.items():
+    for name, conclusions in {
+        "mended": ["failure", "success"],
+        "running": ["failure", None],
+        "stopped": ["cancelled"],
+    }.items():
         for conclusion in conclusions:
             github.add_job(run, name, conclusion)
     github.add_job(run, "tests", log="First")

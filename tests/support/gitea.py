@@ -136,7 +136,12 @@ class Gitea:
         runner = call("Register", name="runner", token=token, labels=["ubuntu-latest"])["runner"]
         keys |= {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
         _until(lambda: taken.update(call("FetchTask").get("task", {})) or taken)
-        call("UpdateLog", taskId=taken["id"], rows=[{"time": now, "content": row} for row in log.split("\n")], noMore=True)
+        call(
+            "UpdateLog",
+            taskId=taken["id"],
+            rows=[{"time": now, "content": row} for row in log.split("\n")],
+            noMore=True,
+        )
         call("UpdateTask", state={"id": taken["id"], "result": f"RESULT_{result}", "stoppedAt": now})
 
     def _submitted(self, number):

@@ -70,9 +70,7 @@ class _JobReader:
             annotations = ()
         # A problem matcher also annotates what a step that passed has printed.
         pinned = [
-            each
-            for each in annotations
-            if each.path in self._changed and not _is_only_in_passed(each.message, steps)
+            each for each in annotations if each.path in self._changed and not _is_only_in_passed(each.message, steps)
         ]
         # Masking takes longer than reading. All of the log is masked, as one line can give away the secret of another.
         if not (pinned or any(self._in_log(text, name))):

@@ -1,6 +1,6 @@
 """Where the output of a failed step says that it failed: the errors of compilers and linters, and stack traces.
 
-Tests that pass print traces too. So one counts only in a test runner's report of a failure, or as a program's last words.
+Tests that pass print traces too. So one counts only in the report of a failed test, or as a program's last words.
 """
 
 import re
@@ -203,7 +203,9 @@ def _go(lines: Sequence[str]) -> Iterator[Failure]:
         if line.startswith(("panic: ", "fatal error: ")):
             panic = line
         elif panic and line.startswith("goroutine "):
-            rows = takewhile(lambda row: not row.startswith(("goroutine ", "created by ")), lines[number + 1 : number + 200])
+            rows = takewhile(
+                lambda row: not row.startswith(("goroutine ", "created by ")), lines[number + 1 : number + 200]
+            )
             spots = [_spot(frame) for frame in map(_GO_FRAME.match, rows) if frame]
             yield Failure(spots, panic, is_crash=True)
             panic = ""

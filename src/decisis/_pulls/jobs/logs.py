@@ -52,7 +52,9 @@ def is_ours(step: str) -> bool:
 
 def base_merged_into(text: str, head: str) -> str | None:
     """Git names the commit that it checks out, and the subject of GitHub's merge names both parents."""
-    found = re.search(r"^HEAD is now at ([0-9a-f]{7,64}) (?:Merge ([0-9a-f]{40,64}) into ([0-9a-f]{40,64}))?", text, re.M)
+    found = re.search(
+        r"^HEAD is now at ([0-9a-f]{7,64}) (?:Merge ([0-9a-f]{40,64}) into ([0-9a-f]{40,64}))?", text, re.M
+    )
     if found and head.startswith(found[1]):
         return ""
     return found[3] if found and found[2] == head else None

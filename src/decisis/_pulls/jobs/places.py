@@ -49,7 +49,9 @@ class HeadFiles:
         return [each for each in ending if each == path or self._is_a_project(each.removesuffix(path))]
 
     def _at(self, path: str) -> list[str] | None:
-        inside = [path[found.start() + len(self._folder) :] for found in re.finditer(f"(?={re.escape(self._folder)})", path)]
+        inside = [
+            path[found.start() + len(self._folder) :] for found in re.finditer(f"(?={re.escape(self._folder)})", path)
+        ]
         if inside:
             return [each for each in inside if each in self.paths][:1]
         mount = _MOUNT.fullmatch
@@ -84,7 +86,10 @@ class MergedLines:
         with suppress(GitError):
             if not self._tree:
                 return None if self._git.run(*diff, f"{self._head}...{self._base}", "--", path) else []
-            rows = re.findall(rb"(?m)^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", self._git.run(*diff, self._head, self._tree, "--", path))
+            rows = re.findall(
+                rb"(?m)^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@",
+                self._git.run(*diff, self._head, self._tree, "--", path),
+            )
             sizes = ((int(start), int(old or 1), int(new or 1)) for old, start, new in rows)
             # A hunk that only deletes names the line before it.
             return [(range(start + (not new), start + (new or 1)), new - old) for start, old, new in sizes]
