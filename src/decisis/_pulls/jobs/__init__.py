@@ -64,7 +64,8 @@ class _JobReader:
 
     def results_of(self, job: FailedJob, name: str, errors: list[ForgeError]) -> list[ToolResult]:
         """If its log cannot be had, its annotations still count."""
-        text, annotations = logs.plain_text(_read(job.read_log, b"", errors)), _read(job.read_annotations, (), errors)
+        text = logs.plain_text(_read(job.read_log, errors) or b"")
+        annotations = _read(job.read_annotations, errors) or ()
         steps, mask = logs.steps_of(text), Masker(thorough=True)
         if any(map(logs.is_ours, [*steps.failed, *steps.passed])):
             annotations = ()
@@ -105,12 +106,12 @@ class _JobReader:
         return result._replace(start=start, end=end)
 
 
-def _read(request: Callable[[], T], instead: T, errors: list[ForgeError]) -> T:
+def _read(request: Callable[[], T], errors: list[ForgeError]) -> T | None:
     try:
         return request()
     except ForgeError as error:
         errors.append(error)
-        return instead
+        return None
 
 
 def _is_only_in_passed(message: str, steps: logs.Steps) -> bool:

@@ -43,9 +43,9 @@ _PYTHON_FRAME = re.compile(r'(?:E )?\s*File "(?P<path>[^"]+)", line (?P<line>\d{
 _PYTEST_FRAME = re.compile(rf"{_PLACE}:(?: ?| in \S+| (?P<raised>{_EXCEPTION}.*|[A-Z]\w*(?<!Warning)))$")
 _HANDLED = "During handling of the above exception"
 _CAUSE = "The above exception was the direct cause"
-_SCRIPT_FRAME = re.compile(rf"\s+(?:at |❯ )?(?:[^()]* \(?)?{_PLACE}:\d+\)?(?: \{{)?$")
+_SCRIPT_FRAME = re.compile(rf"\s++(?:at |❯ )?(?:[^()]* \(?)?{_PLACE}:\d+\)?(?: \{{)?$")
 _JVM_FRAME = re.compile(r"\s+at (?:\S*/)?(?P<package>(?:\w+\.)*)[\w$]+\.[^.(]+\((?P<file>\w+\.\w+):(?P<line>\d{1,9})\)")
-_NO_PLACE = re.compile(r"\s+(?:at |❯ )?[^()]*(?:<anonymous>|\((?:native|index \d+|Native Method|Unknown Source)\))")
+_NO_PLACE = re.compile(r"\s++(?:at |❯ )?[^()]*(?:<anonymous>|\((?:native|index \d+|Native Method|Unknown Source)\))")
 _GO_FRAME = re.compile(rf"\t{_PLACE}(?: \+0x.*)?$")
 _RUST_PANIC = re.compile(rf"thread '.* panicked at {_PLACE}:\d+:$")
 
