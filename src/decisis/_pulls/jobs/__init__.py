@@ -27,14 +27,14 @@ _LONGEST_MESSAGE = 2000
 """More than is shown, as the diff may yet give away a secret in it, which must be whole to be masked."""
 
 
-def read_failed_jobs(client: ForgeClient, pull: Pull, git: Git, base: str) -> tuple[list[ToolResult], list[str]]:
-    """The results on changed files, and warnings. `base` is the commit of the base branch."""
+def read_failed_jobs(client: ForgeClient, pull: Pull, git: Git, commits: str) -> tuple[list[ToolResult], list[str]]:
+    """The results on changed files, and warnings. `commits` is `BASE...HEAD`."""
     try:
         jobs = sorted(client.failed_jobs(pull), key=lambda job: job.name)
     except ForgeError as error:
         return [], [f"The CI jobs could not be read, so none backs a finding: {error}"]
     jobs = [job for job in jobs if "decisis" not in job.name.lower()]
-    reader, results, warnings = _JobReader(pull, git, base), list[ToolResult](), []
+    reader, results, warnings = _JobReader(pull, git, commits.partition("...")[0]), list[ToolResult](), []
     if len(jobs) > _MOST_JOBS:
         warnings.append(f"Of {count(len(jobs), 'failed CI job')}, only {_MOST_JOBS} were read.")
     for job in jobs[:_MOST_JOBS]:
