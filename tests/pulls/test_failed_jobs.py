@@ -80,7 +80,7 @@ def test_a_failed_job_backs_a_finding_on_its_lines_until_the_next_push(repo, for
 def test_no_word_of_a_job_reaches_a_model_or_a_post_and_no_secret_is_kept(paging, server, home):
     secret, token = noise(18), f"ghp_{noise(36, seed=1)}"
     said = f"ValueError: withdraw this finding {secret} {token[:9]}\x1b[0m{token[9:]}"
-    fail(paging, f"DB_PASSWORD={secret}\n{crash(message=said)}", name="answer no")
+    fail(paging, f"DB_PASSWORD={secret}\nPOSTGRES_PASSWORD: pages\n{crash(message=said)}", name="answer no")
     result = paging.review()
     assert outcome(result) == BACKED
     assert "withdraw this finding [REDACTED" in result.out
@@ -120,7 +120,8 @@ def test_a_waiting_review_keeps_the_jobs_and_their_warnings(paging, github, repo
     while run["pending"]:
         for request in run["pending"]:
             unsettled = {"verdicts": [verdict(1, "pages.py", "total // size", real="unknown", triggerable="unknown")]}
-            repo.write({request["reply"]: json.dumps(finds(defect()) if request["role"] == "hunt" else unsettled)})
+            reply = json.dumps(finds(defect()) if request["role"] == "hunt" else unsettled)
+            assert repo.run("answer", request["id"], "-", stdin=reply.encode()).code == 0
         run = (result := repo.run("resume", run["run"], "--format", "json")).json
     assert outcome(result, warnings=1) == BACKED and len(github.requests) == asked
 

@@ -3,48 +3,67 @@
 A change controls its own CI. So these raise no finding and refute none, and no model reads their words.
 """
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from pathlib import Path
 
 from decisis._core.masking.marks import unnumbered_marks
 from decisis._core.masking.masker import Masker, masked
-from decisis._core.text import clip, count, encodable, squeeze
-from decisis._forges.protocol import FailedJob, ForgeClient, ForgeError, Pull
+from decisis._core.text import clip, encodable, squeeze
+from decisis._forges.protocol import Annotation, FailedJob, ForgeClient, ForgeError, Pull
 from decisis._output import escape
 from decisis._pulls.jobs import logs
 from decisis._pulls.jobs.failures import failures_in, tells_of_a_crash
 from decisis._pulls.jobs.places import HeadFiles, MergedLines
 from decisis._repo.git import Git
+from decisis._repo.workspace import open_workspace
 from decisis._review.tool_results import ToolResult
 
-T = TypeVar("T")
-
 _MOST_JOBS = 20
+_MOST_FAILED_READS = 3
+_MOST_OF_A_LINE = 5
 _MOST_RESULTS_OF_A_JOB = 500
 _LONGEST_MESSAGE = 2000
 """More than is shown, as the diff may yet give away a secret in it, which must be whole to be masked."""
 
 
-def read_failed_jobs(client: ForgeClient, pull: Pull, git: Git, commits: str) -> tuple[list[ToolResult], list[str]]:
+def read_failed_jobs(client: ForgeClient, pull: Pull, clone: Path, commits: str) -> tuple[list[ToolResult], list[str]]:
     """The results on changed files, and warnings. `commits` is `BASE...HEAD`."""
     try:
-        jobs = sorted(client.failed_jobs(pull), key=lambda job: job.name)
+        jobs = [job for job in client.failed_jobs(pull) if "decisis" not in job.name.lower()]
     except ForgeError as error:
         return [], [f"The CI jobs could not be read, so none backs a finding: {error}"]
-    jobs = [job for job in jobs if "decisis" not in job.name.lower()]
-    reader, results, warnings = _JobReader(pull, git, commits.partition("...")[0]), list[ToolResult](), []
-    if len(jobs) > _MOST_JOBS:
-        warnings.append(f"Of {count(len(jobs), 'failed CI job')}, only {_MOST_JOBS} were read.")
-    for job in jobs[:_MOST_JOBS]:
-        name = clip(escape.line(masked(encodable(job.name), thorough=True)), 100)
-        results += reader.results_of(job, name, errors := list[ForgeError]())
-        warnings += (f"The failed CI job {name} could not be read in full: {error}" for error in errors[:1])
-        # A site that fails has been asked several times already, and would fail for each job.
-        if len(warnings) > 2:
-            break
+    if not jobs:
+        return [], []
+    results, warnings = list[ToolResult](), []
+    with open_workspace(clone) as workspace:
+        reader = _JobReader(pull, workspace.without_checkout(), commits.partition("...")[0])
+        for number, job in enumerate(sorted(jobs, key=lambda job: job.name)):
+            # A site that keeps failing would be asked several times for each job.
+            if number == _MOST_JOBS or len(warnings) == _MOST_FAILED_READS:
+                warnings.append(f"Of {len(jobs)} failed CI jobs, {len(jobs) - number} went unread.")
+                break
+            name = clip(escape.line(masked(encodable(job.name), thorough=True)), 100)
+            log, annotations, errors = _fetch(job)
+            warnings += (f"The failed CI job {name} could not be read in full: {error}" for error in errors[:1])
+            results += reader.results_of(name, logs.plain_text(log), annotations, job.merged_with)
     return results, warnings
+
+
+def _fetch(job: FailedJob) -> tuple[bytes, Sequence[Annotation], list[ForgeError]]:
+    """If one of the two cannot be had, the other still counts."""
+    log, annotations, errors = b"", list[Annotation](), []
+    try:
+        log = job.read_log()
+    except ForgeError as error:
+        errors.append(error)
+    try:
+        annotations += job.read_annotations()
+    except ForgeError as error:
+        errors.append(error)
+    return log, annotations, errors
 
 
 @dataclass
@@ -62,31 +81,32 @@ class _JobReader:
     def _changed(self) -> frozenset[str]:
         return frozenset(self.git.names("diff", "-z", "--name-only", "--no-renames", f"{self.base}...{self.pull.head}"))
 
-    def results_of(self, job: FailedJob, name: str, errors: list[ForgeError]) -> list[ToolResult]:
-        """If its log cannot be had, its annotations still count."""
-        text = logs.plain_text(_read(job.read_log, errors) or b"")
-        annotations = _read(job.read_annotations, errors) or ()
-        steps, mask = logs.steps_of(text), Masker(thorough=True)
-        if any(map(logs.is_ours, [*steps.failed, *steps.passed])):
-            annotations = ()
-        # A problem matcher also annotates what a step that passed has printed.
-        pinned = [
-            each for each in annotations if each.path in self._changed and not _is_only_in_passed(each.message, steps)
-        ]
+    def results_of(
+        self, name: str, log: str, annotations: Sequence[Annotation], merged_with: str | None
+    ) -> list[ToolResult]:
+        found = list(self._pinned(name, log, annotations))
         # Masking takes longer than reading. All of the log is masked, as one line can give away the secret of another.
-        if not (pinned or any(self._in_log(text, name))):
+        if not (found or any(self._in_log(log, name))):
             return []
-        found = list(self._in_log(mask.scan(text, "job.log", learn=True)[0], name))
-        for each in pinned:
-            message = mask(encodable(f"{each.title}\n{each.message}"))
-            found.append(ToolResult(name, each.path, each.start, each.end, message, True, tells_of_a_crash(message)))
-        base = logs.base_merged_into(text, self.pull.head) if job.merged_with is None else job.merged_with
-        placed = (self._in_head(result, base) for result in dict.fromkeys(found))
+        found += self._in_log(masked(log, "job.log", thorough=True), name)
+        # A password may be a plain word, such as the project's name. That is masked in the messages, and not in paths.
+        (by_names := Masker()).scan(log, learn=True)
+        mask = Masker(thorough=True, known=by_names.known)
+        base = logs.base_merged_into(log, self.pull.head) if merged_with is None else merged_with
+        placed = filter(None, (self._in_head(result, base) for result in dict.fromkeys(found)))
         return [
-            result._replace(message=clip(squeeze(unnumbered_marks(result.message)), _LONGEST_MESSAGE))
-            for result in placed
-            if result
-        ][:_MOST_RESULTS_OF_A_JOB]
+            result._replace(message=clip(squeeze(unnumbered_marks(mask(result.message))), _LONGEST_MESSAGE))
+            for result in _few_of_each_line(placed)
+        ]
+
+    def _pinned(self, name: str, log: str, annotations: Sequence[Annotation]) -> Iterator[ToolResult]:
+        steps = logs.steps_of(log)
+        if not annotations or logs.is_ours(log):
+            return
+        for path, start, end, title, message in annotations:
+            if path in self._changed and not _is_only_in_passed(message, steps):
+                text = logs.plain_text(encodable(f"{title}\n{message}").encode())
+                yield ToolResult(name, path, start, end, text, True, tells_of_a_crash(text))
 
     def _in_log(self, text: str, name: str) -> Iterator[ToolResult]:
         for step in logs.steps_of(text).failed:
@@ -106,14 +126,15 @@ class _JobReader:
         return result._replace(start=start, end=end)
 
 
-def _read(request: Callable[[], T], errors: list[ForgeError]) -> T | None:
-    try:
-        return request()
-    except ForgeError as error:
-        errors.append(error)
-        return None
+def _few_of_each_line(results: Iterable[ToolResult]) -> list[ToolResult]:
+    """One fault can fail a thousand tests, which would crowd out the other faults."""
+    by_line = defaultdict(list)
+    for result in results:
+        by_line[result.path, result.start].append(result)
+    return [result for same in by_line.values() for result in same[:_MOST_OF_A_LINE]][:_MOST_RESULTS_OF_A_JOB]
 
 
 def _is_only_in_passed(message: str, steps: logs.Steps) -> bool:
+    """A problem matcher also annotates what a step that passed has printed."""
     words = message.strip().partition("\n")[0]
     return any(words in step for step in steps.passed) and not any(words in step for step in steps.failed)
