@@ -51,12 +51,14 @@ def named(log, files=FILES):
         ("error[E0308]: No\n --> src/lib.rs:3:1\nnote: Here\n --> src/lib.rs:9:1", "src/lib.rs:3"),
         (TRACEBACK, "pay.py:3"),
         (f"ERROR: test_f (test_pay.T)\n{TRACEBACK}Ran 1 test", "pay.py:3"),
+        ("__ t __\npay.py:9: in f\nE   DeprecationWarning: Old\npay.py:3: DeprecationWarning", "pay.py:3"),
         (STACK, "pay.js:3"),
         (f"  ● adds\n{STACK}", "pay.js:3"),
         (" FAIL  pay.test.js > adds\nTypeError: x\n ❯ g pay.js:3:5\n  3| x\n ❯ pay.test.js:9:1", "pay.js:3"),
         ("---- t stdout ----\nthread 't' (7) panicked at src/lib.rs:3:5:\nNo", "src/lib.rs:3"),
         (
-            "panic: No\n\ngoroutine 1 [running]:\npanic()\n\t/usr/go/src/runtime/pay.go:7 +0x1\n"
+            "panic: No\n\ngoroutine 1 [running]:\nshop.again()\n\t/app/pay.go:20\n"
+            "panic()\n\t/usr/go/src/runtime/pay.go:7 +0x1\n"
             "shop.f()\n\t/app/pay.go:3\n"
             "shop.g()\n\t/app/pay.go:9 +0x1\n\ngoroutine 2 [select]:\nshop.h()\n\t/app/pay.go:12",
             "pay.go:3",

@@ -40,7 +40,7 @@ _ENDS_A_REPORT = re.compile(
 _SAYS_PASSED = re.compile(r"\b(?:passed|passing|PASS|OK)\b|^\s*ok\b|\bpass \d")
 
 _PYTHON_FRAME = re.compile(r'(?:E )?\s*File "(?P<path>[^"]+)", line (?P<line>\d{1,9})')
-_PYTEST_FRAME = re.compile(rf"{_PLACE}:(?: ?| in \S+| (?P<raised>{_EXCEPTION}.*|[A-Z]\w*(?<!Warning)))$")
+_PYTEST_FRAME = re.compile(rf"{_PLACE}:(?: ?| in \S+| (?P<raised>{_EXCEPTION}.*|[A-Z]\w*))$")
 _HANDLED = "During handling of the above exception"
 _CAUSE = "The above exception was the direct cause"
 _SCRIPT_FRAME = re.compile(rf"\s++(?:at |❯ )?(?:[^()]* \(?)?{_PLACE}:\d+\)?(?: \{{)?$")
@@ -197,7 +197,7 @@ def _rust(lines: Sequence[str]) -> Iterator[_Trace]:
 
 
 def _go(lines: Sequence[str]) -> Iterator[Failure]:
-    """A panic ends its program. The first goroutine is the one that raised it."""
+    """A panic ends its program. The first goroutine is the one that raised it, below all that raised it again."""
     panic = ""
     for number, line in enumerate(lines):
         if line.startswith(("panic: ", "fatal error: ")):
@@ -206,6 +206,7 @@ def _go(lines: Sequence[str]) -> Iterator[Failure]:
             rows = takewhile(
                 lambda row: not row.startswith(("goroutine ", "created by ")), lines[number + 1 : number + 200]
             )
-            spots = [_spot(frame) for frame in map(_GO_FRAME.match, rows) if frame]
+            below = re.split(r"(?m)^panic\(.*", "\n".join(rows))[-1]
+            spots = [_spot(frame) for frame in map(_GO_FRAME.match, below.split("\n")) if frame]
             yield Failure(spots, panic, is_crash=True)
             panic = ""
