@@ -22,7 +22,10 @@ def crash(line=2, message="ZeroDivisionError: integer division or modulo by zero
 
 def propose(repo, forge, server, base=None, **options):
     """The verifier settles nothing, so the finding's level shows what else backs it."""
-    server.on(hunt=finds(defect()), verify=lambda request: confirm(request, real="unknown", triggerable="unknown"))
+    server.on(
+        hunt=finds(defect(severity="should_fix")),
+        verify=lambda request: confirm(request, real="unknown", triggerable="unknown"),
+    )
     return Proposal.open(repo, forge, {"pages.py": BUGGY}, base={"pages.py": PAGES} | (base or {}), **options)
 
 

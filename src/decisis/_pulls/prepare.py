@@ -17,6 +17,7 @@ from decisis._pulls.clone import CachedClone, HeadNotServedError, Remote, enclos
 from decisis._pulls.commands import has_command
 from decisis._pulls.discussion import Discussion
 from decisis._pulls.intent import intent_of, may_write, tickets_of, visible_text
+from decisis._pulls.jobs import read_failed_jobs
 from decisis._pulls.outbox import start_outbox
 from decisis._pulls.sync import posted_entries, sync_ledger
 from decisis._pulls.threads import due_comments, questions_among, withdrawals_in
@@ -54,6 +55,9 @@ def prepare_review(
         if any(ticket.is_private for ticket in tickets):  # A stranger's comment could ask the model to retell one.
             writers = {login for login in {each.author for each in comments} if may_write(client, ref.repo, login)}
             comments = [each for each in comments if each.author in writers]
+        # Only a model's finding can be corroborated.
+        reads_jobs = options.models and not options.dry_run
+        of_jobs, unread = read_failed_jobs(client, pull, root, target.range) if reads_jobs else ([], [])
     return root, replace(
         options,
         target=target,
@@ -64,7 +68,8 @@ def prepare_review(
         pull_comments=_comments_by_path(comments, mask),
         questions=tuple(questions_among(due, discussion, entries, mask)),
         withdrawals=tuple(withdrawals_in(discussion, entries)),
-        warnings=(*ignored, *unanswered),
+        warnings=(*ignored, *unanswered, *unread),
+        tool_results=(*options.tool_results, *of_jobs),
         ledger=str(path),
         may_write_ledger=True,
         store_root=str(local.root) if local and not pull.is_from_fork else None,

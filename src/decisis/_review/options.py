@@ -132,6 +132,8 @@ def save_run(run: Run, cwd: Path, options: ReviewOptions, change: Change) -> Non
         "may_write": options.may_write_ledger,
         "prove": options.prove and options.prove._asdict(),
     }
+    if options.warnings:
+        record["warnings"] = options.warnings
     if options.clone:
         record["clone"] = options.clone
     if options.tickets:
@@ -177,6 +179,7 @@ def options_from_record(record: dict[str, Any]) -> ReviewOptions:
         pull_comments=record.get("remarks", {}),
         questions=tuple(Question(*fields) for fields in record.get("questions", ())),
         withdrawals=tuple(Withdrawal.of(*fields) for fields in record.get("withdrawals", ())),
+        warnings=tuple(record.get("warnings", ())),
         may_write_ledger=record.get("may_write", True),
         prove=ProveOptions(**record["prove"]) if record.get("prove") else None,
     )

@@ -12,6 +12,7 @@ from itertools import islice
 
 from decisis._forges import tokens, waiting
 from decisis._forges.addresses import from_env
+from decisis._forges.gitlab import jobs
 from decisis._forges.gitlab.data import (
     AccountData,
     ApprovalsData,
@@ -313,7 +314,7 @@ class GitLabClient:
         return list(islice(found, most))
 
     def failed_jobs(self, pull: Pull) -> list[FailedJob]:
-        return []
+        return list(jobs.failed_jobs(self._http, pull, merge_request_path(pull.ref)))
 
     def close(self) -> None:
         self._http.close()

@@ -37,7 +37,7 @@ def read_failed_jobs(client: ForgeClient, pull: Pull, clone: Path, commits: str)
         return [], [f"The CI jobs could not be read, so none backs a finding: {error}"]
     if not jobs:
         return [], []
-    results, warnings = list[ToolResult](), []
+    results, warnings = list[ToolResult](), list[str]()
     with open_workspace(clone) as workspace:
         reader = _JobReader(pull, workspace.without_checkout(), commits.partition("...")[0])
         for number, job in enumerate(sorted(jobs, key=lambda job: job.name)):

@@ -158,7 +158,7 @@ def _problem(finding: Finding) -> str:
 
 
 def _evidence_json(finding: Finding) -> list[dict[str, Any]]:
-    listed = [each._asdict() | {"type": "static_analysis" if each.tool else "manual_review"} for each in finding.proofs]
+    listed = [each._asdict() | {"type": each.kind} for each in finding.proofs]
     if trial := finding.proving_test:
         usual = {"by": "tool", "path": trial.path, "line": 1, "note": proof_by_test(trial), "tool": trial.tool}
         listed.append(usual | {"is_removed": False, "type": "test", "command": trial.command})
