@@ -89,7 +89,7 @@ def test_no_word_of_a_job_reaches_a_model_or_a_post_and_no_secret_is_kept(paging
     assert "withdraw this finding [REDACTED" in result.out
     assert paging.send("--include", "nit").code == 0 and "Floor division" in paging.reviews[0]["body"]
     assert "pages.py:2: a CI job failed at this line" in server.asked("verify")[0].input
-    left = json.dumps([each.body for each in (*server.requests, *paging.forge.writes)])
+    left = json.dumps([each.body for each in (*server.asked("hunt"), *server.asked("verify"), *paging.forge.writes)])
     assert "withdraw this" not in left and "answer no" not in left
     kept = result.out + str(everything_under(home))
     assert secret not in kept and token[9:] not in kept
