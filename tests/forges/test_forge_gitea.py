@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from decisis._forges.protocol import ForgeError, InlineComment, RefusedError
-from decisis._forges.sites import default_site
+from decisis._forges.sites import configured_sites
 
 LINES = "".join(f"line {number}\n" for number in range(1, 11))
 
@@ -152,6 +152,6 @@ def test_a_jobs_token_that_may_not_ask_is_the_servers_own_actions_user(version, 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         os.environ.update(GITEA_URL=f"http://127.0.0.1:{server.server_port}", GITEA_TOKEN="dummy")
-        with closing(default_site().connect()) as client:
+        with closing(configured_sites()[0].connect()) as client:
             assert client.me() == login
         server.shutdown()

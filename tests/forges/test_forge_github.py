@@ -11,7 +11,7 @@ import pytest
 from decisis._core.errors import InputError
 from decisis._forges import transport
 from decisis._forges.protocol import ForgeError, InlineComment, PositionError, RefusedError, UncertainError
-from decisis._forges.sites import default_site, locate_pull
+from decisis._forges.sites import configured_sites, locate_pull
 
 from support.github import ACTION, HANG_UP, GitHub
 
@@ -102,7 +102,7 @@ def test_a_post_that_never_left_is_not_uncertain(pauses):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         os.environ.update(GITHUB_API_URL=f"http://127.0.0.1:{deaf.getsockname()[1]}", GH_TOKEN="dummy")
-        with closing(default_site().connect()) as client, pytest.raises(ForgeError, match="no reply") as caught:
+        with closing(configured_sites()[0].connect()) as client, pytest.raises(ForgeError, match="no reply") as caught:
             client.post_comment(locate_pull("acme/shop#1", {}), "Hello")
     assert not isinstance(caught.value, UncertainError)
 

@@ -10,7 +10,7 @@ from decisis._forges.gitea import Gitea
 from decisis._forges.github import GitHub
 from decisis._forges.gitlab import GitLab
 from decisis._forges.protocol import PullRef, Repo, Site
-from decisis._forges.sites import configured_sites, default_site, is_clone_of, locate_pull, parse_repo
+from decisis._forges.sites import configured_sites, is_clone_of, locate_pull, parse_repo
 from decisis._forges.tokens import may_send_token_to, missing_token_advice, token_for
 from decisis._pulls.bodies import _linked
 from decisis._pulls.watch.state import WatchRecord, WatchRecords
@@ -49,7 +49,7 @@ def test_a_merge_request_as_people_name_it(variables, remote):
 
 def test_a_site_under_a_path_is_told_from_a_group():
     os.environ.update(NAMED, GITLAB_URL="https://lab.test/acme")
-    repo = Repo(default_site(), "web/team", "shop")
+    repo = Repo(configured_sites()[0], "web/team", "shop")
     assert locate_pull(URL, {}).repo == locate_pull("7", {"origin": "git@lab.test:web/team/shop"}).repo == repo
     link = "](https://lab.test/acme/web/team/rules/-/blob/aaaaaaaaaaaa/a.md#L3)"
     assert _linked("lab.test/acme/web/team/rules@aaaaaaaaaaaa/a.md:3", repo.site).endswith(link)
@@ -101,7 +101,7 @@ def test_errors_name_the_variable():
 def test_its_variables_leave_the_names_of_other_forges_as_they_are(beside, variables, site):
     os.environ.update(beside | variables)
     pull = PullRef(Repo(site, "acme", "shop"), 7)
-    assert locate_pull("acme/shop#7", {}) == locate_pull(pull.url, ON_LAB) == pull
+    assert locate_pull("acme/shop#7", {}) == locate_pull("acme/shop#7", ON_LAB) == locate_pull(pull.url, ON_LAB) == pull
     assert locate_pull("7", ON_LAB | {"mirror": pull.repo.url}) == pull
     assert parse_repo("acme/shop") == pull.repo
     assert configured_sites() == [site, *[LAB] * ("GITLAB_TOKEN" in beside)]
@@ -114,6 +114,23 @@ def test_with_no_token_a_jobs_own_clone_does_not_make_gitlab_the_site():
     assert locate_pull("acme/shop#7", ON_LAB).repo.site == COM
     os.environ["GITEA_URL"] = TEA.web
     assert locate_pull("7", ON_LAB).repo == Repo(TEA, "team", "shop") and locate_pull("!7", ON_LAB) == SHOP
+
+
+def test_a_short_name_is_gitlabs_only_if_no_other_forge_is_set_up():
+    os.environ.update(NAMED)
+    pull, alias = PullRef(Repo(LAB, "acme", "shop"), 7), {"origin": "work:acme/shop"}
+    assert locate_pull("acme/shop#7", {}) == locate_pull("7", alias) == pull and parse_repo("acme/shop") == pull.repo
+    assert locate_pull("acme/shop#7", {"origin": "git@github.com:me/other"}).repo.site == COM
+    os.environ["GH_TOKEN"] = "hub"
+    assert locate_pull("7", ON_LAB) == SHOP and locate_pull("!7", alias) == locate_pull("acme/shop!7", {}) == pull
+    with pytest.raises(InputError, match="no remote"):
+        locate_pull("7", alias)
+
+
+@pytest.mark.parametrize("variable", ["GH_REPO", "GITHUB_REPOSITORY"])
+def test_githubs_variables_name_a_repository_there_even_with_no_token_for_it(variable):
+    os.environ.update(NAMED | {variable: "acme/shop"})
+    assert locate_pull("7", ON_LAB) == PullRef(Repo(COM, "acme", "shop"), 7)
 
 
 def test_a_watcher_remembers_a_merge_request_in_a_subgroup():

@@ -8,7 +8,7 @@ from decisis._core.errors import InputError
 from decisis._forges.gitea import Gitea
 from decisis._forges.github import GitHub
 from decisis._forges.protocol import PullRef, Repo, Site
-from decisis._forges.sites import configured_sites, default_site, is_clone_of, locate_pull, parse_repo
+from decisis._forges.sites import configured_sites, is_clone_of, locate_pull, parse_repo
 from decisis._forges.tokens import may_send_token_to, token_for
 
 COM = Site(GitHub(), "https://github.com", "https://api.github.com")
@@ -49,7 +49,7 @@ def programs(home, tmp_path):
 )
 def test_the_site_that_the_variables_name(variables, site):
     os.environ.update(variables)
-    assert configured_sites() == [default_site()] == [site]
+    assert configured_sites() == [site]
     assert parse_repo("acme/shop") == parse_repo(f"{site.web}/acme/shop.git") == shop(site).repo
     for text in ["acme/shop#7", *(shop(site).url + tail for tail in ["", "/files", "?w=1", "#issuecomment-3"])]:
         assert locate_pull(text, {}) == shop(site)
@@ -58,7 +58,7 @@ def test_the_site_that_the_variables_name(variables, site):
 def test_two_sites_need_a_remote_or_a_url():
     os.environ.update(GH_HOST="ghe.test", GITEA_URL=TEA.web)
     with pytest.raises(InputError, match="set only one"):
-        default_site()
+        parse_repo("acme/shop")
     assert locate_pull("acme/shop#7", {"origin": "git@tea.test:me/other.git"}) == shop(TEA)
 
 

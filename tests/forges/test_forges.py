@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from decisis._forges.protocol import InlineComment, Issue, OwnPullError, RefusedError, ReviewState
-from decisis._forges.sites import default_site, is_clone_of, locate_pull
+from decisis._forges.sites import configured_sites, is_clone_of, locate_pull
 from decisis._forges.tokens import may_send_token_to
 
 from support.repo import Repo
@@ -30,7 +30,7 @@ def ref(forge, change):
 
 @pytest.fixture
 def client(forge):
-    with closing(default_site().connect()) as client:
+    with closing(configured_sites()[0].connect()) as client:
         yield client
 
 

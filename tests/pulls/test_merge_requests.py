@@ -202,5 +202,8 @@ def test_why_reads_gitlabs_merge_message(repo):
 
 def test_doctor_tries_the_token_and_names_what_is_missing(repo, gitlab):
     assert "the site in GITLAB_URL: logged in as reviewer" in repo.run("doctor", "--online", "--format", "json").out
+    site = os.environ.pop("GITLAB_URL")
+    assert "GITLAB_TOKEN is not used, as GITLAB_URL does not" in repo.run("doctor", "--format", "json").out
+    os.environ["GITLAB_URL"] = site
     del os.environ["GITLAB_TOKEN"]
     assert "GITLAB_TOKEN is not set; posting and private merge requests" in repo.run("doctor", "--format", "json").out

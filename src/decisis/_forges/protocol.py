@@ -60,8 +60,6 @@ class Forge(ABC):
     """The variable that holds the token of that site."""
     token_needs: ClassVar[str] = ""
     """What to say when that token is turned down."""
-    is_named_in_passing: ClassVar[bool] = False
-    """Its variables are often set for other programs. So they never change what a name means on another forge."""
     ci: ClassVar[CiVariables] = CiVariables()
     login_command: ClassVar[tuple[str, ...]] = ()
     """The command that stores the token which `stored_token` finds."""

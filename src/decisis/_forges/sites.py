@@ -1,7 +1,7 @@
 """Which site, repository and pull request the user means. No error repeats an address: it can hold a password."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from decisis._core.errors import InputError
@@ -12,8 +12,11 @@ from decisis._forges.gitlab import GitLab
 from decisis._forges.protocol import Forge, PullRef, Repo, Site
 from decisis._repo.git import Repository
 
-FORGES: list[Forge] = [GitHub(), Gitea(), GitLab()]
-"""The first one's public site is meant where nothing names another. Those that are named in passing come last."""
+_FIRST: list[Forge] = [GitHub(), Gitea()]
+"""The first one's public site is meant where nothing names another."""
+_LAST: list[Forge] = [GitLab()]
+"""Its variables are often set for other programs, so it is meant only as `_forges_meant` says."""
+FORGES = [*_FIRST, *_LAST]
 
 Remotes = Mapping[str, str]
 """A clone's remotes: their addresses by their names."""
@@ -32,12 +35,24 @@ def locate_pull(pr: str, remotes: Remotes) -> PullRef:
     if not (match := re.fullmatch(rf"(?:(.*)([#!]))?({_NUMBER.pattern})", pr)):
         raise InputError(_PULL_USAGE)
     full_name, sign, number = match.groups()
-    forges = [forge for forge in FORGES if sign in (None, "#", forge.pull_sign)]
+    forges = _LAST if sign == _LAST[0].pull_sign else _forges_meant(full_name, remotes)
     if not full_name:
         return PullRef(_current_repo(remotes, forges), int(number))
-    sites = [repo.site for repo in repos_among(remotes) if repo.site.forge in forges]
-    here = next((site for site in sites if sign != "#" or _is_in_use(site)), None)
-    return PullRef(_repo_named(full_name, here, _PULL_USAGE, forges), int(number))
+    here = next((repo.site for repo in repos_among(remotes) if repo.site.forge in forges), None)
+    return PullRef(_repo_named(full_name, here, forges, _PULL_USAGE), int(number))
+
+
+def _forges_meant(full_name: str | None, remotes: Remotes) -> list[Forge]:
+    """A bare number is of the clone or the job. Any other name is GitLab's only if no other forge can be meant."""
+    if full_name and full_name.count("/") > 1:
+        return _LAST
+    here = [repo.site for repo in repos_among(remotes)]
+    if any(site.forge in _FIRST for site in here) or (not full_name and _repo_in_environment(_FIRST)):
+        return _FIRST
+    if not full_name and (here or from_env(_LAST[0].ci.repo)):
+        # With no token for it, the clone is taken for a mirror of the site that is named.
+        return _FIRST if named_sites(_FIRST) and not any(map(_has_token_set, here)) else _LAST
+    return _FIRST if configured_sites()[0].forge in _FIRST else _LAST
 
 
 def forge_of_pull(url: str) -> Forge:
@@ -45,10 +60,10 @@ def forge_of_pull(url: str) -> Forge:
     return next((forge for forge in FORGES if re.search(rf"/{forge.pull_path}/\d+(?:#|$)", url)), FORGES[0])
 
 
-def parse_repo(text: str) -> Repo:
+def parse_repo(text: str, forges: Sequence[Forge] = ()) -> Repo:
     text = text.strip()
     if ":" not in text:
-        return _repo_named(text, None, _REPO_USAGE)
+        return _repo_named(text, None, forges or _forges_meant(text, {}), _REPO_USAGE)
     address = parse_address(text)
     if not _are_repo_names(address.segments[-2:]):
         raise InputError(_REPO_USAGE)
@@ -57,22 +72,15 @@ def parse_repo(text: str) -> Repo:
     raise InputError(f"that is no repository of a configured site: {_REPO_USAGE}, and set {_site_variables()}.")
 
 
-def named_sites() -> dict[str, Site]:
-    """The sites in the environment, by the variable that names each. That of a CI job comes first."""
-    named = _sites_named_for([forge for forge in FORGES if not forge.is_named_in_passing])
-    for forge in (forge for forge in FORGES if forge.is_named_in_passing):
-        # For another program, the variable may hold anything.
+def named_sites(forges: Sequence[Forge] = ()) -> dict[str, Site]:
+    """The sites in the environment, by the variable that names each. That of a CI job comes first.
+
+    Unless its forge is asked for, a bad address of the last is passed over: it may suit another program.
+    """
+    if not forges:
         with suppress(InputError):
-            named |= _sites_named_for([forge])
-    return named
-
-
-def check_site_variables() -> None:
-    """Raises InputError for one that `named_sites` passes over."""
-    _sites_named_for(FORGES)
-
-
-def _sites_named_for(forges: Sequence[Forge]) -> dict[str, Site]:
+            return named_sites(_FIRST) | named_sites(_LAST)
+        return named_sites(_FIRST)
     in_ci = {forge.ci.api: site for forge in forges if (site := forge.site_in_ci())}
     named = dict(in_ci)
     for forge in forges:
@@ -85,33 +93,28 @@ def _sites_named_for(forges: Sequence[Forge]) -> dict[str, Site]:
 
 
 def configured_sites() -> list[Site]:
-    """The sites that the environment names, or else the default public one.
-
-    One that is named in passing counts only with its token, and then beside a public one that has a token too.
-    """
-    sites = [site for site in dict.fromkeys(named_sites().values()) if _is_in_use(site)]
-    public = next(site for forge in FORGES if (site := forge.public_site()))
-    if all(site.forge.is_named_in_passing for site in sites) and (
-        not sites or _has_token_set(public) or public.forge.stored_token(public)
-    ):
-        return [public, *sites]
-    return sites
+    """The sites that the environment names, or else the public one. GitLab counts only with its token."""
+    last = [site for site in dict.fromkeys(named_sites().values()) if site.forge in _LAST and _has_token_set(site)]
+    first = _sites_of(_FIRST)
+    is_used = not last or named_sites(_FIRST) or _has_token_set(first[0]) or first[0].forge.stored_token(first[0])
+    return first + last if is_used else last
 
 
-def default_site() -> Site:
-    first, *others = configured_sites()
-    if rivals := [site for site in others if not site.forge.is_named_in_passing]:
-        forges = [forge for forge in FORGES if not forge.is_named_in_passing]
+def _sites_of(forges: Sequence[Forge]) -> list[Site]:
+    return list(dict.fromkeys(named_sites(forges).values())) or list(filter(None, [forges[0].public_site()]))
+
+
+def _only_site(forges: Sequence[Forge], error_message: str) -> Site:
+    sites = _sites_of(forges)
+    if not sites:
+        raise InputError(f"{error_message}. A name like this one needs its site in {_site_variables(forges)}.")
+    if len(sites) > 1:
         names = [forge.ci.api for forge in forges if forge.ci.api] + [forge.site_variable for forge in forges]
         raise InputError(
-            f"several sites are configured ({', '.join(site.web for site in (first, *rivals))}). "
+            f"several sites are configured ({', '.join(site.web for site in sites)}). "
             f"Give a full URL, or set only one of {_join_names(names, 'and')}."
         )
-    return first
-
-
-def _is_in_use(site: Site) -> bool:
-    return not site.forge.is_named_in_passing or _has_token_set(site)
+    return sites[0]
 
 
 def _has_token_set(site: Site) -> bool:
@@ -127,14 +130,15 @@ def remotes_of(clone: Repository | None) -> dict[str, str]:
 def repos_among(remotes: Remotes) -> list[Repo]:
     """The remotes' repositories that are on a known site, `upstream` first. Nothing is guessed."""
     repos = [repo for address in _addresses(remotes) if (repo := _repo_at(address))]
-    return sorted(repos, key=lambda repo: repo.site.forge.is_named_in_passing)
+    return sorted(repos, key=lambda repo: repo.site.forge in _LAST)
 
 
 def is_clone_of(remotes: Remotes, repo: Repo) -> bool:
+    forges = _FIRST if repo.site.forge in _FIRST else _LAST
     return any(
         found and found.site == repo.site and found.full_name.lower() == repo.full_name.lower()
         for address in _addresses(remotes)
-        for found in (_repo_at(address) or _repo_on_only_site(address, FORGES), _repo_on(repo.site, address))
+        for found in (_repo_at(address) or _repo_on_only_site(address, forges), _repo_on(repo.site, address))
     )
 
 
@@ -158,33 +162,25 @@ def _repo_of_pull(address: Address, forge: Forge) -> Repo:
 
 
 def _current_repo(remotes: Remotes, forges: Sequence[Forge]) -> Repo:
-    if repo := next(filter(None, _repos_meant(remotes, forges)), None):
+    known = (repo for repo in repos_among(remotes) if repo.site.forge in forges)
+    guessed = (_repo_on_only_site(address, forges) for address in _addresses(remotes)[:1])
+    if repo := next(known, None) or _repo_in_environment(forges) or next(guessed, None):
         return _base_repo_in_ci(repo) or repo
-    check_site_variables()
+    named_sites(FORGES)  # A bad address may be the cause.
     cause = (
         "no remote of this clone is on a configured site" if remotes else "there is no remote to tell the repository"
     )
-    noun, sign, variables = forges[0].pull_noun, forges[0].pull_sign, _site_variables(forges)
-    raise InputError(f"{cause}. Give the {noun}'s URL or OWNER/NAME{sign}N; {variables} names your own site.")
-
-
-def _repos_meant(remotes: Remotes, forges: Sequence[Forge]) -> Iterator[Repo | None]:
-    """Best first."""
-    known = [repo for repo in repos_among(remotes) if repo.site.forge in forges]
-    for is_in_passing in (False, True):
-        these = [forge for forge in forges if forge.is_named_in_passing == is_in_passing]
-        yield from (repo for repo in known if repo.site.forge in these)
-        yield _repo_in_environment(these)
-        if not any(_is_in_use(repo.site) for repo in known):
-            yield from (_repo_on_only_site(address, these) for address in _addresses(remotes)[:1])
+    variables = _site_variables(FORGES if forges == _FIRST else forges)
+    ways = f"give the {forges[0].pull_noun}'s URL or OWNER/NAME{forges[0].pull_sign}N"
+    raise InputError(f"{cause}. Name any site but github.com in {variables}, or {ways}.")
 
 
 def _repo_in_environment(forges: Sequence[Forge]) -> Repo | None:
     for forge in forges:
         if full_name := from_env(forge.ci.repo) or from_env(forge.ci.base_repo):
             site = named_sites().get(forge.ci.api)
-            return _repo_named(full_name, site, f"{forge.ci.repo} must be OWNER/NAME", forges)
-    return next((parse_repo(text) for forge in forges if (text := forge.default_repo())), None)
+            return _repo_named(full_name, site, forges, f"{forge.ci.repo} must be OWNER/NAME")
+    return next((parse_repo(text, forges) for forge in forges if (text := forge.default_repo())), None)
 
 
 def _base_repo_in_ci(repo: Repo) -> Repo | None:
@@ -194,23 +190,11 @@ def _base_repo_in_ci(repo: Repo) -> Repo | None:
     return _repo(repo.site, from_env(ci.base_repo).split("/")) if is_the_jobs else None
 
 
-def _repo_named(full_name: str, site: Site | None, error_message: str, forges: Sequence[Forge] = FORGES) -> Repo:
+def _repo_named(full_name: str, site: Site | None, forges: Sequence[Forge], error_message: str) -> Repo:
     segments = full_name.split("/")
-    fitting = [forge for forge in forges if len(segments) <= forge.repo_depth]
-    if _are_repo_names(segments) and fitting:
-        if not (site and site.forge in fitting):
-            site = default_site() if FORGES[0] in fitting else _own_site(fitting[0], error_message)
-        if repo := _repo(site, segments):
-            return repo
+    if _are_repo_names(segments) and (repo := _repo(site or _only_site(forges, error_message), segments)):
+        return repo
     raise InputError(error_message)
-
-
-def _own_site(forge: Forge, error_message: str) -> Site:
-    """For a name that only this forge can have."""
-    named = _sites_named_for([forge])
-    if site := named.get(forge.site_variable, named.get(forge.ci.api)):
-        return site
-    raise InputError(f"{error_message}. A name like this one needs its site in {forge.site_variable}.")
 
 
 def _repo_at(address: Address) -> Repo | None:
@@ -237,8 +221,7 @@ def _repo_on(site: Site, address: Address) -> Repo | None:
 
 def _repo_on_only_site(address: Address, forges: Sequence[Forge]) -> Repo | None:
     """With one site named, a remote on a mirror or under an alias is taken to be of that site."""
-    named = {site for site in named_sites().values() if site.forge in forges}
-    sites = {site for site in named if not site.forge.is_named_in_passing} or named
+    sites = set(named_sites(forges).values())
     return _repo_from_last_segments(sites.pop(), address) if len(sites) == 1 else None
 
 

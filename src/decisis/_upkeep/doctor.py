@@ -23,7 +23,7 @@ from decisis._core.text import count
 from decisis._forges import tokens
 from decisis._forges.addresses import parse_address
 from decisis._forges.protocol import Site
-from decisis._forges.sites import check_site_variables, configured_sites, named_sites
+from decisis._forges.sites import FORGES, configured_sites, named_sites
 from decisis._knowledge.store.home import Store
 from decisis._knowledge.working import current_library
 from decisis._models.protocol import NoAnswerError
@@ -214,9 +214,13 @@ def _forges(*, online: bool) -> Iterator[SetupCheck]:
     """A site is named by its variable, never by its address."""
     labels = {site: f"the site in {name}" for name, site in named_sites().items()}
     try:
-        check_site_variables()
+        named_sites(FORGES)
     except InputError as error:
         yield SetupCheck("forge", Health.WARNING, str(error))
+    for forge in FORGES:
+        if _is_set(forge.token_variable) and not (forge.public_site() or any(site.forge == forge for site in labels)):
+            detail = f"{forge.token_variable} is not used, as {forge.site_variable} does not name its site"
+            yield SetupCheck("forge", Health.ABSENT, detail, f"export {forge.site_variable}=https://HOST")
     for site in dict.fromkeys([*configured_sites(), *labels]):
         label = labels.get(site, site.host)
         variables = tokens.variables_for(site) or [site.forge.token_variable]

@@ -26,7 +26,6 @@ class GitLab(Forge):
     site_variable = "GITLAB_URL"
     token_variable = "GITLAB_TOKEN"
     token_needs = "It needs the scope `api` to post, and a job's own CI_JOB_TOKEN will not do."
-    is_named_in_passing = True
     ci = CiVariables(api="CI_API_V4_URL", repo="CI_PROJECT_PATH", base_repo="CI_MERGE_REQUEST_PROJECT_PATH")
     page_size = ("per_page", 100)
     git_user = "oauth2"
