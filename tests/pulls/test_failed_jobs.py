@@ -178,6 +178,15 @@ def test_what_a_failed_check_says_of_the_lines(paging, github, job, expected):
     assert outcome(paging.review()) == expected
 
 
+def test_of_a_matrix_three_jobs_are_named_and_twenty_are_read(paging, github):
+    run = github.start_run(1)
+    for number in range(22):
+        github.add_job(run, f"tests {number:02}", log=crash() + crash(message="KeyError: 1"))
+    result = paging.review()
+    assert [proof["tool"] for proof in result.findings[0]["evidence"]] == ["tests 00", "tests 01", "tests 02"]
+    assert result.json["warnings"] == ["Of 22 failed CI jobs, 2 went unread."]
+
+
 def test_a_crash_backs_only_the_claim_of_a_bug(paging, server):
     server.on(hunt=finds(defect(category="performance", title="It is slow", problem="Nothing is cached.")))
     fail(paging, crash())

@@ -7,7 +7,8 @@ permissions:
   contents: read
   pull-requests: write
   security-events: write
-  actions: read # The upload needs it in a private repository only.
+  checks: read
+  actions: read
 concurrency: decisis-${{ github.event.pull_request.number || github.ref }}
 jobs:
   review:

@@ -3,7 +3,7 @@ name: Decisis
 on:
   pull_request:
   push: {branches: [main]} # Warms the cache that every pull request starts from.
-permissions: {contents: read, pull-requests: write}
+permissions: {contents: read, pull-requests: write, checks: read, actions: read}
 concurrency: decisis-${{ github.event.pull_request.number || github.ref }} # One at a time, or both would post.
 jobs:
   review:

@@ -4,7 +4,7 @@
 name: Decisis on a fork
 on:
   pull_request_target: {types: [labeled]}
-permissions: {contents: read, pull-requests: write}
+permissions: {contents: read, pull-requests: write, checks: read, actions: read}
 jobs:
   review-fork:
     if: github.event.label.name == 'decisis'

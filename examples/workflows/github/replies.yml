@@ -3,7 +3,7 @@
 name: Decisis on a reply
 on:
   pull_request_review_comment: {types: [created]}
-permissions: {contents: read, pull-requests: write}
+permissions: {contents: read, pull-requests: write, checks: read, actions: read}
 jobs:
   reply:
     # Decisis asks who may write. `author_association` would leave out the private members of an organisation.

@@ -13,6 +13,9 @@ from decisis._knowledge.ranking.terms import terms_of
 from decisis._review.stage_result import StageResult
 from decisis._review.tool_results import ToolResult
 
+_MOST_JOBS_NAMED = 3
+"""One fault can fail every job of a matrix."""
+
 
 def merge_duplicates(findings: Iterable[Finding], tool_results: Iterable[ToolResult]) -> StageResult:
     by_file_name = defaultdict(list)
@@ -37,7 +40,7 @@ def _corroborations(finding: Finding, results: Iterable[ToolResult]) -> Iterator
     anchor = finding.anchor
     if anchor.removed or finding.commit:  # Its lines are not the head's.
         return
-    named_jobs = set()
+    named_jobs = set[str]()
     for result in results:
         is_here = result.path == anchor.path or (
             result.path.startswith("/") and result.path.endswith(f"/{anchor.path}")
@@ -45,9 +48,11 @@ def _corroborations(finding: Finding, results: Iterable[ToolResult]) -> Iterator
         if not (is_here and result.start <= anchor.end and anchor.start <= result.end):
             continue
         message = clip(result.message, 300)
-        if result.tool in named_jobs or not _is_of_one_matter(finding, message, result.is_crash):
+        if not _is_of_one_matter(finding, message, result.is_crash):
             continue
-        if result.is_of_job:  # One fault can fail a thousand tests.
+        if result.is_of_job:
+            if result.tool in named_jobs or len(named_jobs) == _MOST_JOBS_NAMED:
+                continue
             named_jobs.add(result.tool)
         yield Proof("job" if result.is_of_job else "tool", anchor.path, result.start, message, result.tool)
 
