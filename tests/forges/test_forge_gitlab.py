@@ -55,6 +55,28 @@ def test_a_line_that_is_not_in_the_diff_is_named_before_anything_is_stored(gitla
     assert caught.value.comment == bad and gitlab.writes == []
 
 
+def test_a_comment_goes_on_a_patch_that_gitlab_collapses(repo, gitlab, ref, client):
+    gitlab.push(repo.commit({"long.py": "a line of some length\n" * 1000}), "topic")
+    post(client, ref, InlineComment("long.py", 1000, 1000, "Here"))
+    assert [(each["path"], each["line"]) for each in gitlab.inline(ref.number)] == [("long.py", 1000)]
+
+
+def test_the_merge_request_that_brought_a_commit_comes_first(repo, gitlab, ref, client):
+    gitlab.close_pull(ref.number)
+    first, release = gitlab.open_pulls(repo, "topic", 2)
+    gitlab.close_pull(gitlab.open_pull(repo, "topic"))
+    gitlab.merge(first)
+    gitlab.merge(release)
+    numbers = [each.ref.number for each in client.pulls_of(ref.repo, repo.git("rev-parse", "HEAD"))]
+    assert len(numbers) == 4 and numbers[:2] == [first, release]
+
+
+def test_git_uses_the_address_that_the_user_named_and_the_path_of_today(gitlab, ref, client):
+    gitlab.external_origin = "https://elsewhere.test"
+    gitlab.rename("acme/store")
+    assert client.pull(ref).clone_url == f"{gitlab.web}/acme/store.git"
+
+
 def test_it_waits_for_a_diff_that_lags(gitlab, ref, client, monkeypatch):
     pull = gitlab.home.pulls[ref.number]
     head, pull.is_prepared = pull.refs.head_sha, False

@@ -107,12 +107,14 @@ def _files(pull, refs):
 @endpoint("GET", MERGE_REQUEST + "/diffs", PAGING, public=True)
 def diffs(asked):
     """As before 19.2: a long patch has no text, nor has any after 100 files or 5,000 lines. A version has them all."""
+    if (asked["per_page"] or 0) > 30:  # As reported of 17.9. The source means to cut the page to 30.
+        raise RefusalError(500, "500 Internal Server Error")
     views, lines = [], 0
     for file in _files(asked.pull, asked.pull.refs):
         is_long = len(file.text.encode()) >= entities.LARGEST_PATCH // 10
         views.append(entities.diff(file, is_collapsed=is_long or len(views) >= 100 or lines > 5000))
         lines += views[-1]["diff"].count("\n")
-    return Listing(views, dict, largest_page=30)
+    return Listing(views, dict)
 
 
 @endpoint("GET", MERGE_REQUEST + "/raw_diffs", public=True)

@@ -104,7 +104,6 @@ class Listing:
 
     items: list
     view: Callable
-    largest_page: int = 100
     is_counted: bool = True
 
 

@@ -148,7 +148,7 @@ def _grant(hub, request, endpoint):
 
 def _page(asked, listing, given):
     size = asked["per_page"] if (asked["per_page"] or 0) > 0 else 20
-    size, page = min(size, listing.largest_page, asked.hub.page_size), max(asked["page"] or 1, 1)
+    size, page = min(size, asked.hub.page_size), max(asked["page"] or 1, 1)
     total, last = len(listing.items), max(math.ceil(len(listing.items) / size), 1)
     is_counted = listing.is_counted and total <= asked.hub.most_counted
     pages = {"prev": 1 < page <= last and page - 1, "next": page < last and page + 1, "first": 1}

@@ -26,6 +26,7 @@ from decisis._forges.gitlab.data import (
     ProjectData,
     QueuedMergeRequest,
     ThreadData,
+    VersionData,
 )
 from decisis._forges.gitlab.markdown import defused
 from decisis._forges.gitlab.positions import hunks_of, position_of
@@ -49,7 +50,7 @@ from decisis._forges.protocol import (
     ignoring_status,
 )
 from decisis._forges.shapes import url_segment
-from decisis._forges.transport import HttpReply, Transport
+from decisis._forges.transport import HttpReply, Identified, Transport
 
 _END_OF_REVIEW = re.compile(r"\n\n<!-- decisis-review ([0-9a-f]{40,64})( blocks)? -->\s*\Z")
 """It says whether the review blocks, since any note becomes a thread when someone replies to it."""
@@ -112,13 +113,16 @@ class GitLabClient:
             branch=data.source_branch,
             base_branch=data.target_branch,
             merge_commit=data.merge_commit_sha or data.squash_commit_sha,
-            clone_url=self._project(ref.repo).http_url_to_repo or ref.repo.clone_url,
+            # The address that GitLab gives is its own idea of it, to which the token may not go.
+            clone_url=f"{ref.repo.site.web}/{self._project(ref.repo).path_with_namespace}.git",
         )
 
     def pulls_of(self, repo: Repo, commit: str) -> list[Pull]:
+        """The first that was merged comes first. GitLab also lists abandoned ones, and later ones between branches."""
         path = f"{project_path(repo)}/repository/commits/{url_segment(commit)}/merge_requests"
         with ignoring_status(404):
-            found = self._http.get(path).parse_list(MergeRequestData)
+            found = self._http.get_all(MergeRequestData, path)
+            found.sort(key=lambda data: (data.state != "merged", data.merged_at))
             return [self._as_pull(PullRef(repo, data.iid), data) for data in found]
         return []
 
@@ -193,8 +197,10 @@ class GitLabClient:
         return False
 
     def _files(self, ref: PullRef) -> dict[str, DiffData]:
-        with ignoring_status(404):  # Before 15.7
-            return {file.new_path: file for file in self._http.get_all(DiffData, f"{merge_request_path(ref)}/diffs")}
+        """Of the latest version. `/diffs` has no text for a patch of 20 KB, and on some sites fails for a long page."""
+        versions = f"{merge_request_path(ref)}/versions"
+        for latest in self._http.get(versions, per_page=1).parse_list(Identified):
+            return {file.new_path: file for file in self._http.get(f"{versions}/{latest.id}").parse(VersionData).diffs}
         return {}
 
     def commentable_lines(self, ref: PullRef) -> Mapping[str, Sequence[range]]:

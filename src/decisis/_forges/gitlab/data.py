@@ -30,7 +30,7 @@ class MemberData(BaseModel):
 
 
 class ProjectData(Identified):
-    http_url_to_repo: Text = ""
+    path_with_namespace: str
     visibility: Text = "public"
     issues_access_level: Text = ""
     merge_requests_access_level: Text = ""
@@ -79,6 +79,7 @@ class MergeRequestData(ListedMergeRequest):
     source_project_id: int | None = None
     target_project_id: int
     sha: Sha | None = None
+    merged_at: Time = ""
     merge_commit_sha: Sha | None = None
     squash_commit_sha: Sha | None = None
     diff_refs: DiffRefs | None = None
@@ -90,6 +91,10 @@ class DiffData(BaseModel):
     new_path: str
     diff: Text = ""
     """Empty for a file that is binary, or too large to be shown."""
+
+
+class VersionData(BaseModel):
+    diffs: list[DiffData]
 
 
 class _PositionData(BaseModel):
