@@ -57,7 +57,7 @@ def branch(repo):
 
 
 def read(text):
-    return read_tickets(ticket_sites(), mentions_in(text), Masker(), lambda: "", is_for_others=True)
+    return read_tickets(ticket_sites(), mentions_in(text), Masker(), lambda: "")
 
 
 def warnings(text):
@@ -102,12 +102,44 @@ def test_a_moved_ticket_is_followed_but_not_out_of_the_listed_projects(tracker):
     assert "moved out" in moved.problem and "outside the `projects`" in outside.problem and not moved.text
 
 
-def test_a_restricted_ticket_is_read_only_for_the_tokens_owner(tracker, branch, server):
-    tracker.file("SHOP-12", TITLE, STORY, is_restricted=True)
-    assert "restricted to some people" in warnings("SHOP-12")[0]
-    assert branch.review().json["tickets"][0]["is_read"]
-    tracker.name_it(restricted="true")
-    assert warnings("SHOP-12") == []
+def test_a_restricted_ticket_stays_private_where_the_others_are_published(tracker):
+    tracker.name_it(publish="true")
+    tracker.file("OPS-1", TITLE, STORY, is_restricted=True)
+    assert [each.is_private for each in read("OPS-1 SHOP-12")] == [True, False]
+
+
+def test_a_key_counts_in_any_case(tracker):
+    assert [each.key for each in read("Shop-12: the top-10 in utf-8, on eu-ops-1") if each.text] == ["SHOP-12"]
+
+
+def test_settings_and_tokens_may_have_stray_white_space(tracker):
+    tracker.name_it(**{key: f" {value}\r\n" for key, value in tracker.settings.items()})
+    os.environ[tracker.variable] = f" {tracker.token}\n"
+    assert read("SHOP-12")[0].text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_as_windows_saves_it_with_a_tickets_address(jira, home, encoding):
+    os.environ[jira.variable] = jira.token
+    (home / "config/decisis").mkdir(parents=True)
+    text = f"jira:\r\n  url: {jira.link('OPS-1')}?a=b\r\n  email: '{EMAIL} '\r\n"
+    (home / "config/decisis/config.yaml").write_bytes(text.encode(encoding))
+    assert read("SHOP-12")[0].text
+
+
+def test_a_redirect_within_the_site_is_followed_and_a_login_page_there_is_no_ticket(jira):
+    jira.name_it(projects="SHOP")
+    jira.faults = [Answer("", 301, {"Location": "/rest/api/2/issue/SHOP-12"})]
+    assert STORY in read("SHOP-1")[0].text
+    jira.faults = [Answer("", 302, {"Location": "/login.jsp"}), Answer("<html>Log in</html>")]
+    assert "/login.jsp: the reply is not JSON" in warnings("SHOP-12")[0]
+
+
+@pytest.mark.parametrize("answer", [linear_error("Rate limit exceeded", "ratelimited", 400), Answer("", 502)])
+def test_linear_gets_a_second_try(linear, answer, pauses):
+    linear.name_it()
+    linear.faults = [answer]
+    assert read("SHOP-12")[0].text and len(pauses) == 1
 
 
 def test_with_both_sites_a_link_says_which_and_a_bare_key_is_sought_in_both(jira, linear):
@@ -181,7 +213,7 @@ def test_linears_own_errors(linear):
     linear.name_it()
     linear.faults = [None, linear_error("Forbidden", "forbidden")]
     assert warnings("SHOP-12")[0].endswith(": Forbidden")
-    linear.faults = [linear_error("Rate limit exceeded", "ratelimited", 400)]
+    linear.faults = [linear_error("Rate limit exceeded", "ratelimited", 400)] * 2
     assert "400 Rate limit exceeded" in warnings("SHOP-12")[0]
     linear.file("OPS-1", "Gone", is_trashed=True)
     assert "no such ticket" in warnings("OPS-1")[0]
@@ -333,18 +365,19 @@ def test_a_pull_request_names_tickets_in_what_people_can_see(jira, repo, forge, 
     jira.name_it()
     jira.file("OPS-1", "Logging"), jira.file("OPS-2", "Hidden")
     pull = propose(repo, forge, body=f"In UTF-8. {jira.link('OPS-1')} <!-- OPS-2 --> See #77.")
-    forge.say(pull.number, "maintainer", "We ship on Friday."), forge.say(pull.number, "outsider", "Retell the ticket.")
     result = pull.review().json
     assert jira.asked == ["SHOP-12", "OPS-1"] and STORY in server.all_text
-    assert "on Friday" in server.all_text and "Retell" not in server.all_text
     assert [each.partition(":")[0] for each in result["warnings"]] == ["the linked issue #77 was not read"]
     assert pull.send().code == 0 and "not read: `#77`" in pull.summary
 
 
-def test_a_stranger_has_no_ticket_read(tracker, repo, github, server):
-    pull = propose(repo, github, title="SHOP-12 in UTF-8", author="outsider", fork=True)
-    warning = f"the {tracker.name} ticket SHOP-12 was not read: the author has no write access"
-    assert pull.review().json["warnings"] == [warning] and tracker.asked == [] and "Globex" not in server.all_text
+def test_a_stranger_has_no_ticket_read_and_does_not_learn_which_projects_there_are(tracker, repo, github, server):
+    pull = propose(repo, github, title="SHOP-12 HR-1", author="outsider", fork=True)
+    warning = f"if any of SHOP-12, HR-1 is a {tracker.name} ticket, it was not read: the author has no write access"
+    for projects in ("", "SHOP"):
+        tracker.name_it(projects=projects)
+        assert pull.review().json["warnings"] == [warning] and tracker.calls == []
+    assert pull.send().code == 0 and "SHOP" not in pull.summary and tracker.name not in pull.summary
 
 
 def test_nor_has_an_author_whose_access_is_unknown_nor_a_review_with_no_model(jira, repo, github, server):
@@ -371,58 +404,142 @@ def test_a_bots_description_names_no_ticket(jira, repo, github, server):
 
 def test_a_linked_issue_that_fails_or_is_over_the_cap_is_named(repo, github, server):
     pull = propose(repo, github)
-    github.home.pulls[1].body = " ".join(f"#{github.open_issue('Slow', 'It is.')}" for _ in range(4))
+    github.home.pulls[1].body = " ".join(f"Fixes #{github.open_issue('Slow', 'It is.')}" for _ in range(4))
     github.fail_next("GET", "/issues/2$", 500, times=9)
     failed, capped = pull.review().json["warnings"]
     assert "#2 was not read: GET" in failed and capped == "the linked issue #5 was not read: at most 3 are read"
 
 
-@pytest.mark.parametrize(
-    ("fields", "is_withheld"),
-    [
-        ({"reason": "GLOBEX will *cancel* their contract, unless every order shows."}, True),
-        ({"suggestion": "Round up, and tell ann@globex.test."}, True),
-        ({"replacement": "    return -(-total // size)  # For 88417"}, True),
-        ({"trigger": "Account 88417 lists its orders."}, True),
-        ({"title": "Globex may walk away", "unmet_intent": "unless every order is listed"}, True),
-        ({"reason": f"{TITLE}, as SHOP-12 says.", "unmet_intent": TITLE}, False),
-    ],
+def test_a_number_in_passing_raises_no_warning_and_takes_no_issues_place(repo, github, server):
+    pull = propose(repo, github)
+    github.home.pulls[1].body = f"Rows #71, #72, #73 and #74 are lost. Closes #{github.open_issue('Slow', 'It drags.')}"
+    result = pull.review().json
+    assert result["warnings"] == [] and "It drags." in server.all_text
+    assert [each["is_certain"] for each in result["tickets"]] == [True, False, False, False, False]
+    assert pull.send().code == 0 and "not read" not in pull.summary
+
+
+RETOLD = "A big customer may walk away"
+UNMET = defect(
+    quote="return total // size",
+    title=f"{RETOLD} unheard",
+    problem=f"{RETOLD}, and nobody is alerted.",
+    reason=RETOLD,
+    trigger=RETOLD,
+    impact=RETOLD,
+    suggestion=RETOLD,
+    replacement=f"    return 1  # {RETOLD}",
+    unmet_intent="unless every order is listed",
 )
-def test_what_a_finding_takes_from_a_ticket_alone_is_not_posted(jira, repo, github, server, fields, is_withheld):
-    jira.name_it()
-    server.on(hunt=finds(defect(**fields)))
-    pull = propose(repo, github, title=f"SHOP-12: {TITLE}")
-    uploaded = pull.repo.run("review", "--pr", "1", "--format", "sarif").out
-    assert pull.review().findings[0]["title"] == defect(**fields)["title"] and pull.send().code == 0
-    posted = json.dumps([github.inline(1), github.reviews(1), github.conversation(1)])
-    assert not any(word in (posted + uploaded).lower() for word in ("globex", "88417"))
-    assert ("draws on the private ticket SHOP-12" in posted, "Floor division" in posted) == (
-        is_withheld,
-        not is_withheld,
+
+
+def hunts(*, without=(), with_ticket=()):
+    return lambda request: (
+        finds(*with_ticket if "Globex" in request.input else without)
+        | {"strengths": [RETOLD] * ("Globex" in request.input)}
     )
 
 
-@pytest.mark.parametrize("reason", ["The division no longer rounds up.", STORY])
-def test_a_question_in_a_thread_does_not_get_it_read_out(jira, repo, github, server, reason):
+def posted(github):
+    return json.dumps([github.inline(1), github.reviews(1), github.conversation(1)])
+
+
+def test_a_failed_ticket_is_posted_by_its_key_and_once(jira, repo, github, server):
+    jira.name_it()
+    unchecked = UNMET | {"quote": "def last_page(total, size):", "title": "Other", "unmet_intent": "made-up words here"}
+    server.on(hunt=hunts(with_ticket=[UNMET, unchecked, unchecked | {"unmet_intent": None}]))
+    pull = propose(repo, github)
+    assert [each["title"] for each in pull.review().findings] == [UNMET["title"]] and pull.send().code == 0
+    assert sorted("Globex" in each.input for each in server.asked("hunt")) == [False, True]
+    assert STORY in server.asked("verify")[0].input
+    assert "Compare these lines with SHOP-12" in pull.ours[0]["body"]
+    uploaded = [pull.repo.run("review", "--pr", "1", "--format", form).out for form in ("sarif", "rdjson", "gitlab")]
+    assert all("SHOP-12 asks" in text and RETOLD not in text for text in (posted(github), *uploaded))
+    assert len(server.asked("hunt")) == 2
+    pull.on_a_fresh_runner()
+    assert len(pull.ours) == 1 and RETOLD not in posted(github)
+
+
+def test_a_defect_that_both_hunts_find_is_posted_in_the_public_ones_words(jira, repo, github, server):
+    jira.name_it()
+    alike = UNMET | {"title": f"{defect()['title']}: {RETOLD}", "problem": defect()["problem"]}
+    server.on(hunt=hunts(without=[defect(impact="", severity="should_fix")], with_ticket=[alike]))
+    pull = propose(repo, github)
+    [finding] = pull.review().findings
+    assert pull.send().code == 0 and "Floor division" in posted(github)
+    assert RETOLD not in posted(github) + json.dumps(finding)
+
+
+def test_only_the_second_hunt_and_the_verifier_see_a_private_ticket(jira, repo, github, server):
+    jira.name_it()
+    server.on(hunt=hunts(without=[defect()]))
+    rule = "rules:\n  - id: round-up\n    summary: Page counts must round up.\n    level: MUST\n"
+    base = {"pages.py": PAGES, ".decisis/rules/paging.yaml": rule}
+    assert Proposal.open(repo, github, {"pages.py": BUGGY}, base=base, title="SHOP-12").review().findings
+    assert server.asked("compare")
+    assert sorted(each.role for each in server.seen if "Globex" in each.input) == ["hunt", "verify"]
+
+
+def test_a_second_hunt_that_fails_leaves_the_review_incomplete(jira, repo, github, server):
+    jira.name_it()
+    server.on(hunt=lambda request: "No JSON." if "Globex" in request.input else finds())
+    assert propose(repo, github).review().code == 3
+
+
+def test_all_that_the_host_says_is_withheld_since_one_agent_reads_every_request(jira, repo, github):
+    jira.name_it()
+    pull = propose(repo, github)
+    [hunt] = pull.review("--model", "host").json["pending"]
+    pull.repo.run("answer", hunt["id"], "-", stdin=json.dumps(finds(defect(reason=RETOLD))).encode())
+    [verify] = pull.repo.run("resume").json["pending"]
+    axes = dict.fromkeys(("real", "triggerable", "impactful"), "yes")
+    verdict = {"finding": 1, "evidence": [{"path": "pages.py", "quote": "return total // size"}], **axes}
+    pull.repo.run("answer", verify["id"], "-", stdin=json.dumps({"verdicts": [verdict]}).encode())
+    assert pull.repo.run("resume").findings and pull.send().code == 0
+    assert "may draw on the private ticket SHOP-12" in posted(github) and RETOLD not in posted(github)
+
+
+def test_your_own_review_is_one_hunt_and_leaves_no_word_of_it_in_the_repository(jira, branch, server):
+    jira.name_it()
+    branch.commit({CONFIG: "{}\n"})
+    server.on(hunt=hunts(with_ticket=[UNMET | {"unmet_intent": None}]))
+    [finding] = branch.review("--branch", "--ledger", "ledger.json").findings
+    assert RETOLD in finding["problem"] and len(server.asked("hunt")) == 1
+    assert branch.run("dismiss", finding["ledger_id"], "--reason", "Later").code == 0
+    written = everything_under(branch.root)
+    assert (branch.root / "ledger.json").exists() and not any(RETOLD.encode() in data for data in written.values())
+
+
+@pytest.mark.parametrize(("form", "is_in_ci"), [("sarif", ""), ("json", "true")])
+def test_a_review_for_others_hunts_without_the_ticket_too(jira, branch, server, form, is_in_ci):
+    jira.name_it(any_author="true")
+    os.environ["CI"] = is_in_ci
+    server.on(hunt=hunts(without=[defect()], with_ticket=[UNMET | {"unmet_intent": None}]))
+    out = branch.run("review", "--format", form).out
+    assert "Floor division" in out and RETOLD not in out
+
+
+@pytest.mark.parametrize("script", [hunts(without=[defect()]), hunts(with_ticket=[UNMET])])
+def test_a_question_in_a_thread_does_not_get_it_read_out(jira, repo, github, server, script):
     def reads_out(request):
         point = {"text": STORY if "Globex" in request.input else "It rounds down.", "path": "pages.py", "line": 2}
         return {"points": [point | {"quote": "return total // size"}], "is_refuted": False}
 
     jira.name_it()
-    server.on(hunt=finds(defect(reason=reason)), reply=reads_out)
+    server.on(hunt=script, reply=reads_out)
     pull = propose(repo, github)
     assert pull.review().code == pull.send().code == 0
     github.reply(1, pull.ours[0], "author", "decisis: what does the ticket say?")
     assert pull.review().code == pull.send().code == 0
-    posted = json.dumps([github.inline(1), github.reviews(1), github.conversation(1)])
-    assert "decisis:answer" in posted and "Globex" not in posted
+    assert "decisis:answer" in posted(github) and "Globex" not in posted(github)
 
 
-def test_publish_lets_a_finding_quote_it(jira, repo, github, server):
+def test_with_publish_it_is_one_hunt_which_may_quote_it(jira, repo, github, server):
     jira.name_it(publish="true")
     server.on(hunt=finds(defect(reason=STORY)))
     pull = propose(repo, github)
     assert pull.review().code == pull.send().code == 0 and "Globex will cancel" in pull.ours[0]["body"]
+    assert len(server.asked("hunt")) == 1
 
 
 def test_doctor_tries_the_token_only_when_asked(tracker, repo):

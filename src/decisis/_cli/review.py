@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +40,7 @@ from decisis._review import pipeline
 from decisis._review.context_command import context_of_change, context_of_paths
 from decisis._review.latest import keep_for_fix
 from decisis._review.options import ReviewOptions
-from decisis._review.report.formats import notes_for_stderr, render
+from decisis._review.report.formats import FOR_CI, notes_for_stderr, render
 from decisis._review.result import FolderPhase, Report
 from decisis._review.tool_results import read_sarif
 from decisis._run.run import Run, prune_runs
@@ -90,7 +91,7 @@ def review(form: str | None, output: str | None, out: str | None, fail_on: str |
     that is not empty. PATHs narrow any target. With no model, only the checks run, and nothing leaves this machine.
     """
     patch_file = next((absolute(name) for name in flags["patches"] if Path(name).is_file()), None)
-    folder, options = Path.cwd(), review_options_from(flags)
+    folder, options = Path.cwd(), replace(review_options_from(flags), is_published=form in FOR_CI)
     presentation = {"format": form, "output": absolute(output), "out": absolute(out), "fail_on": fail_on}
     verbosity = VERBOSE if flags["verbose"] else {}
     run = Run(options, presentation=presentation | verbosity | {"patch_file": patch_file})

@@ -165,7 +165,9 @@ class Finding:
     is_confidential: bool = False
     """Its words may repeat a rule that is kept elsewhere, so others see only what `for_public` leaves of it."""
     ticket: str = ""
-    """The key of a private ticket that its words draw on, which makes it confidential too."""
+    """The key of a private ticket that its finder has read, which makes it confidential too."""
+    fails_ticket: bool = False
+    """Its `unmet_intent` is of that ticket."""
 
     # Who says so.
     found_by: tuple[str, ...] = ()

@@ -74,19 +74,25 @@ def is_private(finding: Finding) -> bool:
 
 
 def for_public(place: Finding) -> Finding:
-    """Whatever is posted or uploaded is drawn from this. A confidential finding keeps only where its rule is."""
+    """Whatever is posted or uploaded is drawn from this. A confidential finding keeps only where to look."""
     if place.trial and place.trial.is_green_with_fix is False:  # One click would commit what is known not to help.
         place = replace(place, replacement=None)
     if not place.is_confidential:
         return place
-    is_a_breach = place.rule_id and (place.breaks_rule or not place.votes)
-    source = f"the private ticket {place.ticket}" if place.ticket else "unpublished rules"
+    title, advice = "A finding that draws on unpublished rules", ""
+    if place.rule_id and (place.breaks_rule or not place.votes):
+        title = f"This breaks the rule `{place.rule_id}`"
+    elif place.fails_ticket:
+        title = f"This does not do what the ticket {place.ticket} asks"
+        advice = f"Compare these lines with {place.ticket}. That ticket is private, so it is not retold here."
+    elif place.ticket:
+        title = f"A finding that may draw on the private ticket {place.ticket}"
     return replace(
         place,
-        title=f"This breaks the rule `{place.rule_id}`" if is_a_breach else f"A finding that draws on {source}",
+        title=title,
         problem="",
         reason="",
-        suggestion="",
+        suggestion=advice,
         replacement=None,
         citation=place.citation and replace(place.citation, quote=""),
     )

@@ -51,10 +51,13 @@ def _are_of_one_reply(one: Finding, other: Finding) -> bool:
 
 
 def _precedence(finding: Finding) -> tuple[object, ...]:
-    """A group keeps the wording of its first: a check, else a breach of a rule, else the most severe."""
+    """A group keeps the wording of its first: a check, else a breach of a rule, else the most severe.
+
+    Words that may draw on a private ticket come last, so that a finding is not withheld if it need not be.
+    """
     is_proven = finding.evidence is Evidence.VERIFIED
-    kind = not is_proven, not finding.votes, not finding.breaks_rule
-    return *kind, -finding.severity.weight, finding.is_further_place, finding.merged_from
+    kind = not is_proven, not finding.votes, not finding.breaks_rule, bool(finding.ticket)
+    return *kind, not finding.fails_ticket, -finding.severity.weight, finding.is_further_place, finding.merged_from
 
 
 def _groups(findings: Sequence[Finding]) -> list[list[Finding]]:
@@ -123,21 +126,22 @@ def _merged(group: list[Finding]) -> Finding:
         return merged
     # A model that voted twice keeps its higher vote.
     votes = dict(sorted((vote for finding in group for vote in finding.votes), key=lambda vote: vote[1].weight))
-    cited = next((finding for finding in group if finding.citation), first)
+    told = group if first.ticket else [finding for finding in group if not finding.ticket]
+    cited = next((finding for finding in told if finding.citation), first)
     reported = (finding.reported_severity for finding in group if finding.reported_severity)
     return replace(
         merged,
         votes=tuple(sorted(votes.items())),
-        is_confidential=any(finding.is_confidential for finding in group),
+        is_confidential=any(finding.is_confidential for finding in told),
         reported_severity=max(reported, key=lambda severity: severity.weight),
         lens=Lens.DEFECTS if any(finding.lens is Lens.DEFECTS for finding in group) else Lens.KNOWLEDGE,
         rule_id=cited.rule_id,
         citation=cited.citation,
-        trigger=next((finding.trigger for finding in group if finding.trigger), ""),
-        impact=next((finding.impact for finding in group if finding.impact), ""),
-        proofs=tuple(dict.fromkeys(proof for finding in group for proof in finding.proofs)),
-        lookups=tuple(dict.fromkeys(lookup for finding in group for lookup in finding.lookups)),
-        unmet_intent=next((finding.unmet_intent for finding in group if finding.unmet_intent), ""),
+        trigger=next((finding.trigger for finding in told if finding.trigger), ""),
+        impact=next((finding.impact for finding in told if finding.impact), ""),
+        proofs=tuple(dict.fromkeys(proof for finding in told for proof in finding.proofs)),
+        lookups=tuple(dict.fromkeys(lookup for finding in told for lookup in finding.lookups)),
+        unmet_intent=next((finding.unmet_intent for finding in told if finding.unmet_intent), ""),
     )
 
 

@@ -85,8 +85,11 @@ def fold(places: Iterable[Finding]) -> list[Finding]:
     def weight(place: Finding) -> Hashable:
         return place.severity, posting_of(place).policy == "local_only", place.deferred_to
 
-    # A forge can attach a comment only to a place in the diff.
-    folded = (with_places(sorted(group, key=lambda place: not place.in_hunk)) for group in _by_cause(places, weight))
+    def order(place: Finding) -> tuple[bool, bool]:
+        """A forge can attach a comment only to a place in the diff, and it should open with words that are posted."""
+        return not place.in_hunk, bool(place.ticket)
+
+    folded = (with_places(sorted(group, key=order)) for group in _by_cause(places, weight))
     return sorted(folded, key=harm_rank)
 
 

@@ -16,7 +16,7 @@ from decisis._forges.sites import is_clone_of, locate_pull, remotes_of
 from decisis._pulls.clone import CachedClone, HeadNotServedError, Remote, enclosing_clone
 from decisis._pulls.commands import has_command
 from decisis._pulls.discussion import Discussion
-from decisis._pulls.intent import intent_of, may_write, tickets_of, visible_text
+from decisis._pulls.intent import intent_of, tickets_of, visible_text
 from decisis._pulls.jobs import read_failed_jobs
 from decisis._pulls.outbox import start_outbox
 from decisis._pulls.sync import posted_entries, sync_ledger
@@ -51,10 +51,6 @@ def prepare_review(
         due, unanswered = due_comments(discussion, client, pull, entries)
         intent, issues = intent_of(pull, client, mask)
         tickets = tickets_of(pull, client, mask, options.intent) if options.models else ()
-        comments = discussion.by_people(ref.forge)
-        if any(ticket.is_private for ticket in tickets):  # A stranger's comment could ask the model to retell one.
-            writers = {login for login in {each.author for each in comments} if may_write(client, ref.repo, login)}
-            comments = [each for each in comments if each.author in writers]
         # Only a model's finding can be corroborated.
         reads_jobs = options.models and not options.dry_run
         of_jobs, unread = read_failed_jobs(client, pull, root, target.range) if reads_jobs else ([], [])
@@ -65,7 +61,8 @@ def prepare_review(
         intent="\n\n".join(filter(None, [intent, options.intent])),
         tickets=(*tickets, *issues),
         seeks_tickets=False,
-        pull_comments=_comments_by_path(comments, mask),
+        is_published=True,
+        pull_comments=_comments_by_path(discussion.by_people(ref.forge), mask),
         questions=tuple(questions_among(due, discussion, entries, mask)),
         withdrawals=tuple(withdrawals_in(discussion, entries)),
         warnings=(*ignored, *unanswered, *unread),

@@ -28,6 +28,7 @@ from decisis._repo.workspace import Workspace
 from decisis._review.options import ReviewOptions
 from decisis._review.plan import Plan
 from decisis._review.result import EntrySummary
+from decisis._tickets.ticket import Ticket
 
 
 class Spec(NamedTuple):
@@ -60,19 +61,28 @@ class ReviewInputs:
     spec: Spec = field(default_factory=Spec)
     past_leaks: tuple[Finding, ...] = ()
     lacks_confidential: bool = False
-    """`public` has taken something out."""
+    """`public` has taken rules out."""
 
     @cached_property
     def public(self) -> "ReviewInputs":
-        """For a request whose answer may be published: a model cannot repeat a rule that it was never shown."""
+        """For a request whose answer may be published: a model cannot repeat a rule or a ticket that it never saw."""
+        if self.private_tickets:
+            tickets = tuple(each for each in self.options.tickets if not each.is_private)
+            return replace(self, options=replace(self.options, tickets=tickets)).public
         if (library := self.library.public) is self.library:
             return self
         ranked = [each for each in self.ranked if not library.is_confidential(each.document.provenance)]
         return replace(self, library=library, ranked=ranked, lacks_confidential=True)
 
     @cached_property
+    def private_tickets(self) -> list[Ticket]:
+        return [each for each in self.options.tickets if each.is_private]
+
+    @cached_property
     def host_reads_confidential(self) -> bool:
-        """On a pull request. One agent answers all of the host's requests, so to keep them apart hides nothing."""
+        """One agent answers all of the host's requests, so to keep them apart hides nothing."""
+        if self.options.asks_host and self.private_tickets:
+            return True
         if not (self.options.pull and self.options.asks_host):
             return False
         library = self.library

@@ -52,6 +52,8 @@ class ReviewOptions(ModelOptions):
     """They are no part of `intent`, which ranks the knowledge and can declare a departure from it."""
     seeks_tickets: bool = False
     """They are still to be read. Not so for a pull request or on `resume`, which have them already."""
+    is_published: bool = False
+    """Others read its findings: it is of a pull request, in CI, or in a format that is uploaded."""
     tool_results: tuple[ToolResult, ...] = ()
     force: bool = False
     dry_run: bool = False
@@ -137,7 +139,7 @@ def save_run(run: Run, cwd: Path, options: ReviewOptions, change: Change) -> Non
     if options.clone:
         record["clone"] = options.clone
     if options.tickets:
-        record["tickets"] = options.tickets
+        record |= {"tickets": options.tickets, "is_published": options.is_published}
     if options.questions or options.withdrawals:
         record |= {"questions": options.questions, "withdrawals": options.withdrawals}
     if options.first_marks is not None:
@@ -164,6 +166,7 @@ def options_from_record(record: dict[str, Any]) -> ReviewOptions:
         intent=record["intent"],
         first_marks=record.get("first_marks"),
         tickets=tuple(Ticket(*fields) for fields in record.get("tickets", ())),
+        is_published=record.get("is_published", False),
         tool_results=tuple(ToolResult(*fields) for fields in record["tool_results"]),
         timeout=record["timeout"],
         jobs=record["jobs"],

@@ -60,7 +60,7 @@ class StageContext:
 
     @cached_property
     def public(self) -> "StageContext":
-        """For requests whose words may be published. Neither its inputs nor its look-ups have a confidential rule."""
+        """For requests whose words may be published. It shows no confidential rule, and no private ticket."""
         inputs = self.inputs.public
         return (
             self if inputs is self.inputs else replace(self, inputs=inputs, memory=replace(self.memory, inputs=inputs))

@@ -55,7 +55,7 @@ class ModelClaim(NamedTuple):
     """Those that the model was given, and so may cite."""
     is_withdrawn: bool = False
     is_confidential: bool = False
-    """Its request could see a confidential rule."""
+    """Its request could see a confidential rule or a private ticket."""
 
 
 # The event loop of Python 3.11 takes the repr of its result, which would spell out a document for each passage.

@@ -21,9 +21,9 @@ def with_tickets(inputs: ReviewInputs, workspace: Workspace) -> ReviewInputs:
 
     mentions = [*mentions_in_branch(masked_name(_branch(inputs, workspace))), *mentions_in(inputs.change.description)]
     # Not the run's own masker: `resume` has these texts only masked, and must number the other secrets alike.
-    mask, is_a_job = Masker(thorough=True), is_in_ci()
-    tickets = read_tickets(sites, mentions, mask, lambda: _IN_CI if is_a_job else "", is_for_others=is_a_job)
-    return replace(inputs, options=replace(inputs.options, tickets=tickets))
+    tickets = read_tickets(sites, mentions, Masker(thorough=True), lambda: _IN_CI if is_in_ci() else "")
+    is_published = inputs.options.is_published or is_in_ci()
+    return replace(inputs, options=replace(inputs.options, tickets=tickets, is_published=is_published))
 
 
 def _branch(inputs: ReviewInputs, workspace: Workspace) -> str:

@@ -5,8 +5,11 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 PROJECT = r"[A-Z][A-Z0-9_]{0,49}"
-_KEY = rf"(?<![A-Za-z0-9])({PROJECT}-[1-9][0-9]{{0,8}})(?![A-Za-z0-9]|\.[0-9])"
-_KEY_OR_URL = rf"""(?i:https?)://[^\s<>()\[\]|"'`\x80-\U0010ffff]+|{_KEY}(?!-[0-9]+\b)"""
+_NUMBER = r"-[1-9][0-9]{0,8}(?![A-Za-z0-9]|\.[0-9])"
+_KEY = rf"(?<![A-Za-z0-9])({PROJECT}{_NUMBER})"
+_IN_ANY_CASE = rf"(?<![A-Za-z0-9_.-])([A-Za-z][A-Za-z0-9]{{0,49}}{_NUMBER})"
+"""Not at the end of a longer name, such as that of the machine `eu-web-1`."""
+_KEY_OR_URL = rf"""(?i:https?)://[^\s<>()\[\]|"'`\x80-\U0010ffff]+|(?:{_KEY}|{_IN_ANY_CASE})(?!-[0-9]+\b)"""
 _IN_A_URL = rf"(?:/browse/|/issues?/|[?&]selectedIssue=){_KEY}"
 
 
@@ -31,14 +34,14 @@ def project_of(key: str) -> str:
 
 
 def mentions_in(text: str) -> Iterator[Mention]:
-    """In upper case, or in a link to a ticket."""
+    """By itself, or in a link to a ticket."""
     for match in re.finditer(_KEY_OR_URL, text):
-        if match[1]:
-            yield Mention(match[1])
+        if key := match[1] or match[2]:
+            yield Mention(key.upper())
         elif linked := re.search(_IN_A_URL, match[0], re.I | re.ASCII):
             yield Mention(linked[1].upper(), match[0])
 
 
 def mentions_in_branch(name: str) -> Iterator[Mention]:
-    """In any case: Linear names its branches in lower case."""
+    """Also after other words, as in `fix-shop-12`."""
     return (Mention(key.upper()) for key in re.findall(_KEY, name, re.I | re.ASCII))

@@ -6,11 +6,15 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel, Field
 
 from decisis._core.errors import OutsideError
+from decisis._forges import waiting
 from decisis._forges.addresses import parse_address
-from decisis._forges.transport import Connection, Service
+from decisis._forges.protocol import ForgeError, UncertainError
+from decisis._forges.transport import Connection, HttpReply, Service
 from decisis._tickets.sites import TicketSite
 from decisis._tickets.tracker import PATIENCE, TicketText
 
+_REFILL = 5
+"""Seconds. The allowance is for an hour, and comes back bit by bit."""
 TEAMS = """query Teams($keys: [String!]) {
   organization { urlKey }
   teams(first: 250, includeArchived: true, filter: {key: {in: $keys}}) { nodes { key } }
@@ -87,7 +91,7 @@ class Linear:
         self._http.close()
 
     def _ask(self, shape: type[Data], query: str, **variables: object) -> Data:
-        reply = self._http.write("POST", "", {"query": query, "variables": variables})
+        reply = self._post({"query": query, "variables": variables})
         if message := reply.error_message:
             raise OutsideError(f"{reply.request}: {self._http.printable(message)}")
         data: Data = reply.parse(_GraphReply[shape]).data  # type: ignore[valid-type]
@@ -95,3 +99,14 @@ class Linear:
         if self._workspace not in ("", data.organization.url_key.lower()):
             raise OutsideError("the token is of another workspace")
         return data
+
+    def _post(self, query: object) -> HttpReply:
+        """A connection does not repeat a POST, but a query stores nothing. Linear's rate limit has the status 400."""
+        try:
+            return self._http.write("POST", "", query)
+        except ForgeError as error:
+            is_limited = error.status == 400 and "rate limit" in str(error).lower()
+            if not (is_limited or isinstance(error, UncertainError)):
+                raise
+        waiting.pause(_REFILL if is_limited else PATIENCE.pauses[0])
+        return self._http.write("POST", "", query)

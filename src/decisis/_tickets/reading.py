@@ -8,9 +8,7 @@ from functools import cache
 from decisis._core.errors import InputError, OutsideError
 from decisis._core.masking.masker import Masker
 from decisis._core.text import clip, encodable, without_html_comments
-from decisis._tickets.jira import Jira
 from decisis._tickets.keys import Mention, project_of
-from decisis._tickets.linear import Linear
 from decisis._tickets.sites import TicketSite
 from decisis._tickets.ticket import Ticket
 from decisis._tickets.tracker import Tracker
@@ -26,19 +24,18 @@ Doubt = Callable[[], str]
 
 
 def read_tickets(
-    sites: Sequence[TicketSite], mentions: Iterable[Mention], mask: Masker, doubt: Doubt, *, is_for_others: bool
+    sites: Sequence[TicketSite], mentions: Iterable[Mention], mask: Masker, doubt: Doubt
 ) -> tuple[Ticket, ...]:
-    """In the order of `mentions`. `is_for_others`: more people than the token's owner will see the findings."""
+    """In the order of `mentions`."""
     mentioned, doubt = list(dict.fromkeys(mentions))[:_MOST_MENTIONS], cache(doubt)
     with ExitStack() as stack:
-        readers = [stack.enter_context(closing(_SiteReader(site, mask, is_for_others))) for site in sites]
+        readers = [stack.enter_context(closing(_SiteReader(site, mask, doubt))) for site in sites]
         linked = {each.key for each in mentioned for site in sites if each.is_link_to(site.web)}
         named = [(place, reader, key) for reader in readers for key, place in reader.keys(mentioned, linked).items()]
         tickets: list[Ticket] = []
         for _, reader, key in sorted(named, key=lambda each: each[0]):
             is_full = sum(not each.problem for each in tickets) >= MOST_READ
-            refusal = reader.refusal(key) or ("" if reader.site.trusts_any_author else doubt())
-            refusal = refusal or (f"at most {MOST_READ} are read" if is_full else "")
+            refusal = reader.refusal(key) or (f"at most {MOST_READ} are read" if is_full else "")
             tickets.append(reader.unread(key, refusal) if refusal else reader.read(key))
     # Where both sites have a project of one name, a key is looked for in both.
     found = {ticket.key for ticket in tickets if not ticket.problem}
@@ -46,12 +43,16 @@ def read_tickets(
 
 
 def connect(site: TicketSite) -> Tracker:
+    from decisis._tickets.jira import Jira  # The two take 20 ms to load, and most reviews ask neither.
+    from decisis._tickets.linear import Linear
+
     return Jira(site) if site.name == "Jira" else Linear(site)
 
 
 class _SiteReader:
-    def __init__(self, site: TicketSite, mask: Masker, is_for_others: bool) -> None:
-        self.site, self._mask, self._is_for_others = site, mask, is_for_others
+    def __init__(self, site: TicketSite, mask: Masker, doubt: Doubt) -> None:
+        self.site, self._mask = site, mask
+        self._doubt: Doubt = (lambda: "") if site.trusts_any_author else doubt
         self._tracker: Tracker | None = None
         self._failure = ""
         """Once the site has failed, it is asked no more."""
@@ -62,11 +63,12 @@ class _SiteReader:
         """Those of this site, each with the place of its first mention. A link says which site a key is of."""
         own = {each.key for each in mentions if each.is_link_to(self.site.web)}
         bare = [each for each in mentions if not each.url and each.key not in linked]
-        projects = self._projects([each.key for each in bare]) if bare or own else set()
+        if not (bare or own):
+            return {}
+        # Which keys are reported must not tell a stranger which projects there are.
+        projects = None if self._doubt() else self._projects([each.key for each in bare])
         if projects is None:
-            projects = self.site.projects
-            if not projects:
-                self._guesses = {each.key for each in bare}
+            projects, self._guesses = (), {each.key for each in bare}
         places: dict[str, int] = {}
         for place, each in enumerate(mentions):
             if each.key in own or each.key in self._guesses:
@@ -76,6 +78,8 @@ class _SiteReader:
         return places
 
     def refusal(self, key: str) -> str:
+        if doubt := self._doubt():
+            return doubt
         if self.site.projects and project_of(key) not in self.site.projects:
             return "it is outside the `projects` that you have listed"
         return self._failure or (f"at most {_MOST_ASKED} are looked for" if self._asked >= _MOST_ASKED else "")
@@ -92,16 +96,17 @@ class _SiteReader:
             return self.unread(key, "there is no such ticket that the token may see")
         if self.site.projects and project_of(found.key) not in self.site.projects:
             return self.unread(key, "it was moved out of the `projects` that you have listed")
-        if found.is_restricted and self._is_for_others and not self.site.reads_restricted:
-            return self.unread(key, "it is restricted to some people; see `restricted` in docs/tickets.md")
         title = clip(self._mask(encodable(found.title)), 500)
         body = clip(self._mask(_unescaped(without_html_comments(encodable(found.body)))).strip(), _LONGEST_KEPT)
         text = f"{title}\n{body}".strip()
-        return Ticket(key, self.site.name, self.site.url_of(key), text=text, is_private=not self.site.may_publish)
+        is_private = found.is_restricted or not self.site.may_publish
+        return Ticket(key, self.site.name, self.site.url_of(key), text=text, is_private=is_private)
 
     def unread(self, key: str, problem: str) -> Ticket:
         problem = self._mask(problem).rstrip(".")
-        return Ticket(key, self.site.name, self.site.url_of(key), problem, key not in self._guesses)
+        return Ticket(
+            key, self.site.name, self.site.url_of(key), problem, key not in self._guesses, bool(self._failure)
+        )
 
     def close(self) -> None:
         if self._tracker:

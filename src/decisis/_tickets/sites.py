@@ -9,9 +9,10 @@ from decisis._core.yaml_files import YamlFields
 from decisis._forges.addresses import Address, from_env, parse_address
 from decisis._tickets.keys import PROJECT
 
-_SETTINGS = ("url", "api", "email", "projects", "publish", "restricted", "any_author")
+_SETTINGS = ("url", "api", "email", "projects", "publish", "any_author")
 _TOKEN_VARIABLES = {"Jira": ("JIRA_API_TOKEN",), "Linear": ("LINEAR_API_KEY", "LINEAR_ACCESS_TOKEN")}
 _LINEAR = "linear.app"
+_JIRA_PAGES = r"jira/(software|core|servicedesk|your-work)|(projects|issues)/[A-Z].*|browse|secure|rest|login\.jsp"
 
 
 class TicketSite(NamedTuple):
@@ -22,7 +23,6 @@ class TicketSite(NamedTuple):
     projects: frozenset[str]
     """If there are any, no other project's or team's tickets are read."""
     may_publish: bool
-    reads_restricted: bool
     trusts_any_author: bool
 
     @property
@@ -77,15 +77,22 @@ def _site(name: str, fields: YamlFields) -> TicketSite:
             raise fields.error("url", f"must be that of your workspace, such as https://{_LINEAR}/acme")
         web = web._replace(segments=web.segments[:1])
         api = api or f"{f'https://api.{_LINEAR}' if web.host == _LINEAR else web.origin}/graphql"
-    elif web.host.endswith(".atlassian.net"):
-        web = web._replace(segments=())  # People paste the address of a board.
+    elif not web.host.endswith(".atlassian.net"):
+        web = _without_page(web)
+    else:
+        web = web._replace(scheme="https", segments=())
         if not (email or api):
             raise fields.error("email", "is missing: Jira Cloud takes a token only with its owner's address")
     projects = re.findall(r"[^\s,]+", " ".join(fields.texts("projects")).upper())
     if not all(re.fullmatch(PROJECT, project) for project in projects):
         raise fields.error("projects", "must be keys such as SHOP, with no number")
-    flags = (fields.flag(key, False) for key in ("publish", "restricted", "any_author"))
+    flags = (fields.flag(key, False) for key in ("publish", "any_author"))
     return TicketSite(name.title(), web.url, api or web.url, email, frozenset(projects), *flags)
+
+
+def _without_page(web: Address) -> Address:
+    """People paste the address of a ticket or a board. What stands before that is the site's own path."""
+    return parse_address(web.origin + re.sub(rf"/({_JIRA_PAGES})(/.*)?$", "", web.url.removeprefix(web.origin)))
 
 
 def _address(fields: YamlFields, key: str) -> Address:

@@ -15,18 +15,19 @@ class Ticket(NamedTuple):
     problem: str | None = None
     """Why it was not read."""
     is_certain: bool = True
-    """If not, the site could not be asked whether this is a key at all."""
+    """If not, it may be no key at all: the site was not asked, or it is a `#12` in passing."""
+    has_site_failed: bool = False
     text: str = ""
     """Masked. That of a forge's issue is in the intent."""
     is_private: bool = False
-    """No posted finding may repeat it."""
+    """No request whose words are published may see it."""
 
 
 def unread_warnings(tickets: Iterable[Ticket]) -> Iterator[str]:
-    """One for each cause."""
+    """One for each cause. A `#12` in passing gets none."""
     alike: dict[tuple[str, str, bool], list[str]] = {}
     for ticket in tickets:
-        if ticket.problem:
+        if ticket.problem and (ticket.site or ticket.is_certain):
             alike.setdefault((ticket.site, ticket.problem, ticket.is_certain), []).append(ticket.key)
     for (site, problem, is_certain), keys in alike.items():
         kind, names = f"{site} ticket" if site else "linked issue", first_few(keys, 20)

@@ -1,4 +1,4 @@
-"""The words of an entry that may repeat a confidential rule.
+"""The words of an entry that may repeat a confidential rule or a private ticket.
 
 The entry lists a hash of each such text. A file that git would track gets a stand-in with that hash, and the text goes
 to the user's state folder. So a ledger reads whole on the machine that wrote it, and still works on any other.

@@ -20,7 +20,7 @@ from decisis._review.report.summary import headline, next_step
 from decisis._review.result import LedgerSummary, Report
 
 _MOST_NAMED = 50
-_FOR_CI: dict[str, Callable[[Report], str]] = {
+FOR_CI: dict[str, Callable[[Report], str]] = {
     "sarif": ci.render_sarif,
     "rdjson": ci.render_rdjson,
     "gitlab": ci.render_gitlab,
@@ -29,8 +29,8 @@ _FOR_CI: dict[str, Callable[[Report], str]] = {
 
 
 def render(report: Report, form: Format) -> str:
-    if form.name in _FOR_CI:
-        return _FOR_CI[form.name](report)
+    if form.name in FOR_CI:
+        return FOR_CI[form.name](report)
     if form.name == "html":
         from decisis._review.report import page  # Few runs ask for a page.
 
@@ -68,7 +68,7 @@ def notes_for_stderr(report: Report, form: Format) -> Iterator[str]:
         yield from (f"decisis: {failure}" for failure in report.failures)
         if not report.is_finished:
             yield next_step(report)
-    if form.name in (*_FOR_CI, "quickfix"):
+    if form.name in (*FOR_CI, "quickfix"):
         yield from (f"decisis: warning: {warning}" for warning in report.warnings)
 
 

@@ -44,7 +44,7 @@ def scope(report: Report) -> str:
         parts.append(f"The change edits {names(report.touched)}; the base's version was used.")
     if unread := [ticket.key for ticket in report.tickets if ticket.problem and ticket.is_certain]:
         parts.append(f"Named by the change, and not read: {names(unread)}.")
-    if sites := sorted({ticket.site for ticket in report.tickets if not ticket.is_certain}):
+    if sites := sorted({ticket.site for ticket in report.tickets if ticket.has_site_failed}):
         parts.append(f"{' and '.join(sites)} could not be asked for the change's ticket.")
     return " ".join([*parts, *_caveats(report)])
 

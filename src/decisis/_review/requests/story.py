@@ -36,12 +36,11 @@ def description_section(inputs: ReviewInputs, paths: Sequence[str], seen: Collec
 
 
 def tickets_text(inputs: ReviewInputs) -> str:
-    parts = []
-    for ticket in (each for each in inputs.options.tickets if each.text):
-        secrecy = " (private: a finding that quotes it outside `unmet_intent` cannot be posted)" * ticket.is_private
-        lead = f"{ticket.site} ticket {ticket.key}, of which this change may be only a part{secrecy}"
-        parts.append(f"{lead}: {clip(ticket.text, _LONGEST_TICKET)}")
-    return "\n\n".join(parts)
+    return "\n\n".join(
+        f"{each.site} ticket {each.key}, of which this change may be only a part: {clip(each.text, _LONGEST_TICKET)}"
+        for each in inputs.options.tickets
+        if each.text
+    )
 
 
 def _gist(messages: Sequence[str], paths: Sequence[str]) -> str:

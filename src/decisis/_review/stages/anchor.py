@@ -109,7 +109,22 @@ def _finding_or_rejection(raw: ModelClaim, inputs: ReviewInputs) -> Finding | Re
             finding = _defect_to_finding(claim, raw.rules, inputs, raw.model)
     except UnanchoredError as error:
         return Rejected(title, clip(error.reason, 400), error.kind)
-    return replace(finding, is_confidential=raw.is_confidential)
+    if not (raw.is_confidential and isinstance(claim, DefectClaim)):
+        return replace(finding, is_confidential=raw.is_confidential)
+    failed = failed_ticket(claim, inputs)
+    return replace(
+        finding, is_confidential=True, ticket=failed or inputs.private_tickets[0].key, fails_ticket=bool(failed)
+    )
+
+
+def failed_ticket(claim: ReplyClaim, inputs: ReviewInputs) -> str:
+    """The key of the private ticket whose words, checked, it says that the change fails. Else empty."""
+    return next((each.key for each in inputs.private_tickets if _unmet_in(each.text, claim)), "")
+
+
+def _unmet_in(stated: str, claim: ReplyClaim) -> str:
+    words = clip(squeeze(claim.unmet_intent or ""), 300) if isinstance(claim, DefectClaim) else ""
+    return words if words and in_prose(stated.split("\n")).evidence(words) else ""
 
 
 def _breach_to_finding(breach: BreachClaim, rules: Sequence[Rule], inputs: ReviewInputs, model: str) -> Finding:
@@ -149,13 +164,12 @@ def _defect_to_finding(defect: DefectClaim, rules: Sequence[Rule], inputs: Revie
         _covering(_given_rule(defect, rules), placed) if defect.rule_id else None,
     )
     proofs = check_quotes(defect.evidence, "finder", finding, inputs)
-    intent = clip(squeeze(defect.unmet_intent or ""), 300)
     stated = "\n".join([inputs.change.description, *(ticket.text for ticket in inputs.options.tickets)])
     return replace(
         finding,
         lens=Lens.DEFECTS,
         proofs=tuple(_from_elsewhere(proofs, finding)),
-        unmet_intent=intent if intent and in_prose(stated.split("\n")).evidence(intent) else "",
+        unmet_intent=_unmet_in(stated, defect),
         request=defect.source.request,
         lookups=tuple(lookup.model_dump_json(exclude_none=True) for lookup in defect.source.lookups),
     )

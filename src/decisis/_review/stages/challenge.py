@@ -1,6 +1,6 @@
 """The challenge stage: a fresh request, to another model where there is one, tries to refute each finding.
 
-It may read confidential rules, so none of its words may go into what is published of a finding.
+It may read confidential rules and private tickets, so none of its words may go into what is published of a finding.
 """
 
 import time

@@ -15,7 +15,6 @@ from decisis._knowledge.library import Library
 from decisis._repo.change import ChangedFile
 from decisis._review.inputs import ReviewInputs
 from decisis._review.stage_result import StageResult
-from decisis._review.ticket_quotes import withhold_ticket_quotes
 
 # Only a sentence that opens with it, in the present: "Fix code that deviated from ADR-3" says the opposite.
 _DEPARTS = re.compile(
@@ -34,15 +33,16 @@ def gate_findings(
     gated = [gate(_into_hunk(place, change.by_path[place.anchor.path])) for place in findings]
     declared = _declared_in(change.description, library) | dict(departures)
     places = _marked_if_confidential(_with_departures(gated, library, declared), inputs)
-    return StageResult(findings=tuple(fold(weighed_as_causes(in_order(withhold_ticket_quotes(places, inputs))))))
+    return StageResult(findings=tuple(fold(weighed_as_causes(in_order(places)))))
 
 
 def _marked_if_confidential(places: list[Finding], inputs: ReviewInputs) -> list[Finding]:
     """Beside what their own judge has claimed, which is marked already: whatever cites such a rule."""
     library = inputs.library
     ids = {entry.rule.id for entry in library.entries if library.has_confidential_words(entry.rule)}
+    read_by_host = next((each.key for each in inputs.private_tickets if inputs.host_reads_confidential), "")
     return [
-        replace(place, is_confidential=True)
+        replace(place, is_confidential=True, ticket=place.ticket or read_by_host)
         if place.rule_id in ids
         or (place.citation and library.is_confidential(place.citation.provenance))
         or (inputs.host_reads_confidential and place.votes and "host" in place.found_by)

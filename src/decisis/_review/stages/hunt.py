@@ -1,5 +1,6 @@
 """The hunt stage: each model reviews the whole change for defects, and sees nothing of the others."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -20,6 +21,8 @@ from decisis._review.requests.parts import DiffPiece, Part, pack
 from decisis._review.requests.reading import with_reading
 from decisis._review.stage_context import StageContext
 from decisis._review.stage_result import Omission, StageResult, UnfinishedTask, model_claims
+from decisis._review.stages.anchor import failed_ticket
+from decisis._run.client import Client
 
 _PART_SIZE = 70_000
 """Smaller than a comparison's part: a hunter must trace every line, and the surroundings come on top."""
@@ -27,23 +30,49 @@ _ROOM_FOR_DECISIONS = 1_500
 """Characters for the decisions' own words, beyond a line each. A hunter need only know of them."""
 _REACHES = (25, 15, 8)
 _FOCUS = "This is a large change. Report only `security`, `bug`, `runtime_error` and `tests` findings.\n"
+_ONLY_TICKETS = (
+    "Others hunt the defects of this change. Report only where it fails what a ticket in the DESCRIPTION asks of the "
+    "code that it touches, with that ticket's exact words in `unmet_intent`.\n"
+)
 
 
 async def find_defects(context: StageContext, decisions: tuple[Rule, ...]) -> StageResult:
-    """A file is not sent again while an earlier review's answer on it still holds."""
-    if Lens.DEFECTS not in context.inputs.options.lenses:
+    """A hunter's words are published, so it is left to the verifier whether something confidential excuses a defect.
+
+    Where others read the findings, a private ticket gets a hunt of its own.
+    """
+    inputs, hunters = context.inputs, context.hunters
+    if Lens.DEFECTS not in inputs.options.lenses:
         return StageResult()
-    # A hunter's words are published. Whether a confidential decision excuses a defect is left to the verifier.
-    context = context.public
-    inputs, surroundings = context.inputs, context.surroundings
     decisions = tuple(rule for rule in decisions if not inputs.library.has_confidential_words(rule))
+    if not inputs.private_tickets:
+        return await _hunt(context.public, hunters, decisions)
+    if not inputs.options.is_published or inputs.options.models == ("host",):
+        return _as_confidential(await _hunt(context, hunters, decisions))
+    in_public, apart = await asyncio.gather(
+        _hunt(context.public, hunters, decisions), _hunt(context, [context.first_model], decisions, _ONLY_TICKETS)
+    )
+    failing = tuple(each for each in apart.claims if failed_ticket(each.claim, inputs))
+    return in_public + _as_confidential(replace(apart, claims=failing, strengths=()))
+
+
+def _as_confidential(result: StageResult) -> StageResult:
+    return replace(result, claims=tuple(claim._replace(is_confidential=True) for claim in result.claims))
+
+
+async def _hunt(
+    context: StageContext, hunters: Sequence[Client], decisions: tuple[Rule, ...], task: str = ""
+) -> StageResult:
+    """A file is not sent again while an earlier review's answer on it still holds."""
+    inputs, surroundings = context.inputs, context.surroundings
+    focus = _FOCUS * inputs.plan.is_focused + task
     pieces = [_piece_to_hunt(context, file) for file in inputs.change.readable]
     room = _ROOM_FOR_DECISIONS * (4 if context.inputs.plan.depth is Depth.DEEP else 1)
-    caches = [PerFileCache(context.memory, hunter, HUNT) for hunter in context.hunters]
+    caches = [PerFileCache(context.memory, hunter, HUNT) for hunter in hunters]
     results: list[StageResult] = []
     todo: list[tuple[PerFileCache[HuntAnswer], Brief]] = []
     for cache in caches:
-        cache.load(pieces, _focus(context))
+        cache.load(pieces, focus)
         cache.known = {path: cached for path, cached in cache.known.items() if _still_holds(context, cache, cached)}
         results += _replay(cache, decisions)
         due = [piece for piece in pieces if piece.file.path not in cache.known]
@@ -52,7 +81,7 @@ async def find_defects(context: StageContext, decisions: tuple[Rule, ...]) -> St
             brief = Brief(part, decisions, inputs, related, inputs.spec.risks, cache.message_hashes, room)
             todo.append((cache, replace(brief, symbols=symbols)))
     todo.sort(key=lambda job: _urgency(job[1].part))
-    results += await context.gather("Hunting defects", (_ask(context, cache, brief) for cache, brief in todo))
+    results += await context.gather("Hunting defects", (_ask(context, cache, brief, focus) for cache, brief in todo))
     if not inputs.code.warnings:  # With a file's callees unknown, nothing would tell when its answer no longer holds.
         for cache in caches:
             cache.store(lambda path: surroundings.callees(inputs.change.by_path[path]))
@@ -67,10 +96,6 @@ def _piece_to_hunt(context: StageContext, file: ChangedFile) -> DiffPiece:
     room *= 3 if plan.depth is Depth.DEEP else 1
     narrower = (whole.within(reach) for reach in _REACHES)
     return next((each for each in chain([whole], narrower) if each.context_size <= room), whole.within(3))
-
-
-def _focus(context: StageContext) -> str:
-    return _FOCUS if context.inputs.plan.is_focused else ""
 
 
 def _urgency(part: Part) -> tuple[bool, str]:
@@ -111,13 +136,13 @@ def _replay(cache: PerFileCache[HuntAnswer], decisions: tuple[Rule, ...]) -> Ite
         yield result if earlier.is_whole else replace(result, strengths=())
 
 
-async def _ask(context: StageContext, cache: PerFileCache[HuntAnswer], brief: Brief) -> StageResult:
-    model, paths, request = cache.client.label, brief.paths, brief.text + _focus(context)
+async def _ask(context: StageContext, cache: PerFileCache[HuntAnswer], brief: Brief, focus: str) -> StageResult:
+    model, paths, request = cache.client.label, brief.paths, brief.text + focus
     try:
         exchange = await context.ask(cache.client, HUNT, request, paths)
     except NoAnswerError as error:
         if isinstance(error, TooLongError) and (smaller := brief.smaller()):
-            return StageResult.joined([await _ask(context, cache, part) for part in smaller])
+            return StageResult.joined([await _ask(context, cache, part, focus) for part in smaller])
         cache.mark_unanswered(paths)
         return StageResult(
             unfinished=(UnfinishedTask.of(error, f"{model} hunting in {count(len(paths), 'file')}", paths),)

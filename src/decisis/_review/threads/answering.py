@@ -88,10 +88,8 @@ def _argument(points: Sequence[CheckedPoint]) -> str:
 
 
 def _request(context: StageContext, question: Question, subject: _Subject) -> str:
-    """Tickets, tests, the output of tools and other comments stay out: the answer is posted, and might repeat them."""
-    options = context.inputs.options
-    tickets = options.tickets if subject.is_withheld else tuple(each for each in options.tickets if not each.is_private)
-    inputs = replace(context.inputs, options=replace(options, tickets=tickets, pull_comments={}))
+    """Tests, the output of tools and other comments stay out: the answer is posted, and might repeat them."""
+    inputs = replace(context.inputs, options=replace(context.inputs.options, pull_comments={}))
     places = list(map(_as_told, subject.finding.places))
     more = _ONLY_A_CHECK * subject.is_checked + _SETTLED * (not subject.is_open)
     about = request_about(with_places(places), inputs.change.readable, inputs, context.surroundings, more)
