@@ -16,7 +16,7 @@ from decisis._review.threads.question import AnswerOutcome, ThreadAnswer, Withdr
 _MOST_QUOTED_LINES = 8
 _WITHHELD = "The details of this finding are kept out of this thread; the run's report has the answer."
 _NOT_BACKED = "There is no answer to this that a quote from the repository bears out."
-_NOT_CONFIRMED = "The objection was put to the verifier, which did not find the finding refuted by the code."
+_NOT_CONFIRMED = "The verifier did not confirm, from the code, that this refutes the finding."
 _HOW_TO_DISMISS = "A maintainer can settle it with `decisis: dismiss {key} REASON`."
 
 
@@ -29,19 +29,19 @@ class PublicAnswer:
     outcome: AnswerOutcome
     points: tuple[CheckedPoint, ...]
     is_withheld: bool
-    withdrawals: tuple[Withdrawal, ...]
+    withdrawal: Withdrawal
 
     @classmethod
     def of(cls, answer: ThreadAnswer) -> "PublicAnswer":
         # Points that argue for a withdrawal would be misleading where there is none.
         points = () if answer.is_withheld or answer.outcome is AnswerOutcome.NOT_CONFIRMED else answer.points
-        return cls(answer.question.id, answer.outcome, points, answer.is_withheld, answer.withdrawals)
+        return cls(answer.question.id, answer.outcome, points, answer.is_withheld, answer.withdrawal)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "PublicAnswer":
         points = tuple(CheckedPoint(*fields) for fields in stored["points"])
-        withdrawals = tuple(Withdrawal.of(*fields) for fields in stored["withdrawals"])
-        return cls(stored["to"], AnswerOutcome(stored["outcome"]), points, stored["is_withheld"], withdrawals)
+        withdrawal = Withdrawal(*stored["withdrawal"])
+        return cls(stored["to"], AnswerOutcome(stored["outcome"]), points, stored["is_withheld"], withdrawal)
 
 
 class NewAnswer(NamedTuple):
@@ -54,20 +54,17 @@ def ready_answer(due: DueComment) -> NewAnswer:
     return _answer(due, {}, [due.ready_answer])
 
 
-def model_answer(
-    due: DueComment, answer: PublicAnswer, keys: Mapping[str, str], still_open: Collection[str]
-) -> NewAnswer:
-    """`keys` are those of the ledger's entries. `still_open` are the finding's places after this send."""
-    withdraws = {keys[each.entry]: each.rests_on for each in answer.withdrawals if each.entry in keys}
-    verdict = _verdict(due.key, answer.outcome, list(withdraws), still_open)
-    return _answer(due, {"key": due.key, "withdraws": withdraws}, [*_reasons(answer), verdict])
+def model_answer(due: DueComment, answer: PublicAnswer, withdraws: list[str], still_open: Collection[str]) -> NewAnswer:
+    """`withdraws` and `still_open` are keys of the finding's places."""
+    state = {"withdraws": withdraws, "argument": answer.withdrawal.argument} if withdraws else {}
+    return _answer(due, state, [*_reasons(answer), _verdict(due.key, answer.outcome, withdraws, still_open)])
 
 
-def _answer(due: DueComment, state: dict[str, object], blocks: list[str]) -> NewAnswer:
+def _answer(due: DueComment, state: Mapping[str, object], blocks: list[str]) -> NewAnswer:
     """Where there is no thread, it has to say what it answers."""
     asker = "" if due.comment.thread else f"To {span(due.comment.author)}{f', on {due.key}' if due.key else ''}:"
     last = f"<sub>That makes {MOST_ANSWERS} answers, and no further one will come here.</sub>" if due.is_last else ""
-    body = "\n\n".join(filter(None, [marker("answer", {"to": due.id, **state}), asker, *blocks, last]))
+    body = "\n\n".join(filter(None, [marker("answer", {"to": due.id, "key": due.key, **state}), asker, *blocks, last]))
     return NewAnswer(due.comment, due.key, body)
 
 

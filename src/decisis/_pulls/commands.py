@@ -12,7 +12,7 @@ _START = r"^ {0,3}decisis:"
 _END_OF_WORD = r"(?:[ :\t]+|$)"
 _DISMISS = re.compile(rf"{_START} ?dismiss{_END_OF_WORD}(.*)", re.I | re.MULTILINE)
 _REMEMBER = re.compile(rf"{_START} ?remember(?:[ :,\t]+|$)\s*(.*?)(?=\n\s*\n|{_START}|\Z)", re.I | re.MULTILINE | re.S)
-_QUESTION = re.compile(r"(?:[ \t\r]*(?:>.*)?\n)* {0,3}decisis:\s*", re.I)
+_QUESTION = re.compile(r"(?:[ \t\r]*(?:>.*)?\n)*( {0,3}decisis:)\s*", re.I)
 """A forge's "quote reply" puts the quoted lines first."""
 _ANY = re.compile(_START, re.I | re.MULTILINE)
 _FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|<!--.*?(?:-->|\Z)", re.S | re.MULTILINE)
@@ -39,8 +39,8 @@ def to_remember(body: str) -> list[str]:
 
 
 def question_of(body: str) -> Command | None:
-    """A comment that starts with `decisis:`, and gives no other command. Its key may stand anywhere."""
-    if not (start := _QUESTION.match(body)) or dismissals_of(body) or to_remember(body):
+    """A comment that starts with `decisis:`, and no other command there. Its key may stand anywhere."""
+    if not (start := _QUESTION.match(body)) or dismissals_of(body) or _REMEMBER.match(body[start.start(1) :]):
         return None
     text = body[start.end() :]
     return Command([f"D-{key.lower()}" for key in re.findall(r"(?i)\bD-([0-9a-f]{6})\b", text)], text)

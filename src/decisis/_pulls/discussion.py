@@ -36,8 +36,15 @@ class PostedAnswer(NamedTuple):
     to: str
     key: str
     """Of the finding that it is about, if any."""
-    withdraws: Any
-    """By the key of each place, the lines that its withdrawal rests on."""
+    withdraws: list[str]
+    """The keys of places."""
+    argument: str
+
+    @classmethod
+    def of(cls, comment: PullComment, state: dict[str, Any]) -> "PostedAnswer":
+        to, key, argument = (str(state.get(name, "")) for name in ("to", "key", "argument"))
+        keys = listed if isinstance(listed := state.get("withdraws"), list) else []
+        return cls(comment, to, key, list(map(str, keys)), argument)
 
 
 @dataclass(frozen=True)
@@ -115,11 +122,14 @@ class Discussion:
     @cached_property
     def _all_answers(self) -> list[PostedAnswer]:
         marked = ((comment, marker_state(comment.body, "answer")) for comment in filter(self.is_mine, self.comments))
-        return [
-            PostedAnswer(comment, str(state.get("to")), str(state.get("key", "")), state.get("withdraws"))
-            for comment, state in marked
-            if state
-        ]
+        return [PostedAnswer.of(comment, state) for comment, state in marked if state]
+
+    @property
+    def withdrawals(self) -> list[tuple[PostedAnswer, str]]:
+        """Each answer with a key that it has withdrawn, unless a later review has reinstated that."""
+        ended = self.summary_state("reinstated")
+        pairs = ((answer, key) for answer in self.answers.values() for key in answer.withdraws)
+        return [(answer, key) for answer, key in pairs if key in self.posted and f"{answer.to} {key}" not in ended]
 
     @cached_property
     def summary(self) -> PullComment | None:
@@ -131,7 +141,7 @@ class Discussion:
         return (self.summary and marker_state(self.summary.body, "summary")) or {}
 
     def summary_state(self, key: str) -> dict[str, Any]:
-        """What the summary's marker keeps under `heads`, `fixed`, `dismissed` or `resolved`."""
+        """What the summary's marker keeps under `heads`, `fixed`, `dismissed`, `resolved` or `reinstated`."""
         return value if isinstance(value := self._state.get(key), dict) else {}
 
     @property

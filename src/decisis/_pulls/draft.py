@@ -13,7 +13,7 @@ from decisis._findings.ledger.entry import Entry, Grade
 from decisis._findings.ledger.ledger import Ledger
 from decisis._forges.protocol import InlineComment, PullReview, ReviewState
 from decisis._pulls import bodies
-from decisis._pulls.answers import NewAnswer, model_answer, ready_answer
+from decisis._pulls.answers import NewAnswer, PublicAnswer, model_answer, ready_answer
 from decisis._pulls.bodies import NewFinding, SummaryFinding, SummaryRow
 from decisis._pulls.discussion import Discussion
 from decisis._pulls.outbox import Outbox, PublicFinding
@@ -74,17 +74,35 @@ class PostDraft:
     @cached_property
     def answers(self) -> list[NewAnswer]:
         """A question that was asked since the review waits for the next."""
-        written = {answer.to: answer for answer in self.outbox.answers}
-        keys = {entry.id: key for key, entry in self._posted.items()}
         still_open = {row.key for row in self._earlier_rows if row.state == "open"}
         answers = []
         for due in self.due:
-            if not due.key:
+            if due.ready_answer:
                 answers.append(ready_answer(due))
-            elif answer := written.get(due.id):
+            elif answer := self._written.get(due.id):
                 places = [key for key in self.discussion.places_of(due.key) if key in still_open]
-                answers.append(model_answer(due, answer, keys, places))
+                answers.append(model_answer(due, answer, self._keys_of(answer.withdrawal.entries), places))
         return answers
+
+    @cached_property
+    def _written(self) -> dict[str, PublicAnswer]:
+        """The run's answers that are still due, by their questions' ids."""
+        due = {each.id for each in self.due if not each.ready_answer}
+        return {answer.to: answer for answer in self.outbox.answers if answer.to in due}
+
+    @cached_property
+    def _reinstated(self) -> dict[str, bool]:
+        now = (f"{to} {key}" for to, entry in self.outbox.reinstated for key in self._keys_of([entry]))
+        return self.discussion.summary_state("reinstated") | dict.fromkeys(now, True)
+
+    @cached_property
+    def _withdrawn(self) -> set[str]:
+        """By an answer that is there, or is about to be."""
+        earlier = {key for answer, key in self.discussion.withdrawals if f"{answer.to} {key}" not in self._reinstated}
+        return earlier.union(*(self._keys_of(answer.withdrawal.entries) for answer in self._written.values()))
+
+    def _keys_of(self, entries: Sequence[str]) -> list[str]:
+        return [key for key, entry in self._posted.items() if entry.id in entries]
 
     @cached_property
     def review(self) -> NewReview | None:
@@ -149,6 +167,8 @@ class PostDraft:
         }
         if self.outbox.status is RunStatus.CHECKS_ONLY:
             state["checks_only"] = True
+        if self._reinstated:
+            state["reinstated"] = self._reinstated
         if self.parts:
             state["parts"] = self.parts
         if resolved := [key for key, is_settled in self._is_settled.items() if is_settled != (key in self.stuck)]:
@@ -282,7 +302,7 @@ class PostDraft:
             )
         if entry.is_fixed:
             return row._replace(state="fixed", note=f"by `{self._fixed_at(key)}`")
-        if entry.id in self.outbox.withdrawn:
+        if key in self._withdrawn:
             return row._replace(state="withdrawn", note="after an objection")
         if finding := next((finding for finding in self.outbox.findings if finding.entry == entry.id), None):
             return row._replace(title=unnumbered_title(finding.title), grade=Grade.of(finding.severity))

@@ -128,8 +128,8 @@ class Outbox:
     part: str = ""
     """If a filter or the choice of lenses left something out: `part_of` its options."""
     answers: tuple[PublicAnswer, ...] = ()
-    withdrawn: Sequence[str] = ()
-    """The ids of the entries that an objection has refuted, now or earlier."""
+    reinstated: Sequence[Sequence[str]] = ()
+    """Each earlier objection and entry whose withdrawal no longer holds."""
 
 
 def part_of(options: ReviewOptions) -> str:
@@ -163,7 +163,7 @@ def fill_outbox(run: Run, report: Report, options: ReviewOptions) -> None:
         ledger=read_ledger(Path(options.ledger)),
         part="" if is_whole else part_of(options),
         answers=tuple(map(PublicAnswer.of, report.answers)),
-        withdrawn=report.withdrawn,
+        reinstated=report.reinstated,
     )
     _write(run, filled)
 

@@ -48,7 +48,7 @@ def prepare_review(
         with edit_ledger(path) as ledger:
             ignored = sync_ledger(ledger, discussion, client, ref.repo).ignored
         entries = posted_entries(ledger, discussion)
-        due, unanswered = due_comments(discussion, client, pull, entries)
+        due, unanswered = due_comments(discussion, client, pull)
         intent, issues = intent_of(pull, client, mask)
         tickets = tickets_of(pull, client, mask, options.intent) if options.models else ()
         # Only a model's finding can be corroborated.

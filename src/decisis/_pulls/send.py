@@ -30,7 +30,7 @@ from decisis._pulls.clone import Remote
 from decisis._pulls.discussion import Discussion
 from decisis._pulls.draft import NewReview, PostDraft, SendOptions
 from decisis._pulls.outbox import Outbox, PublicFinding
-from decisis._pulls.sync import posted_entries, sync_ledger
+from decisis._pulls.sync import sync_ledger
 from decisis._pulls.threads import due_comments
 from decisis._repo.git import GitError
 from decisis._run.status import RunStatus
@@ -46,7 +46,7 @@ class StaleError(InputError):
 @dataclass
 class SendResult:
     draft: PostDraft
-    """The first draft, from before anything was posted."""
+    """The first draft, from before anything but the answers was posted."""
     review: NewReview | None = None
     url: str = ""
     blocks: bool = False
@@ -67,6 +67,8 @@ class Sender:
         self.client, self.outbox, self.options = client, outbox, options
         self._me: str | None = None
         self._misplaced: frozenset[PublicFinding] = frozenset()
+        self._tried: set[PullComment] = set()
+        """Those whose answer was stored or turned down."""
         self._warnings: list[str] = []
         self._base_warnings: tuple[str, ...] | None = None
 
@@ -97,7 +99,7 @@ class Sender:
         if self._base_warnings is None:
             self._base_warnings = tuple(self._check_base(pull))
         dismissals = sync_ledger(ledger, discussion, self.client, ref.repo)
-        due = due_comments(discussion, self.client, pull, posted_entries(ledger, discussion)).due
+        due = [each for each in due_comments(discussion, self.client, pull).due if each.comment not in self._tried]
         draft = PostDraft(
             outbox, ledger, discussion, dismissals, due, self.options, self._misplaced, self._base_warnings
         )
@@ -159,7 +161,12 @@ class Sender:
 
     def _post(self, draft: PostDraft, sent: SendResult) -> None:
         ref = self.outbox.ref
-        self._post_answers(draft, sent)
+        if draft.answers:
+            self._post_answers(draft, sent)
+            # What is withdrawn is for the answers to say that are there now, and another machine's may be first.
+            draft = sent.draft = self.draft()
+        for comment in draft.discussion.repeated_answers:
+            self.client.delete_comment(ref, comment)
         if draft.review:
             sent.review, sent.blocks = draft.review, draft.blocks and not self.client.why_blocks_fail(ref.repo)
             body, comments = draft.review.body, draft.review.comments
@@ -184,21 +191,16 @@ class Sender:
                 sent.failures.append(f"nothing blocks any more, but the request for changes still stands: {error}")
 
     def _post_answers(self, draft: PostDraft, sent: SendResult) -> None:
-        """No lock holds between machines, so it looks afterwards whether another has answered too."""
-        ref, discussion = self.outbox.ref, draft.discussion
         for answer in draft.answers:
             sent.answers[answer.to] = answer
             try:
-                self.client.reply(ref, answer.to, answer.body)
+                self.client.reply(self.outbox.ref, answer.to, answer.body)
+            except (UncertainError, RefusedError):
+                raise
             except ForgeError as error:
-                if isinstance(error, UncertainError | RefusedError):
-                    raise
                 del sent.answers[answer.to]
                 sent.failures.append(f"{answer.to.author} could not be answered: {error}")
-        if draft.answers:
-            discussion = Discussion(discussion.me, self.client.comments(ref), [])
-        for comment in discussion.repeated_answers:
-            self.client.delete_comment(ref, comment)
+            self._tried.add(answer.to)
 
     def _change_thread(self, draft: PostDraft, key: str, sent: SendResult) -> bool:
         is_resolved = draft.threads[key]

@@ -1,15 +1,16 @@
 """Which comments are owed an answer. The answers on the pull request are the only record of those that have one."""
 
+import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from functools import cache
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 from decisis._core.masking.masker import Masker
 from decisis._core.text import digest
 from decisis._findings.ledger.entry import Entry
-from decisis._forges.protocol import ForgeClient, Pull, PullComment, RefusedError
+from decisis._forges.protocol import Forge, ForgeClient, Pull, PullComment
+from decisis._pulls.access import MayWrite, writers_of
 from decisis._pulls.commands import dismissals_of, question_of, to_remember
 from decisis._pulls.discussion import Discussion, without_marker
 from decisis._pulls.intent import visible_text
@@ -33,8 +34,9 @@ _NO_QUESTION = "Put the question after `decisis:`."
 class DueComment(NamedTuple):
     comment: PullComment
     key: str
-    """Of the finding that it asks about. Empty if it takes no model."""
+    """Of the finding that it is about, if any."""
     ready_answer: str
+    """Empty if it takes a model."""
     is_last: bool
     """Its answer reaches the cap."""
 
@@ -54,22 +56,22 @@ def id_of(comment: PullComment) -> str:
     return digest(str(comment.id), comment.created_at)[:12]
 
 
-def due_comments(discussion: Discussion, client: ForgeClient, pull: Pull, entries: Mapping[str, Entry]) -> DueComments:
-    """Oldest first. `entries` are the ledger's, by their keys: they tell where the findings now are."""
-    places = {} if pull.ref.forge.has_replies else {key: entry.anchor for key, entry in entries.items()}
-    found, may_write = DueComments([], []), _writers(client, pull)
+def due_comments(discussion: Discussion, client: ForgeClient, pull: Pull) -> DueComments:
+    """Oldest first. It goes by the pull request alone, so that `watch`, the review and `send` agree."""
+    found, may_write = DueComments([], []), writers_of(client, pull.ref.repo)
     given = Counter(_thread_of(answer.key, discussion) for answer in discussion.answers.values())
     for comment in unanswered(discussion, pull):
-        if not (_is_author(comment, pull) or may_write(comment.author)):
+        if comment.author.lower() != pull.author.lower() and not may_write(comment.author):
             found.ignored.append(f"{comment.author} gets no answer: only the author and those with write access do")
             continue
-        key, ready_answer = _what_is_asked(comment, discussion, places, may_write)
+        key = _key_of(comment, discussion, pull.ref.forge)
         given[thread := _thread_of(key, discussion)] += 1
         if given[thread] > MOST_ANSWERS:
             where = thread or "the conversation"
             found.ignored.append(f"{comment.author} gets no answer: {where} has had its {MOST_ANSWERS}")
         else:
-            found.due.append(DueComment(comment, key, ready_answer, given[thread] == MOST_ANSWERS))
+            is_last = given[thread] == MOST_ANSWERS
+            found.due.append(DueComment(comment, key, _ready_answer(comment, key, may_write), is_last))
     return found
 
 
@@ -87,7 +89,7 @@ def questions_among(
     due: list[DueComment], discussion: Discussion, entries: Mapping[str, Entry], mask: Masker
 ) -> Iterator[Question]:
     """`entries` are the ledger's, by their keys."""
-    for each in (each for each in due if each.key):
+    for each in (each for each in due if not each.ready_answer):
         posted = discussion.posted[each.key].entry  # The ledger's own words may not be for the public.
         messages = _messages_before(each, due, discussion)[-_MOST_MESSAGES:]
         yield Question(
@@ -103,45 +105,35 @@ def questions_among(
 
 
 def withdrawals_in(discussion: Discussion, entries: Mapping[str, Entry]) -> Iterator[Withdrawal]:
-    for answer in discussion.answers.values():
-        with suppress(KeyError, TypeError, AttributeError):
-            yield from [Withdrawal.of(entries[key].id, rests_on) for key, rests_on in answer.withdraws.items()]
-
-
-def _writers(client: ForgeClient, pull: Pull) -> Callable[[str], bool]:
-    @cache
-    def may_write(login: str) -> bool:
-        try:
-            return client.may_write(pull.ref.repo, login)
-        except RefusedError:  # The token may not ask, or there is none.
-            return False
-
-    return may_write
-
-
-def _is_author(comment: PullComment, pull: Pull) -> bool:
-    return comment.author.lower() == pull.author.lower()
+    for answer, pairs in groupby(discussion.withdrawals, lambda pair: pair[0]):
+        yield Withdrawal(answer.to, [entries[key].id for _, key in pairs], answer.argument)
 
 
 def _thread_of(key: str, discussion: Discussion) -> str:
     return discussion.finding_of(key) if key in discussion.posted else ""
 
 
-def _what_is_asked(
-    comment: PullComment, discussion: Discussion, places: Mapping[str, Anchor], may_write: Callable[[str], bool]
-) -> tuple[str, str]:
-    """The key of a finding, or else an answer that needs no model."""
-    if not (question := question_of(comment.body)):
-        is_empty = not any(to_remember(comment.body))
-        return "", _NOT_NOTED if not may_write(comment.author) else _NOTHING_TO_NOTE if is_empty else _NOTED
-    if not question.text.strip():
-        return "", _NO_QUESTION
+def _key_of(comment: PullComment, discussion: Discussion, forge: Forge) -> str:
+    """Of the finding that it is about, if that is clear."""
+    question = question_of(comment.body)
+    named = question.keys if question else []
+    if comment.path is None:
+        if named:
+            return next((key for key in named if key in discussion.posted), "")
+        return key_meant_by(comment, discussion, {}) if question else ""
+    # Where a reply is only a comment on a line, which a push may have moved, a file's one finding is meant.
+    in_files = {key: Anchor(each.entry.anchor.path, 0, sys.maxsize) for key, each in discussion.posted.items()}
+    here = key_meant_by(comment, discussion, {} if forge.has_replies else in_files)
     # In a finding's thread, another key is mentioned in passing, unless it is of one of its places.
-    named, here = [key for key in question.keys if key in discussion.posted], key_meant_by(comment, discussion, places)
-    if here and comment.path is not None:
-        named = [key for key in named if discussion.finding_of(key) == here]
-    key = next(iter(named), here if comment.path is not None or not question.keys else "")
-    return (key, "") if key else ("", _WHICH_FINDING)
+    return next((key for key in named if key in discussion.posted and here in ("", discussion.finding_of(key))), here)
+
+
+def _ready_answer(comment: PullComment, key: str, may_write: MayWrite) -> str:
+    if question := question_of(comment.body):
+        return _NO_QUESTION if not question.text.strip() else "" if key else _WHICH_FINDING
+    if not may_write(comment.author):
+        return _NOT_NOTED
+    return _NOTED if any(to_remember(comment.body)) else _NOTHING_TO_NOTE
 
 
 def _messages_before(asked: DueComment, due: list[DueComment], discussion: Discussion) -> list[tuple[str, str]]:

@@ -64,7 +64,7 @@ def build_report(
         matrix=done.matrix or inputs.spec.matrix,
         carried_over=inputs.spec.risks,
         answers=done.answers,
-        withdrawn=done.withdrawn,
+        reinstated=done.reinstated,
         root=options.clone or "" if options.pull else str(change.target.head.objects.git.root),
         omitted=_omitted(change.target),
         left_out_by_filter=change.left_out_by_filter,

@@ -181,7 +181,7 @@ def options_from_record(record: dict[str, Any]) -> ReviewOptions:
         pull=record.get("pull") and PullOrigin(*record["pull"]),
         pull_comments=record.get("remarks", {}),
         questions=tuple(Question(*fields) for fields in record.get("questions", ())),
-        withdrawals=tuple(Withdrawal.of(*fields) for fields in record.get("withdrawals", ())),
+        withdrawals=tuple(Withdrawal(*fields) for fields in record.get("withdrawals", ())),
         warnings=tuple(record.get("warnings", ())),
         may_write_ledger=record.get("may_write", True),
         prove=ProveOptions(**record["prove"]) if record.get("prove") else None,

@@ -242,7 +242,7 @@ class Report:
     tickets: tuple[Ticket, ...] = ()
     """Without their text."""
     answers: tuple[ThreadAnswer, ...] = ()
-    withdrawn: tuple[str, ...] = ()
+    reinstated: tuple[tuple[str, str], ...] = ()
 
     @property
     def is_finished(self) -> bool:

@@ -114,6 +114,8 @@ class StageResult:
     answers: tuple[ThreadAnswer, ...] = ()
     withdrawn: tuple[str, ...] = ()
     """The ids of the ledger's entries that an objection has refuted, now or earlier."""
+    reinstated: tuple[tuple[str, str], ...] = ()
+    """Each earlier objection and entry whose withdrawal no longer holds."""
 
     # From the pipeline itself.
     hunter_names: tuple[str, ...] = ()

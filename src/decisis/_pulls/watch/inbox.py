@@ -12,8 +12,9 @@ from decisis._core.errors import InputError
 from decisis._core.globs import Globs, split
 from decisis._core.masking.masker import masked_unseen
 from decisis._core.text import digest
-from decisis._forges.protocol import ForgeClient, ForgeError, Pull, PullRef, RefusedError, Repo, ReviewState, Site
-from decisis._pulls.commands import dismissals_of, question_of
+from decisis._forges.protocol import ForgeClient, ForgeError, Pull, PullRef, Repo, ReviewState, Site
+from decisis._pulls.access import writers_of
+from decisis._pulls.commands import dismissals_of
 from decisis._pulls.discussion import Discussion
 from decisis._pulls.draft import SendOptions
 from decisis._pulls.outbox import part_of
@@ -151,26 +152,17 @@ class Inbox:
 
     def _has_question(self, pull: Pull, discussion: Discussion) -> bool:
         """Or an answer twice, left by a watcher that was killed."""
-        due = due_comments(discussion, self.client, pull, {}).due
-        answerable = [each for each in due if self.options.review.models or not question_of(each.comment.body)]
+        due = due_comments(discussion, self.client, pull).due
+        answerable = [each for each in due if self.options.review.models or each.ready_answer]
         return bool(answerable or discussion.repeated_answers)
 
     def _has_new_dismissal(self, repo: Repo, record: WatchRecord, discussion: Discussion) -> bool:
         """Only a maintainer's counts, so that a stranger's comments cannot start reviews."""
         seen = record.seen_dismissals or ()
         authors = [author for key, author in dismissal_authors(discussion).items() if key not in seen]
-        writers = {author for author in set(authors) if self._may_write(repo, author)}
+        writers = set(filter(writers_of(self.client, repo), authors))
         carried_out = len(discussion.summary_state("dismissed")) if record.seen_dismissals is None else 0
         return len([author for author in authors if author in writers]) > carried_out
-
-    def _may_write(self, repo: Repo, login: str) -> bool:
-        """Where the token may not ask, `send` would not honour the dismissal either."""
-        try:
-            return self.client.may_write(repo, login)
-        except RefusedError as error:
-            if error.status != 403:
-                raise
-            return False
 
 
 def dismissal_authors(discussion: Discussion) -> dict[str, str]:

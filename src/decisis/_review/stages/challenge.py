@@ -101,13 +101,13 @@ async def challenge_findings(
     )
 
 
-def refuted_by(ruling: Ruling | None, finding: Finding, inputs: ReviewInputs) -> tuple[list[Finding], list[Proof]]:
-    """The places that one more ruling refutes, and its quotes that are really there."""
+def refuted_by(ruling: Ruling | None, finding: Finding, inputs: ReviewInputs) -> list[Finding]:
+    """The places that one more ruling refutes, with a quote that is really there."""
     if not ruling or len({verdict.real for verdict in ruling.verdicts}) != 1:
-        return [], []
+        return []
     proofs = check_quotes(ruling.verdicts[0].evidence, "verifier", finding, inputs)
     judged = _apply_to_places(finding, ruling.verdicts[0], proofs)
-    return all_places(item.finding for item in judged if item.state is _FindingState.REFUTED), proofs
+    return all_places(item.finding for item in judged if item.state is _FindingState.REFUTED)
 
 
 def reason_to_halt(rounds: Sequence[ChallengeRound], active: int, time_budget_ms: int) -> Halt | None:

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from decisis._core.severity import Category
-from decisis._core.text import clip, squeeze
 from decisis._findings.finding import Finding, Lens
 from decisis._findings.gates import is_private
 from decisis._findings.ledger.entry import Entry
@@ -18,15 +17,14 @@ from decisis._models.protocol import NoAnswerError
 from decisis._models.roles.explain import REPLY
 from decisis._models.sections import section
 from decisis._review.inputs import ReviewInputs
-from decisis._review.points import CheckedPoint, checked_points
+from decisis._review.points import checked_points
 from decisis._review.requests.about import request_about
 from decisis._review.result import FolderPhase
 from decisis._review.stage_context import StageContext
 from decisis._review.stage_result import StageResult, UnfinishedTask
-from decisis._review.stages.challenge import refuted_by
 from decisis._review.threads.question import AnswerOutcome, Question, ThreadAnswer
-from decisis._review.threads.withdrawals import withdrawal_of
-from decisis._review.verifier import DueFinding, Verifier, paths_of
+from decisis._review.threads.withdrawals import argument_of, refuted_entries
+from decisis._review.verifier import Verifier, paths_of
 
 _MOST_POINTS = 5
 _ONLY_A_CHECK = "\nraised by: a check that needs no model"
@@ -43,17 +41,16 @@ class _Subject(NamedTuple):
     is_withheld: bool
 
 
-async def answer_questions(context: StageContext, done: StageResult, entries: Sequence[Entry]) -> StageResult:
+async def answer_questions(verifier: Verifier, done: StageResult, entries: Sequence[Entry]) -> StageResult:
     """`entries` are the ledger's, as this review has left them."""
-    by_id = {entry.id: entry for entry in entries}
-    rules = {rule.id: rule for rule in done.earlier_rules + done.rules}
-    verifier = Verifier(context, rules, done.decisions, frozenset(done.message_hashes))
+    context, by_id = verifier.context, {entry.id: entry for entry in entries}
     questions = context.inputs.options.questions
-    tasks = (_answer(context, verifier, each, _subject_of(each, by_id, done, context.inputs)) for each in questions)
+    tasks = (_answer(verifier, each, _subject_of(each, by_id, done, context.inputs)) for each in questions)
     return StageResult.joined(await context.gather("Answering questions", tasks, FolderPhase.VERIFIER))
 
 
-async def _answer(context: StageContext, verifier: Verifier, question: Question, subject: _Subject) -> StageResult:
+async def _answer(verifier: Verifier, question: Question, subject: _Subject) -> StageResult:
+    context = verifier.context
     asking, paths = context if subject.is_withheld else context.public, paths_of([subject.finding])
     try:
         reply = (await asking.ask(context.first_model, REPLY, _request(asking, question, subject), paths)).answer
@@ -72,24 +69,21 @@ async def _answer(context: StageContext, verifier: Verifier, question: Question,
 
 
 async def _verified(answer: ThreadAnswer, finding: Finding, verifier: Verifier) -> StageResult:
-    inputs = verifier.context.inputs
-    [ruling], result = await verifier.rule_on([DueFinding(finding, _argument(answer.points), rounds_done=1)], ())
+    entries, result = await refuted_entries(verifier, finding.places, argument := argument_of(answer.points))
     if result.unfinished:
         return result
-    places, proofs = refuted_by(ruling, finding, inputs)
-    withdrawals = tuple(withdrawal_of(place, proofs, inputs.code) for place in places)
-    outcome = AnswerOutcome.WITHDRAWN if withdrawals else AnswerOutcome.NOT_CONFIRMED
-    return result + StageResult(answers=(replace(answer, outcome=outcome, withdrawals=withdrawals),))
-
-
-def _argument(points: Sequence[CheckedPoint]) -> str:
-    rows = (f"{clip(each.text, 600)} ({each.path}:{each.line}: {clip(squeeze(each.quote), 300)})" for each in points)
-    return f"Another reader holds it to be wrong, which is for you to check: {' '.join(rows)}"
+    if not entries:
+        return result + StageResult(answers=(replace(answer, outcome=AnswerOutcome.NOT_CONFIRMED),))
+    if answer.is_withheld:  # The argument is kept on the pull request.
+        paths = {point.path for point in answer.points if point.path in verifier.context.inputs.code.tree}
+        argument = f"The reason is in {', '.join(sorted(paths)) or 'the rules'}."
+    answer = replace(answer, outcome=AnswerOutcome.WITHDRAWN, withdrawn=entries, argument=argument)
+    return result + StageResult(answers=(answer,))
 
 
 def _request(context: StageContext, question: Question, subject: _Subject) -> str:
-    """Tests, the output of tools and other comments stay out: the answer is posted, and might repeat them."""
-    inputs = replace(context.inputs, options=replace(context.inputs.options, pull_comments={}))
+    """Tests and the output of tools stay out: the answer is posted, and might repeat them."""
+    inputs = context.inputs
     places = list(map(_as_told, subject.finding.places))
     more = _ONLY_A_CHECK * subject.is_checked + _SETTLED * (not subject.is_open)
     about = request_about(with_places(places), inputs.change.readable, inputs, context.surroundings, more)
@@ -113,7 +107,7 @@ def _subject_of(question: Question, entries: Mapping[str, Entry], done: StageRes
         if entry.is_unresolved
         and not entry.is_rejected
         and entry.id not in done.withdrawn
-        and entry.anchor.path in inputs.change.by_path
+        and entry.anchor.path in inputs.change.all_paths
     ]
     places = [raised.get(entry.id) or _as_posted(entry, question, inputs) for entry in still_open or own[:1]]
     is_checked = any(entry.checked_by for entry in own)

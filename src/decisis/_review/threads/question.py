@@ -1,9 +1,9 @@
 """A question about a posted finding, and what comes of it. All texts are masked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from decisis._review.points import CheckedPoint
 
@@ -25,22 +25,12 @@ class Question(NamedTuple):
     """As it was posted. Empty if its comment withholds the details."""
 
 
-class QuotedLines(NamedTuple):
-    """Enough to tell whether some lines are still in a file. It holds none of their words."""
-
-    path: str
-    length: int
-    fingerprint: str
-
-
 class Withdrawal(NamedTuple):
-    entry: str
-    rests_on: tuple[QuotedLines, ...]
-    """The finding's own lines, and those that refute it."""
-
-    @classmethod
-    def of(cls, entry: str, stored: Iterable[Sequence[Any]]) -> "Withdrawal":
-        return cls(entry, tuple(QuotedLines(*fields) for fields in stored))
+    to: str
+    """The id of the objection."""
+    entries: Sequence[str]
+    argument: str
+    """What the verifier was told."""
 
 
 class AnswerOutcome(StrEnum):
@@ -61,4 +51,9 @@ class ThreadAnswer:
     points: tuple[CheckedPoint, ...] = ()
     is_withheld: bool = False
     """Only the outcome is posted, as with the finding's own details."""
-    withdrawals: tuple[Withdrawal, ...] = ()
+    withdrawn: Sequence[str] = ()
+    argument: str = ""
+
+    @property
+    def withdrawal(self) -> Withdrawal:
+        return Withdrawal(self.question.id, self.withdrawn, self.argument)

@@ -19,7 +19,7 @@ from decisis._upkeep.learn.commits import from_commits, main_line, read_commits,
 from decisis._upkeep.learn.companions import find_pairings, propose_companions
 from decisis._upkeep.learn.dismissals import propose_patches
 from decisis._upkeep.learn.proposer import OVER_THE_LIMIT, LearnResult, Proposer
-from decisis._upkeep.learn.pulls import from_pulls, read_pulls, remembered_in
+from decisis._upkeep.learn.pulls import from_pulls, read_pulls
 from decisis._upkeep.learn.remembered import Remembered
 from decisis._upkeep.learn.state import LearnState
 from decisis._upkeep.learn.wiki import propose_pages
@@ -62,8 +62,7 @@ def learn(folder: Path, options: LearnOptions, run: Run, progress: Callable[[str
             remembered: list[Remembered] = []
             if config.read_pulls:
                 with _may_fail(result, "pull requests"):
-                    remembered += read_pulls(workspace, config, state, result, progress)
-                remembered += remembered_in(state)
+                    remembered = read_pulls(workspace, config, state, result, progress)
                 found = [*from_pulls(state, code), *found]
             candidates = merged_and_ranked(found)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from decisis._core.config import Config
 from decisis._core.masking.masker import masked
-from decisis._core.text import clip, encodable
+from decisis._core.text import clip, encodable, first_few
 from decisis._findings.similarity import group_by_cause
 from decisis._forges.protocol import Forge, ForgeClient, RecentPull
 from decisis._forges.sites import forge_of_pull, remotes_of, repos_among
@@ -16,6 +16,7 @@ from decisis._forges.tokens import is_token_set
 from decisis._knowledge.document import KnowledgeKind
 from decisis._knowledge.ranking.terms import terms_of
 from decisis._knowledge.store.sources import ItemSource
+from decisis._pulls.access import writers_of
 from decisis._pulls.discussion import Discussion
 from decisis._repo.codebase import Codebase
 from decisis._repo.workspace import Workspace
@@ -60,10 +61,10 @@ class StoredComment(NamedTuple):
 
 def read_pulls(
     workspace: Workspace, config: Config, state: LearnState, result: LearnResult, progress: Callable[[str], None]
-) -> Iterator[Remembered]:
+) -> list[Remembered]:
     """Brings the state up to date. What was read before a failure is kept.
 
-    Of open pull requests, whose talk is not over, it keeps nothing, and only yields what is to be remembered.
+    Returns what is to be remembered. That is all that is taken from open pull requests, whose talk is not over.
 
     A site is asked only if it has a token. The config only chooses among the remotes, so it sends that nowhere new.
     """
@@ -71,10 +72,10 @@ def read_pulls(
     named = [repo for repo in repos if config.pulls_repo.lower() in ("", repo.full_name.lower())]
     if config.pulls_repo and not named:
         result.notes.append("pull requests were not read: `sources.github.repo` is no remote of this clone")
-        return
+        return []
     if not (repo := next((repo for repo in named if is_token_set(repo.site)), None)):
         result.notes.append("pull requests were not read: no token is set for the site of a remote")
-        return
+        return []
     result.pull_noun = repo.site.forge.pull_noun
     since = (datetime.now(UTC) - timedelta(days=min(config.pulls_days, 36_500))).strftime("%Y-%m-%dT%H:%M:%SZ")
     most = min(config.pulls_count, _MOST_KEPT)
@@ -86,9 +87,16 @@ def read_pulls(
                 state.pulls = dict(sorted(state.pulls.items(), key=lambda each: each[1]["updated"])[-_MOST_KEPT:])
                 state.save()
                 result.read["pulls"] += 1
+        stored = (pull for url, pull in state.pulls.items() if url.startswith(f"{repo.url}/"))
+        asked = [Remembered(*row) for pull in stored for row in pull.get("remembered", ())]
         for pull in forge.recent_pulls(repo, since, most, are_open=True):
             progress(f"Reading {pull.ref}")
-            yield from remembered_on(Discussion.read(forge, pull.ref), forge, pull.ref)
+            asked += remembered_on(Discussion.read(forge, pull.ref), pull.ref)
+        may_write = writers_of(forge, repo)
+        unheard = sorted({each.author for each in asked if not may_write(each.author)})
+    if unheard:
+        result.notes.append(f"`decisis: remember` takes write access, which is not known of {first_few(unheard)}")
+    return [each for each in asked if each.author not in unheard]
 
 
 def _read_pull(forge: ForgeClient, pull: RecentPull, workspace: Workspace) -> dict[str, Any]:
@@ -101,12 +109,8 @@ def _read_pull(forge: ForgeClient, pull: RecentPull, workspace: Workspace) -> di
             url = comment.url if comment.url.startswith(f"{pull.ref.url}#") else pull.ref.url
             rows.append([pull.ref.number, masked(url), masked(comment.path or ""), text, is_remark])
     dismissed = [asdict(finding) for finding in dismissed_on(discussion, forge, pull.ref, workspace)]
-    remembered = list(remembered_on(discussion, forge, pull.ref))
+    remembered = list(remembered_on(discussion, pull.ref))
     return {"updated": pull.updated_at, "said": rows, "dismissed": dismissed, "remembered": remembered}
-
-
-def remembered_in(state: LearnState) -> list[Remembered]:
-    return [Remembered(*row) for pull in state.pulls.values() for row in pull.get("remembered", ())]
 
 
 def from_pulls(state: LearnState, code: Codebase) -> Iterator[ItemCandidate]:

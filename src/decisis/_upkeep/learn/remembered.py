@@ -1,12 +1,11 @@
 """What someone with write access asked to have remembered, with `decisis: remember` on a pull request."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 from decisis._core.masking.masker import masked, masked_unseen
 from decisis._core.text import clip, encodable
-from decisis._forges.protocol import ForgeClient, PullRef
+from decisis._forges.protocol import PullRef
 from decisis._forges.sites import forge_of_pull
 from decisis._knowledge.document import KnowledgeKind
 from decisis._knowledge.store.sources import ItemSource
@@ -36,11 +35,10 @@ class Remembered(NamedTuple):
         return ItemCandidate(key, CandidateOrigin.REMEMBERED, kind, title, self.text, context, (source,), paths, 0)
 
 
-def remembered_on(discussion: Discussion, client: ForgeClient, ref: PullRef) -> Iterator[Remembered]:
-    may_write = cache(lambda login: client.may_write(ref.repo, login))
+def remembered_on(discussion: Discussion, ref: PullRef) -> Iterator[Remembered]:
+    """Whoever asked."""
     for comment in discussion.by_people(ref.forge):
         for text in filter(None, to_remember(comment.body)):
-            if may_write(comment.author):
-                url = comment.url if comment.url.startswith(f"{ref.url}#") else ref.url
-                words = clip(masked_unseen(encodable(text)), _LONGEST)
-                yield Remembered(ref.number, masked(url), masked(comment.path or ""), words, masked(comment.author))
+            url = comment.url if comment.url.startswith(f"{ref.url}#") else ref.url
+            words = clip(masked_unseen(encodable(text)), _LONGEST)
+            yield Remembered(ref.number, masked(url), masked(comment.path or ""), words, masked(comment.author))
