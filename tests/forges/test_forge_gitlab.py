@@ -1,7 +1,9 @@
 """GitLab's client against the stand-in, where it differs from the other forges."""
 
 import os
+import random
 import re
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -11,6 +13,8 @@ from decisis._forges.gitlab import GitLab
 from decisis._forges.gitlab.markdown import defused
 from decisis._forges.protocol import ForgeError, InlineComment, PositionError, RefusedError, ReviewState
 from decisis._output.escape import fenced, markdown
+from decisis._pulls.discussion import Discussion
+from decisis._repo.diff import parse_diff
 
 from support.gitlab_state import BOTS
 from support.stand_in import StandIn
@@ -75,6 +79,54 @@ def test_git_uses_the_address_that_the_user_named_and_the_path_of_today(gitlab, 
     gitlab.external_origin = "https://elsewhere.test"
     gitlab.rename("acme/store")
     assert client.pull(ref).clone_url == f"{gitlab.web}/acme/store.git"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_line_of_a_random_change_takes_a_comment_on_that_very_line(repo, gitlab, client, seed):
+    chance, before, after = random.Random(seed), {}, {}
+    for number, name in enumerate(["a b.py", "ü/ä#1.py", 'q"x.py', "-dash.py", "[x]*.py", "deep/er/%20.py"]):
+        marks = ["", "-- ", "++ ", "@@ -1 +1 @@ ", "\\ ", "diff --git ", "\f", "\r", "\u2028"]
+        old = [f"{chance.choice(marks)}file {number}, line {row}" for row in range(chance.randint(1, 30))]
+        new = old.copy()
+        for edit in range(chance.randint(1, 3)):
+            at, added = chance.randint(0, len(new)), range(chance.randint(0, 2))
+            new[at : at + chance.randint(0, 2)] = [f"{chance.choice(marks)}edit {edit}, {row}" for row in added]
+        end, kind = chance.choice(["\n", "\r\n"]), chance.choice(["changed", "renamed", "added", "deleted"])
+        old_text, new_text = ((end.join(rows) + chance.choice([end, ""])).encode() for rows in (old, new))
+        before |= {} if kind == "added" else {name: old_text}
+        after |= {name: None} if kind in ("renamed", "deleted") else {name: new_text}
+        after |= {f"moved/{name}": new_text} if kind == "renamed" else {}
+    gitlab.create_repo(repo.commit(before))
+    repo.git("switch", "-qc", "topic")
+    ref = gitlab.ref(gitlab.open_pull(repo.commit(after | {"image.png": b"\0\1"}), "topic"))
+    patch = subprocess.check_output(["git", "diff", "-M30%", "main", "topic"], cwd=repo.root)
+    lines = [(file.path, line) for file in parse_diff(patch) for hunk in file.hunks for line in hunk.lines]
+    lines = chance.sample(lines, min(len(lines), 30))
+    inline = [InlineComment(path, max(1, at.new - 1), at.new, "Here", at.old * (at.tag == "-")) for path, at in lines]
+    post(client, ref, *inline)
+    for (path, line), comment in zip(lines, gitlab.inline(ref.number), strict=True):
+        position = comment["position"]
+        old, new = position["old_line"], position["new_line"]
+        assert (position["new_path"], old is None, new is None) == (path, line.tag == "+", line.tag == "-")
+        assert new == line.new if new else old == line.old
+        if old and new:
+            assert before[position["old_path"]].split(b"\n")[old - 1] == after[path].split(b"\n")[new - 1]
+
+
+def test_a_version_that_cannot_be_had_is_read_in_pages(gitlab, ref, client):
+    gitlab.fail_next("GET", r"/versions/\d+$", 500, times=9)
+    post(client, ref, InlineComment("new.py", 6, 6, "Here"))
+    assert [each["line"] for each in gitlab.inline(ref.number)] == [6]
+
+
+def test_the_discussion_is_read_once_and_afresh_with_a_bearer_token(gitlab, ref, client):
+    assert Discussion.read(client, ref).comments == []
+    review, before = post(client, ref), len(gitlab.requests)
+    gitlab.say(ref.number, "author", "Hello")
+    read = Discussion.read(client, ref)
+    assert ([each.body for each in read.comments], read.reviews) == (["Hello"], [review])
+    [request] = [each for each in gitlab.requests[before:] if each.path.endswith("/discussions")]
+    assert request.headers["authorization"] == f"Bearer {gitlab.token()}"
 
 
 def test_it_waits_for_a_diff_that_lags(gitlab, ref, client, monkeypatch):
@@ -185,6 +237,11 @@ def test_code_stays_exactly_as_it_is_and_no_line_starts_with_a_command(rows):
     [block] = [each for each in MarkdownIt().parse(text) if each.type == "fence"]
     assert (block.info, block.content) == ("suggestion:-0+0", "\n".join(rows) + "\n")
     assert not re.search(r"(?m)^/\w", text) and defused(text) == text
+
+
+@pytest.mark.parametrize("text", ["](@all)", "    ```\n\n@all"])
+def test_what_only_looks_like_a_link_or_a_fence_is_defused(text):
+    assert "@all" not in defused(text)
 
 
 def test_markers_and_links_stay():

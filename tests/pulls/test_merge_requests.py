@@ -138,6 +138,32 @@ def test_a_request_for_changes_is_an_open_thread_and_says_if_that_stops_nothing(
     assert pull.send("--request-changes").json["lifted"] == 0 and not pull.reviews[0]["resolved"]
 
 
+def test_a_block_that_a_forks_author_resolves_comes_back_and_one_that_a_maintainer_resolves_does_not(repo, gitlab):
+    pull = Proposal.open(repo, gitlab, author="outsider", fork=True)
+    pull.on_a_fresh_runner("--request-changes")
+    for who, is_back in [("outsider", True), ("maintainer", False)]:
+        gitlab.resolve(1, pull.reviews[-1], who)
+        pull.send("--request-changes")
+        assert [each["resolved"] for each in pull.reviews] == [True, not is_back]
+    gitlab.resolve(1, pull.reviews[-1], "outsider", resolved=False)
+    gitlab.resolve(1, pull.reviews[-1], "outsider")
+    gitlab.resolve(1, pull.reviews[0], "maintainer", resolved=False)
+    gitlab.resolve(1, pull.reviews[0], "maintainer")
+    pull.send("--request-changes")
+    assert [each["resolved"] for each in pull.reviews] == [True, True, False]
+
+
+def test_an_answer_to_a_plain_comment_says_whom_and_what_it_answers_and_opens_no_thread(paging, gitlab, server):
+    server.on(hunt=finds(defect()), reply={"points": [], "is_refuted": False})
+    [finding] = paging.on_a_fresh_runner()["findings"]
+    gitlab.say(1, "author", f"decisis: {finding['key']} why?")
+    gitlab.reply(1, paging.ours[0], "maintainer", "decisis: why?")
+    paging.on_a_fresh_runner()
+    plain, in_thread = [note for note in gitlab.home.pulls[1].notes if "decisis:answer" in note.body]
+    assert (plain.type, in_thread.type) == (None, "DiffNote")
+    assert f"To `author`, on {finding['key']}:" in plain.body and "To `" not in in_thread.body
+
+
 def test_a_models_words_run_nothing_and_its_suggestion_spans_its_lines(paging, gitlab, server):
     code, replacement = "def last_page(total, size):\n    return total // size", "x = '''\n/merge\n'''"
     words = {"title": "Ask @all about !7", "problem": "/approve it", "reason": "", "replacement": replacement}

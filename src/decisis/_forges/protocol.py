@@ -202,7 +202,7 @@ class Pull:
     base_branch: str
     merge_commit: str | None
     clone_url: str
-    """Of the base repository, as the forge gives it."""
+    """Of the base repository."""
 
 
 @dataclass(frozen=True)
@@ -217,7 +217,7 @@ class PullComment:
     """None in the conversation, as is the line."""
     line: int | None = None
     thread: str | None = None
-    """The same for a comment and for all replies to it. Only some forges have threads in the conversation."""
+    """The same for a comment and for all replies to it. None where `reply` cannot post in a thread."""
     is_by_bot: bool = False
     is_internal: bool = False
     """Not all who read the pull request may see it, so its words must reach no model and nothing that is posted."""
@@ -230,6 +230,8 @@ class ReviewState(StrEnum):
     BLOCKING = "blocking"
     APPROVED = "approved"
     DISMISSED = "dismissed"
+    BYPASSED = "bypassed"
+    """A block that was ended by someone with no write access."""
 
 
 @dataclass(frozen=True)
@@ -297,6 +299,9 @@ class ForgeClient(Protocol):
     def reviews(self, ref: PullRef) -> list[PullReview]:
         """The submitted reviews, oldest first."""
 
+    def comments_and_reviews(self, ref: PullRef) -> tuple[list[PullComment], list[PullReview]]:
+        """Both, from one reading where the forge keeps them in one list."""
+
     def issue(self, repo: Repo, number: int) -> Issue | None:
         """None also if not all who read the repository's pull requests may see it."""
 
@@ -345,7 +350,10 @@ class ForgeClient(Protocol):
         """
 
     def pulls_of(self, repo: Repo, commit: str) -> list[Pull]:
-        """The pull requests that brought a commit. Empty for a commit that the forge does not have."""
+        """The pull requests that have a commit, the likeliest to have brought it first.
+
+        Empty for a commit that the forge does not have.
+        """
 
     def recent_pulls(self, repo: Repo, since: str, most: int, *, are_open: bool) -> list[RecentPull]:
         """The open ones, or else the closed and the merged: last updated first. `since` is ISO 8601 in UTC."""

@@ -55,7 +55,7 @@ class Discussion:
 
     @classmethod
     def read(cls, client: ForgeClient, ref: PullRef, me: str | None = None) -> "Discussion":
-        return cls(client.me() if me is None else me, client.comments(ref), client.reviews(ref))
+        return cls(client.me() if me is None else me, *client.comments_and_reviews(ref))
 
     def is_mine(self, text: PullComment | PullReview) -> bool:
         return bool(self.me) and text.author.lower() == self.me.lower()

@@ -109,7 +109,8 @@ class PostDraft:
         """The first is posted even with no finding, which answers the request for review."""
         is_first = not self.discussion.own_reviews
         # A block that a person has dismissed stays away until the next push.
-        was_dismissed = any(review.state is ReviewState.DISMISSED for review in self.discussion.own_reviews)
+        states = [review.state for review in self.discussion.own_reviews if review.state is not ReviewState.COMMENTED]
+        was_dismissed = states[-1:] == [ReviewState.DISMISSED]
         is_same_head = self.discussion.has_summary_of(self.outbox.head)
         must_block_again = self.blocks and not self.discussion.blocking_reviews and not (was_dismissed and is_same_head)
         if not (self._to_post or is_first or must_block_again or self.discussion.left_without_review):

@@ -208,6 +208,9 @@ class CommonClient(ABC):
         reviews = dict.fromkeys(data.as_review() for data in self._all_reviews(ref) if data.is_submitted)
         return sorted(reviews, key=lambda review: (review.created_at, review.id))
 
+    def comments_and_reviews(self, ref: PullRef) -> tuple[list[PullComment], list[PullReview]]:
+        return self.comments(ref), self.reviews(ref)
+
     def issue(self, repo: Repo, number: int) -> Issue | None:
         with ignoring_status(403, 404, 410):
             found = self._http.get(f"{repo_path(repo)}/issues/{number}").parse(IssueData)

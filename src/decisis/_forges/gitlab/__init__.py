@@ -45,7 +45,8 @@ class GitLab(Forge):
         return [self.token_variable] if site == named.get(self.site_variable, named.get(self.ci.api)) else []
 
     def headers(self, token: str) -> dict[str, str]:
-        return {"Accept": "application/json"} | ({"PRIVATE-TOKEN": token} if token else {})
+        """Unlike PRIVATE-TOKEN, this takes an OAuth token too, such as `glab auth login` gets."""
+        return {"Accept": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
 
     def suggestion_tag(self, lines: int) -> str:
         """A comment is on the last of its lines."""

@@ -1,34 +1,29 @@
-"""GitLab's API.
-
-It has no reviews. Ours is a thread for each inline comment, and then a note that ends in a hidden line with the commit.
-Draft notes are not used, as to publish ours would publish those that a person is writing under the same account.
-"""
+"""The forge protocol, as requests to GitLab's API."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache
 from itertools import islice
 
 from decisis._forges import tokens, waiting
-from decisis._forges.addresses import from_env
-from decisis._forges.gitlab import jobs
+from decisis._forges.addresses import from_env, parse_address, same_origin
+from decisis._forges.gitlab import diffs, jobs
+from decisis._forges.gitlab.accounts import GitLabAccounts
 from decisis._forges.gitlab.data import (
-    AccountData,
     ApprovalsData,
-    DiffData,
     DiffRefs,
     GitLabIssue,
     ListedMergeRequest,
-    MemberData,
     MergeRequestData,
     NoteData,
     ProjectData,
     QueuedMergeRequest,
     ThreadData,
-    VersionData,
 )
 from decisis._forges.gitlab.markdown import defused
+from decisis._forges.gitlab.notes import NoteReader, lift_note, review_note
+from decisis._forges.gitlab.paths import merge_request_path, project_path
 from decisis._forges.gitlab.positions import hunks_of, position_of
 from decisis._forges.protocol import (
     FailedJob,
@@ -50,13 +45,8 @@ from decisis._forges.protocol import (
     ignoring_status,
 )
 from decisis._forges.shapes import url_segment
-from decisis._forges.transport import HttpReply, Identified, Transport
+from decisis._forges.transport import HttpReply, Transport
 
-_END_OF_REVIEW = re.compile(r"\n\n<!-- decisis-review ([0-9a-f]{40,64})( blocks)? -->\s*\Z")
-"""It says whether the review blocks, since any note becomes a thread when someone replies to it."""
-_END_OF_LIFT = "\n\n<!-- decisis-lifted -->"
-"""A block that was lifted is over, even if a person reopens its thread."""
-_BOT_NAME = re.compile(r"(?:project|group)_\d+_bot(?:_?[0-9a-f]+)?|service_account_\w+")
 _BAD_POSITION = re.compile(r"line.code|position|diff", re.IGNORECASE)
 
 
@@ -64,22 +54,10 @@ class GitLabClient:
     def __init__(self, site: Site, on_wait: OnWait | None) -> None:
         self._http = Transport(site, on_wait)
         self._project = cache(lambda repo: self._http.get(project_path(repo)).parse(ProjectData))
-        self._is_bot = cache(self._ask_if_bot)
-
-    @cached_property
-    def _login(self) -> str:
-        return self._http.get("/user").parse(AccountData).username
+        self._accounts = GitLabAccounts(self._http)
 
     def me(self) -> str:
-        return self._login if self._http.has_token else ""
-
-    def _ask_if_bot(self, account: int, login: str) -> bool:
-        """A service account can have any name."""
-        if _BOT_NAME.fullmatch(login):
-            return True
-        with ignoring_status(403, 404):
-            return self._http.has_token and self._http.get(f"/users/{account}").parse(AccountData).bot
-        return False
+        return self._accounts.me
 
     def pull(self, ref: PullRef) -> Pull:
         if self._http.has_token and tokens.token_for(self._http.site) == from_env("CI_JOB_TOKEN"):
@@ -104,7 +82,7 @@ class GitLabClient:
             title=data.title,
             body=data.description,
             author=data.author.username,
-            is_by_bot=self._is_bot(data.author.id, data.author.username),
+            is_by_bot=self._accounts.is_bot(data.author),
             is_open=data.is_open,
             is_draft=data.draft,
             is_from_fork=data.source_project_id != data.target_project_id,
@@ -113,9 +91,16 @@ class GitLabClient:
             branch=data.source_branch,
             base_branch=data.target_branch,
             merge_commit=data.merge_commit_sha or data.squash_commit_sha,
-            # The address that GitLab gives is its own idea of it, to which the token may not go.
-            clone_url=f"{ref.repo.site.web}/{self._project(ref.repo).path_with_namespace}.git",
+            clone_url=self._clone_url(ref.repo),
         )
+
+    def _clone_url(self, repo: Repo) -> str:
+        """Behind a proxy, GitLab gives the address that it believes it has, and the token may not go there."""
+        project = self._project(repo)
+        given = project.http_url_to_repo
+        if not given or (parse_address(given).is_web and not same_origin(given, repo.site.web)):
+            return f"{repo.site.web}/{project.path_with_namespace or repo.full_name}.git"
+        return given
 
     def pulls_of(self, repo: Repo, commit: str) -> list[Pull]:
         """The first that was merged comes first. GitLab also lists abandoned ones, and later ones between branches."""
@@ -134,51 +119,22 @@ class GitLabClient:
         return list({thread.id: thread for thread in threads if thread.notes}.values())
 
     def comments(self, ref: PullRef) -> list[PullComment]:
-        comments = (
-            self._as_comment(ref, note, thread)
-            for thread in self._threads(ref)
-            for note in thread.notes[1 if self._as_review(ref, thread) else 0 :]
-            if not (note.system or self._is_lift(note))
-        )
-        return sorted(comments, key=lambda comment: (comment.created_at, comment.id))
-
-    def _as_comment(self, ref: PullRef, note: NoteData, thread: ThreadData) -> PullComment:
-        position = thread.notes[0].position
-        return PullComment(
-            id=note.id,
-            author=note.author.username,
-            body=note.body,
-            created_at=note.created_at,
-            url=f"{ref.url}#note_{note.id}",
-            path=(position.new_path or position.old_path) if position else None,
-            line=position.new_line if position else None,
-            thread=thread.id or None,
-            is_by_bot=self._is_bot(note.author.id, note.author.username),
-            is_internal=note.is_internal or thread.notes[0].is_internal,
-            is_resolved=thread.is_resolved,
-        )
+        return NoteReader(ref, self._accounts).comments(self._threads(ref))
 
     def reviews(self, ref: PullRef) -> list[PullReview]:
+        return self._reviews_among(ref, self._threads(ref))
+
+    def comments_and_reviews(self, ref: PullRef) -> tuple[list[PullComment], list[PullReview]]:
+        threads = self._threads(ref)
+        return NoteReader(ref, self._accounts).comments(threads), self._reviews_among(ref, threads)
+
+    def _reviews_among(self, ref: PullRef, threads: Sequence[ThreadData]) -> list[PullReview]:
         """An approval is listed only while it stands, so it comes last."""
-        reviews = [review for thread in self._threads(ref) if (review := self._as_review(ref, thread))]
+        reviews = list(filter(None, map(NoteReader(ref, self._accounts).review, threads)))
         with ignoring_status(401, 403, 404):
             for each in self._http.get(f"{merge_request_path(ref)}/approvals").parse(ApprovalsData).approved_by or ():
                 reviews.append(PullReview(0, each.user.username, "", ReviewState.APPROVED, "", each.approved_at))
         return reviews
-
-    def _as_review(self, ref: PullRef, thread: ThreadData) -> PullReview | None:
-        note = thread.notes[0]
-        if note.author.username != self.me() or note.position or not (end := _END_OF_REVIEW.search(note.body)):
-            return None
-        state = ReviewState.COMMENTED
-        if end[2]:
-            is_over = thread.is_resolved or any(map(self._is_lift, thread.notes))
-            state = ReviewState.DISMISSED if is_over else ReviewState.BLOCKING
-        body, url = note.body[: end.start()], f"{ref.url}#note_{note.id}"
-        return PullReview(note.id, note.author.username, body, state, end[1], note.created_at, url)
-
-    def _is_lift(self, note: NoteData) -> bool:
-        return note.author.username == self.me() and note.body.endswith(_END_OF_LIFT)
 
     def issue(self, repo: Repo, number: int) -> Issue | None:
         with ignoring_status(403, 404):
@@ -188,23 +144,12 @@ class GitLabClient:
         return None
 
     def may_write(self, repo: Repo, login: str) -> bool:
-        """`members/all` has those of the groups above, and of invited groups."""
-        members = f"/projects/{self._project(repo).id}/members/all"
-        for account in self._http.get("/users", username=login).parse_list(AccountData):
-            if account.username.lower() == login.lower():
-                with ignoring_status(404):
-                    return self._http.get(f"{members}/{account.id}").parse(MemberData).may_push
-        return False
-
-    def _files(self, ref: PullRef) -> dict[str, DiffData]:
-        """Of the latest version. `/diffs` has no text for a patch of 20 KB, and on some sites fails for a long page."""
-        versions = f"{merge_request_path(ref)}/versions"
-        for latest in self._http.get(versions, per_page=1).parse_list(Identified):
-            return {file.new_path: file for file in self._http.get(f"{versions}/{latest.id}").parse(VersionData).diffs}
-        return {}
+        account = self._accounts.named(login)
+        return account is not None and self._accounts.may_push(repo, account)
 
     def commentable_lines(self, ref: PullRef) -> Mapping[str, Sequence[range]]:
-        lines = {path: [hunk.head_lines for hunk in hunks_of(file)] for path, file in self._files(ref).items()}
+        files = diffs.latest_files(self._http, ref)
+        lines = {path: [hunk.head_lines for hunk in hunks_of(file)] for path, file in files.items()}
         return {path: list(filter(None, ranges)) for path, ranges in lines.items() if ranges}
 
     def git_header(self) -> str | None:
@@ -221,42 +166,27 @@ class GitLabClient:
         """To request changes is to open a thread. GitLab's own button for it is not in the REST API of most sites."""
         if blocks and self._merge_request(ref).author.username.lower() == self.me().lower():
             raise OwnPullError(f"{ref} is by {self.me()}.")
-        for comment, position in self._positions(ref, commit, inline):
+        if inline:
+            self._post_inline(ref, commit, inline)
+        payload = {"body": review_note(body, commit, blocks=blocks)}
+        if blocks:
+            thread = self._write("POST", ref, "discussions", payload).parse(ThreadData)
+        else:
+            thread = ThreadData(id="", notes=[self._write("POST", ref, "notes", payload).parse(NoteData)])
+        if not (review := NoteReader(ref, self._accounts).review(thread)):
+            raise ForgeError(f"GitLab has not stored the review on {ref} as it was sent.")
+        return review
+
+    def _post_inline(self, ref: PullRef, commit: str, inline: Sequence[InlineComment]) -> None:
+        refs, files = diffs.diff_at(self._http, ref, commit)
+        positions = [position_of(comment, files, refs) for comment in inline]
+        for comment, position in zip(inline, positions, strict=True):
             try:
                 self._write("POST", ref, "discussions", {"body": defused(comment.body), "position": position})
             except ForgeError as error:
                 if error.status == 400 and _BAD_POSITION.search(str(error).partition(": 400")[2]):
                     raise PositionError(str(error), 400, comment) from None
                 raise
-        payload = {"body": f"{defused(body)}\n\n<!-- decisis-review {commit}{' blocks' * blocks} -->"}
-        if blocks:
-            thread = self._write("POST", ref, "discussions", payload).parse(ThreadData)
-        else:
-            thread = ThreadData(id="", notes=[self._write("POST", ref, "notes", payload).parse(NoteData)])
-        if not (review := self._as_review(ref, thread)):
-            raise ForgeError(f"GitLab has not stored the review on {ref} as it was sent.")
-        return review
-
-    def _positions(
-        self, ref: PullRef, commit: str, inline: Sequence[InlineComment]
-    ) -> list[tuple[InlineComment, dict[str, object]]]:
-        if not inline:
-            return []
-        refs, files = self._diff_refs(ref, commit), self._files(ref)
-        # The files are those of the latest push, whichever that is.
-        self._diff_refs(ref, commit)
-        return [(comment, position_of(comment, files, refs)) for comment in inline]
-
-    def _diff_refs(self, ref: PullRef, commit: str) -> DiffRefs:
-        """GitLab would take those of an earlier push, and put the comment on whatever had that line then."""
-        pauses = iter(waiting.RETRY_PAUSES)
-        while not (refs := (data := self._merge_request(ref)).diff_refs) or refs.head_sha != commit:
-            if data.sha != commit:
-                raise ForgeError(f"{ref} has moved since the review; review it again.")
-            if (pause := next(pauses, None)) is None:
-                raise ForgeError(f"GitLab has not yet made the diff of {ref} at {commit[:10]}. Send it again shortly.")
-            waiting.pause(pause)
-        return refs
 
     def why_blocks_fail(self, repo: Repo) -> str:
         if self._project(repo).only_allow_merge_if_all_discussions_are_resolved:
@@ -268,7 +198,7 @@ class GitLabClient:
             if thread.notes[0].id == review.id and thread.is_resolved is False:
                 self._write("PUT", ref, path := f"discussions/{url_segment(thread.id)}", {"resolved": True})
                 with suppress(ForgeError):  # The block is lifted all the same.
-                    self._write("POST", ref, f"{path}/notes", {"body": defused(message) + _END_OF_LIFT})
+                    self._write("POST", ref, f"{path}/notes", {"body": lift_note(message)})
 
     def set_resolved(self, ref: PullRef, comment: PullComment, *, is_resolved: bool) -> None:
         with ignoring_status(304, 404):
@@ -276,11 +206,10 @@ class GitLabClient:
 
     def post_comment(self, ref: PullRef, body: str) -> PullComment:
         note = self._write("POST", ref, "notes", {"body": defused(body)}).parse(NoteData)
-        return self._as_comment(ref, note, ThreadData(id="", notes=[note]))
+        return NoteReader(ref, self._accounts).comment(note, ThreadData(id="", notes=[note]))
 
     def reply(self, ref: PullRef, comment: PullComment, body: str) -> None:
-        """A reply to a plain comment would make it an open thread, which can block the merge."""
-        if comment.thread and (comment.is_resolved is not None or comment.is_internal):
+        if comment.thread:
             self._write("POST", ref, f"discussions/{url_segment(comment.thread)}/notes", {"body": defused(body)})
         else:
             self.post_comment(ref, body)
@@ -324,11 +253,3 @@ class GitLabClient:
 
     def close(self) -> None:
         self._http.close()
-
-
-def project_path(repo: Repo) -> str:
-    return f"/projects/{url_segment(repo.full_name)}"
-
-
-def merge_request_path(ref: PullRef) -> str:
-    return f"{project_path(ref.repo)}/merge_requests/{ref.number}"

@@ -30,7 +30,8 @@ class MemberData(BaseModel):
 
 
 class ProjectData(Identified):
-    path_with_namespace: str
+    path_with_namespace: Text = ""
+    http_url_to_repo: Text = ""
     visibility: Text = "public"
     issues_access_level: Text = ""
     merge_requests_access_level: Text = ""
@@ -114,6 +115,7 @@ class NoteData(Identified):
     position: _PositionData | None = None
     resolved: bool | None = None
     """Only in a thread that can be resolved."""
+    resolved_by: AccountData | None = None
 
     @property
     def is_internal(self) -> bool:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-_FENCE = r" *(`{3,})[^`]*"
+_FENCE = r" {0,3}(`{3,})[^`]*"
 _QUICK_ACTION = r"\s*/\w+(?:\s|$)"
-_INERT = r"\\[\\`\]<]|(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`)|<!--.*?-->|\]\([^\s)]*\)|&#8203;"
+_INERT = r"\\[\\`\]<]|(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`)|<!--.*?-->|\]\(https?://[^\s)]*\)|&#8203;"
 _REFERENCE = (
     r"@(?=[\w.])|[#!$&](?=\d)|[%~](?=[\w\"])"
     # A commit, and the key of an issue in a tracker that the project is tied to.
