@@ -69,7 +69,7 @@ def parse_repo(text: str, forges: Sequence[Forge] = ()) -> Repo:
         raise InputError(_REPO_USAGE)
     if repo := _repo_at(address):
         return repo
-    raise InputError(f"that is no repository of a configured site: {_REPO_USAGE}, and set {_site_variables()}.")
+    raise InputError(f"that is no repository of a configured site: {_REPO_USAGE}, and set {_site_variables(FORGES)}.")
 
 
 def named_sites(forges: Sequence[Forge] = ()) -> dict[str, Site]:
@@ -107,7 +107,9 @@ def _sites_of(forges: Sequence[Forge]) -> list[Site]:
 def _only_site(forges: Sequence[Forge], error_message: str) -> Site:
     sites = _sites_of(forges)
     if not sites:
-        raise InputError(f"{error_message}. A name like this one needs its site in {_site_variables(forges)}.")
+        raise InputError(
+            f"with `!` or a subgroup, name the site in {_site_variables(forges)}. Otherwise, {error_message}."
+        )
     if len(sites) > 1:
         names = [forge.ci.api for forge in forges if forge.ci.api] + [forge.site_variable for forge in forges]
         raise InputError(
@@ -170,9 +172,8 @@ def _current_repo(remotes: Remotes, forges: Sequence[Forge]) -> Repo:
     cause = (
         "no remote of this clone is on a configured site" if remotes else "there is no remote to tell the repository"
     )
-    variables = _site_variables(FORGES if forges == _FIRST else forges)
-    ways = f"give the {forges[0].pull_noun}'s URL or OWNER/NAME{forges[0].pull_sign}N"
-    raise InputError(f"{cause}. Name any site but github.com in {variables}, or {ways}.")
+    names = f"the {forges[0].pull_noun}'s URL or OWNER/NAME{forges[0].pull_sign}N"
+    raise InputError(f"{cause}. Give {names}, or name its site in {_site_variables(forges)}.")
 
 
 def _repo_in_environment(forges: Sequence[Forge]) -> Repo | None:
@@ -247,8 +248,8 @@ def _addresses(remotes: Remotes) -> list[Address]:
     return [address for name in names if _are_repo_names((address := parse_address(remotes[name])).segments[-2:])]
 
 
-def _site_variables(forges: Sequence[Forge] = FORGES) -> str:
-    return _join_names((forge.site_variable for forge in forges), "or")
+def _site_variables(forges: Sequence[Forge]) -> str:
+    return _join_names((forge.site_variable for forge in (*forges, *_LAST)), "or") + " (also for gitlab.com)"
 
 
 def _join_names(names: Iterable[str], last_word: str) -> str:
