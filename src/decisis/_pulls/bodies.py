@@ -25,13 +25,15 @@ _MOST_PLACES_IN_FULL = 10
 _LONGEST_REPLACEMENT = 600
 _TESTED = "A test that fails on this code passes with this suggestion."
 _STATE_ORDER = ("open", "fixed", "lapsed", "withdrawn", "dismissed")
-_HOW_TO_DISMISS = (
-    "<sub>A maintainer settles a finding by replying `decisis: dismiss REASON` to it, "
-    "or here with `decisis: dismiss KEY REASON`.</sub>"
+_FOOTER_OF_COMMENT = "Reply `decisis: QUESTION` to ask or object. A maintainer can reply `decisis: dismiss REASON`."
+_FOOTER_OF_SUMMARY = (
+    "<sub>To ask about a finding or object to it, reply `decisis: QUESTION`, or here `decisis: KEY QUESTION`. "
+    "A maintainer settles one by replying `decisis: dismiss REASON`, or here with `decisis: dismiss KEY REASON`.</sub>"
 )
-_HOW_TO_DISMISS_IN_BODY = (
+_FOOTER_OF_REVIEW = (
     "<sub>Each is said once, and the summary comment shows whether it is still open. "
-    "A maintainer settles one by commenting `decisis: dismiss KEY REASON`, with the key that follows its place.</sub>"
+    "With the key that follows its place, comment `decisis: KEY QUESTION` to ask or object; "
+    "a maintainer settles it with `decisis: dismiss KEY REASON`.</sub>"
 )
 
 
@@ -77,7 +79,7 @@ def inline_body(item: NewFinding, site: Site) -> str:
     blocks = [marker("finding", state), _title(finding), *_details(finding, site)]
     blocks.append(_suggestion_block(finding, site.forge))
     which = " That settles every place; with a key from the list, only that one." if item.other_places else ""
-    how = f"<sub>{key} · A maintainer can reply `decisis: dismiss REASON`.{which}</sub>"
+    how = f"<sub>{key} · {_FOOTER_OF_COMMENT}{which}</sub>"
     return "\n\n".join(filter(None, [*blocks, *_other_places(item), how]))
 
 
@@ -93,7 +95,7 @@ def review_body(
     if in_brief:
         blocks += ["#### With no room for details, which the run's report has", "\n".join(in_brief)]
     if in_body:
-        blocks.append(_HOW_TO_DISMISS_IN_BODY)
+        blocks.append(_FOOTER_OF_REVIEW)
     return "\n\n".join(filter(None, blocks))
 
 
@@ -190,7 +192,7 @@ def summary_body(
         f"### Decisis: {tally or 'no finding posted'}",
         f"At {span(head[:10])}. {markdown(scope)}".rstrip(),
     ]
-    foot = [*map(markdown, notes), *([_HOW_TO_DISMISS] if counts["open"] else [])]
+    foot = [*map(markdown, notes), *([_FOOTER_OF_SUMMARY] if counts["open"] else [])]
     shown = _MOST_ROWS
     while len(body := "\n\n".join(filter(None, [*top, _table(findings, shown), *foot]))) > LONGEST_BODY and shown:
         shown //= 2

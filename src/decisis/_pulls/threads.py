@@ -23,6 +23,7 @@ MOST_ANSWERS = 5
 _LONGEST_QUESTION = 4_000
 _LONGEST_MESSAGE = 2_500
 _MOST_MESSAGES = 12
+_OURSELVES = "the review"
 
 _NOTED = "Noted. The next `decisis learn` proposes it for the team's store, where a person accepts or discards it."
 _NOT_NOTED = "Only someone with write access can have something remembered."
@@ -140,12 +141,12 @@ def _messages_before(asked: DueComment, due: list[DueComment], discussion: Discu
     """The finding's comment, and its earlier questions and answers. Nobody else has a say in what the model reads."""
     thread = discussion.finding_of(asked.key)
     first = discussion.inline.get(thread)
-    messages = [("decisis", without_marker(first.body))] if first else []
+    messages = [(_OURSELVES, without_marker(first.body))] if first else []
     waiting = {each.id for each in due[: due.index(asked)] if _thread_of(each.key, discussion) == thread}
     for comment in discussion.by_others:
         answer = discussion.answers.get(id_of(comment))
         if answer and _thread_of(answer.key, discussion) == thread:
-            messages += [(comment.author, comment.body), ("decisis", without_marker(answer.comment.body))]
+            messages += [(comment.author, comment.body), (_OURSELVES, without_marker(answer.comment.body))]
         elif id_of(comment) in waiting:
             messages.append((comment.author, comment.body))
     return messages
