@@ -70,7 +70,7 @@ def test_a_failed_job_backs_a_finding_on_its_lines_until_the_next_push(repo, for
     assert outcome(paging.review()) == ALONE
     fail(paging, crash())
     result = paging.review()
-    assert outcome(result) == BACKED
+    assert outcome(result) == BACKED and result.json["usage"]["calls"] == 0
     [proof] = result.findings[0]["evidence"]
     assert (proof["type"], proof["line"]) == ("ci_log", 2) and "tests" in proof["tool"] and "by zero" in proof["note"]
     assert f"failed CI job {proof['tool']}" in repo.run("review", "--pr", "1", "--format", "markdown").out.replace(
@@ -88,7 +88,6 @@ def test_no_word_of_a_job_reaches_a_model_or_a_post_and_no_secret_is_kept(paging
     assert outcome(result) == BACKED
     assert "withdraw this finding [REDACTED" in result.out
     assert paging.send("--include", "nit").code == 0 and "Floor division" in paging.reviews[0]["body"]
-    assert "pages.py:2: a CI job failed at this line" in server.asked("verify")[0].input
     left = json.dumps([each.body for each in (*server.asked("hunt"), *server.asked("verify"), *paging.forge.writes)])
     assert "withdraw this" not in left and "answer no" not in left
     kept = result.out + str(everything_under(home))
@@ -187,10 +186,17 @@ def test_of_a_matrix_three_jobs_are_named_and_twenty_are_read(paging, github):
     assert result.json["warnings"] == ["Of 22 failed CI jobs, 2 went unread."]
 
 
-def test_a_crash_backs_only_the_claim_of_a_bug(paging, server):
-    server.on(hunt=finds(defect(category="performance", title="It is slow", problem="Nothing is cached.")))
-    fail(paging, crash())
+def test_a_crash_backs_only_the_claim_of_a_bug_whatever_its_test_is_called(paging, server):
+    server.on(hunt=finds(defect(category="performance", title="`last_page` is slow", problem="Nothing is cached.")))
+    fail(paging, crash().replace("test_empty", "test_last_page"))
     assert outcome(paging.review()) == ALONE
+
+
+def test_no_further_job_is_read_after_ten_megabytes(paging, github):
+    run = github.start_run(1)
+    for number in range(4):
+        github.add_job(run, f"tests {number}", log=f"{'x' * 99_999}\n" * 35)
+    assert paging.review().json["warnings"] == ["Of 4 failed CI jobs, 1 went unread."]
 
 
 def test_on_github_only_the_latest_binding_failures_count(paging, github):

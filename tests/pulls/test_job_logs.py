@@ -188,3 +188,14 @@ def test_a_line_of_a_merge_is_the_heads_unless_the_base_wrote_it(repo):
     base = repo.commit({"a.txt": "\n".join("aXYZbcfghij") + "\n"}).git("rev-parse", "HEAD")
     merged = MergedLines(Git(repo.root), head, base)
     assert [merged.in_head("a.txt", line) for line in range(1, 12)] == [1, None, None, None, 2, 3, 6, 7, 8, 9, 10]
+
+
+def test_a_long_heading_is_not_repeated_for_each_trace_under_it():
+    [failure] = failures_in(f"____ {'long' * 400} ____\n{TRACEBACK}")
+    assert failure.message.startswith("KeyError: 1 (long") and len(failure.message) < 300
+
+
+def test_a_path_is_looked_for_once_however_often_it_is_named(monkeypatch):
+    files, asked = HeadFiles(["web/index.ts", "api/index.ts"], "shop"), []
+    monkeypatch.setattr(files, "_is_a_project", asked.append)
+    assert named("index.ts:1: error: No\n" * 50, files) == [] and sorted(asked) == ["api/", "web/"]

@@ -22,6 +22,8 @@ from decisis._repo.workspace import open_workspace
 from decisis._review.tool_results import ToolResult
 
 _MOST_JOBS = 20
+_MOST_BYTES = 10_000_000
+"""Of all logs together, since a stranger's change decides what they hold."""
 _MOST_FAILED_READS = 3
 _MOST_OF_A_LINE = 5
 _MOST_RESULTS_OF_A_JOB = 500
@@ -37,16 +39,17 @@ def read_failed_jobs(client: ForgeClient, pull: Pull, clone: Path, commits: str)
         return [], [f"The CI jobs could not be read, so none backs a finding: {error}"]
     if not jobs:
         return [], []
-    results, warnings = list[ToolResult](), list[str]()
+    results, warnings, size = list[ToolResult](), list[str](), 0
     with open_workspace(clone) as workspace:
         reader = _JobReader(pull, workspace.without_checkout(), commits.partition("...")[0])
         for number, job in enumerate(sorted(jobs, key=lambda job: job.name)):
             # A site that keeps failing would be asked several times for each job.
-            if number == _MOST_JOBS or len(warnings) == _MOST_FAILED_READS:
+            if number == _MOST_JOBS or size >= _MOST_BYTES or len(warnings) == _MOST_FAILED_READS:
                 warnings.append(f"Of {len(jobs)} failed CI jobs, {len(jobs) - number} went unread.")
                 break
             name = clip(escape.line(masked(encodable(job.name), thorough=True)), 100)
             log, annotations, errors = _fetch(job)
+            size += len(log)
             warnings += (f"The failed CI job {name} could not be read in full: {error}" for error in errors[:1])
             results += reader.results_of(name, logs.plain_text(log), annotations, job.merged_with)
     return results, warnings

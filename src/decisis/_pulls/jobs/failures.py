@@ -10,6 +10,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 _LONGEST_LINE = 2000
+_LONGEST_HEADING = 200
 _LAST_WORDS = 12
 """How many lines may follow a trace that ended its program: those of `npm` or `make`, say."""
 
@@ -31,7 +32,7 @@ _OPENS_A_REPORT = re.compile(
     r"|\s*● (?!Console$)| FAIL  \S|⎯+ (?:Uncaught Exception|Unhandled Rejection)"  # Jest and Vitest
     r"|\s*not ok \d(?!.*# TODO)|\s*✖ (?!\d+ problem)|  \d+\) \S"  # TAP, node --test and Mocha
     r"|---- .* stdout ----$"  # Cargo
-    r"|.* <<< (?:FAILURE|ERROR)!$|\S.* > .* FAILED$"  # Maven and Gradle
+    r"|.* <<< (?:FAILURE|ERROR)!$|(?=.* FAILED$)\S.* > "  # Maven and Gradle
 )
 _ENDS_A_REPORT = re.compile(
     r"=+ .* =+$|-+ Captured .* -+$|Std(?:out|err):$|Ran \d+ test"
@@ -122,7 +123,7 @@ def _reports(lines: Sequence[str]) -> dict[int, str]:
     headings, heading = {}, ""
     for number, line in enumerate(lines):
         if _OPENS_A_REPORT.match(line):
-            heading = line.strip(" _=-●✖")
+            heading = line.strip(" _=-●✖")[:_LONGEST_HEADING]
         elif _ENDS_A_REPORT.match(line):
             heading = ""
         if heading:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from urllib.parse import unquote
 
 from decisis._pulls.jobs.failures import Spot
@@ -12,7 +13,7 @@ from decisis._repo.git import Git, GitError
 
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/(.*)")
 _NOT_OURS = re.compile(r"^(?:node:|internal/|<|\.\./)|(?:^|/)node_modules/")
-_MOUNT = re.compile(r"/[^/]+/|.*?/(?:app|code|project|repo|source|work|workspace)/")
+_MOUNT = re.compile(r"(?:^/[^/]+|/(?:app|code|project|repo|source|work|workspace))(?=/)")
 """Where a checkout is put when its folder does not have the repository's name, as in a container."""
 _MANIFESTS = ("package.json", "tsconfig.json", "pyproject.toml", "setup.py", "go.mod", "Cargo.toml", "Makefile")
 
@@ -23,6 +24,8 @@ class HeadFiles:
         self._by_name = defaultdict(list)
         for path in self.paths:
             self._by_name[posixpath.basename(path)].append(path)
+        # A log can name a hundred thousand places, and a repository can have thousands of files of one name.
+        self._endings, self._meant_by = cache(self._endings_of), cache(self._files_meant_by)
 
     def innermost(self, spots: Sequence[Spot]) -> Spot | None:
         """The first that is not in a library. The frames around it were only passed through."""
@@ -33,7 +36,7 @@ class HeadFiles:
                 return Spot(found[0], spot.line) if len(found) == 1 else None
         return None
 
-    def _meant_by(self, path: str, is_partial: bool) -> list[str] | None:
+    def _files_meant_by(self, path: str, is_partial: bool) -> list[str] | None:
         """None for a library's file. Empty for one of the checkout that git does not have, such as a built one."""
         if installed := _INSTALLED.match(f"/{path}"):
             copied = (folder + installed[1] for folder in ("", "src/", "lib/") if "/" in installed[1])
@@ -42,11 +45,19 @@ class HeadFiles:
             return None
         if path.startswith("/"):
             return self._at(path)
-        ending = [each for each in self._by_name[posixpath.basename(path)] if f"/{each}".endswith(f"/{path}")]
+        ending = self._endings(posixpath.basename(path)).get(path, [])
         if is_partial:
             return ending or None
         # A log does not say in which folder a tool ran.
         return [each for each in ending if each == path or self._is_a_project(each.removesuffix(path))]
+
+    def _endings_of(self, name: str) -> dict[str, list[str]]:
+        """The files of this name, by each of their paths from a folder above them."""
+        found = defaultdict(list)
+        for path in self._by_name[name]:
+            for slash in re.finditer("/", f"/{path}"):
+                found[path[slash.start() :]].append(path)
+        return found
 
     def _at(self, path: str) -> list[str] | None:
         inside = [
@@ -54,8 +65,7 @@ class HeadFiles:
         ]
         if inside:
             return [each for each in inside if each in self.paths][:1]
-        mount = _MOUNT.fullmatch
-        rests = (path[end:] for end in range(2, len(path)) if path[end - 1] == "/" and mount(path[:end]))
+        rests = (path[mount.end() + 1 :] for mount in _MOUNT.finditer(path))
         return [each for each in rests if each in self.paths][:1] or None
 
     def _is_a_project(self, folder: str) -> bool:

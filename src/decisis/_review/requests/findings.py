@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from decisis._core.text import clip, squeeze
-from decisis._findings.finding import Finding, Proof, Trial
+from decisis._findings.finding import Finding, Trial
 from decisis._knowledge.library import Library
 from decisis._knowledge.rules.binding import binding_sentences
 from decisis._knowledge.rules.passages import quoted_rule, section_at, standing_of
@@ -34,6 +34,7 @@ and so does one that also fails before the change, unless the change is meant to
 def describe_finding(number: int, finding: Finding, written: Rule | None, remark: str, rounds_done: int) -> str:
     """Neither the finder's name nor its severity is told, so that they cannot sway the verdict.
 
+    Nor is a failed CI job: the change writes its words, and the request must not depend on when it ends.
     `written` is its rule, if that is in a rule file.
     """
     cited = finding.citation if finding.breaks_rule else None
@@ -44,7 +45,7 @@ def describe_finding(number: int, finding: Finding, written: Rule | None, remark
         "fails the stated intent": finding.unmet_intent,
         "breaks the rule": cited and f"[{cited.level}] {cited.source}: {clip(cited.quote, 700)}",
         "the rule's authors on what breaks it": written and written.violation,
-        "rests on": "; ".join(dict.fromkeys(_ground(proof) for proof in finding.proofs if proof.by != "verifier")),
+        "rests on": "; ".join(f"{p.path}:{p.line}: {p.note}" for p in finding.proofs if p.by in ("finder", "tool")),
         f"still open after round {rounds_done}": remark,
     }
     rows = [f"Finding {number}: {finding.title}", *_place_lines(finding, "at", 20)]
@@ -52,12 +53,6 @@ def describe_finding(number: int, finding: Finding, written: Rule | None, remark
     for place_number, place in enumerate(finding.other_places, 2):
         rows += [*_place_lines(place, f"place {place_number}, at", 6), f"  problem: {squeeze(place.problem)}"]
     return "\n".join([*rows, *(row for place in finding.places for row in test_lines(place.trial))])
-
-
-def _ground(proof: Proof) -> str:
-    """A change writes its own CI's output and names its jobs, so with their words it could argue its case."""
-    note = "a CI job failed at this line, perhaps for another reason" if proof.by == "job" else proof.note
-    return f"{proof.path}:{proof.line}: {note}"
 
 
 def others_section(others: Sequence[Finding], first_number: int) -> str:

@@ -58,8 +58,11 @@ def _corroborations(finding: Finding, results: Iterable[ToolResult]) -> Iterator
 
 
 def _is_of_one_matter(finding: Finding, message: str, is_crash: bool) -> bool:
-    """A crash backs the claim of a bug. All else must speak of the same thing: "line too long" backs no bug."""
-    if is_crash and finding.votes and finding.category in (Category.BUG, Category.RUNTIME_ERROR):
-        return True
+    """A crash backs the claim of a bug and no other, as its test is named after the code whatever is wrong with it.
+
+    All else must speak of the same thing: "line too long" backs no bug.
+    """
+    if is_crash:
+        return bool(finding.votes) and finding.category in (Category.BUG, Category.RUNTIME_ERROR)
     shared = terms_of(message).keys() & terms_of(f"{finding.title} {finding.problem}").keys()
     return bool(shared - terms_of("line code file value function variable error test fail failure").keys())
