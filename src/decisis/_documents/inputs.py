@@ -24,7 +24,7 @@ from decisis._findings.finding import Finding
 from decisis._findings.ledger.files import sage_folder_of, store_of, user_ledgers_folder
 from decisis._findings.ledger.ledger import LastReview
 from decisis._findings.ledger.settings import SAGE
-from decisis._knowledge.document import LARGEST_DOCUMENT, KnowledgeKind, Provenance
+from decisis._knowledge.document import LARGEST_DOCUMENT, KnowledgeDocument, KnowledgeKind, Provenance
 from decisis._knowledge.library import Library
 from decisis._knowledge.loading import load_library
 from decisis._knowledge.ranking.documents import Query, Ranked, rank, select
@@ -61,20 +61,27 @@ class DocumentInputs:
     last_snapshot: Snapshot | None
     log: Path | None
     """None with `--no-write`."""
-    may_look_up_private: bool
-    """A rule that git ignores lies beside the document, and so is among the files that look-ups read."""
+    left_out: list[str]
+    """The files of ignored rules that `library` lacks. One may lie beside the document, and so be in `code`."""
 
     @cached_property
     def shows_confidential(self) -> bool:
         """Whether the reviewer may read a confidential rule: in its request, by a look-up, or in an entry."""
         library = self.library
+        if library.config.publish_shared_rules and library.public is library:
+            return False
         documents = library.documents if self.options.deep else [each.document for each in self.knowledge]
         return (
-            self.may_look_up_private
-            or any(library.is_confidential(each.provenance) for each in documents)
+            any(library.is_confidential(each.provenance) for each in documents)
             or any(map(library.has_confidential_words, library.rules))
             or any(entry.is_confidential for entry in self.ledger.loop(self.ledger.read()).entries)
         )
+
+    @cached_property
+    def code_for_lookups(self) -> Codebase:
+        own = {document.path for document in self.documents.all}
+        hidden = [path for path in self.left_out if path in self.code.tree and path not in own]
+        return Codebase(self.code.git, self.code.tree.without(hidden), self.code.mask) if hidden else self.code
 
     @property
     def path(self) -> str:
@@ -164,9 +171,7 @@ def open_inputs(options: DocumentOptions, run: Run) -> Iterator[DocumentInputs]:
         ledger = DocumentLedger.of(root, path, options, run.folder)
         with ThreadPoolExecutor(1) as pool:  # The gates mostly wait for git's search.
             gates = pool.submit(run_gates, documents, code)
-            library = _library(workspace, code, path, options)
-            readable = (each for each in library.documents if each.provenance is Provenance.PRIVATE)
-            may_look_up_private = options.deep and any(each.path in code.tree for each in readable)
+            library = whole = _library(workspace, code, path, options)
             if ledger.writes and ledger.path and library.public is not library and would_be_tracked(ledger.path):
                 library = library.without_private(but_in=SAGE)
             knowledge = _knowledge(workspace, library, documents, options)
@@ -189,7 +194,7 @@ def open_inputs(options: DocumentOptions, run: Run) -> Iterator[DocumentInputs]:
             last_review=last_review,
             last_snapshot=load_snapshot(last_review) if last_review else None,
             log=log,
-            may_look_up_private=may_look_up_private,
+            left_out=[name for name in whole.by_path if name not in library.by_path],
         )
 
 
@@ -199,7 +204,13 @@ def _library(workspace: Workspace, code: Codebase, path: str, options: DocumentO
     library = load_library(base, code.tree, code.mask, code.tree, may_fetch=partial(may_fetch, workspace, base))
     if options.model and (gap := next((gap for gap in library.gaps if is_within(path, gap.folder)), None)):
         raise OutsideError(gap.reason)
-    return library
+    return replace(library, documents=tuple(each for each in library.documents if not _is_a_librarys(each, code.tree)))
+
+
+def _is_a_librarys(document: KnowledgeDocument, tree: Tree) -> bool:
+    """It covers only its own submodule. That the reviewer might read it would cost the ledger its words."""
+    is_elsewhere = document.provenance is Provenance.SUBMODULE
+    return is_elsewhere and all(tree.is_in_submodule(area.folder) for area in document.areas)
 
 
 def _read(

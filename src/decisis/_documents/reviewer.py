@@ -30,7 +30,8 @@ class DocumentReviewer:
 
     @property
     def server(self) -> LookupServer:
-        return LookupServer(self.inputs.code, self.inputs.head, partial(search_rules, self.inputs.library, ()))
+        inputs = self.inputs
+        return LookupServer(inputs.code_for_lookups, inputs.head, partial(search_rules, inputs.library, ()))
 
     def review(self, request: str) -> tuple[DocumentAnswer, Sequence[DocumentAnswer]]:
         """The answer, and those that it gave before its look-ups."""

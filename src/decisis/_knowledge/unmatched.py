@@ -8,7 +8,6 @@ from decisis._core.globs import Globs
 from decisis._core.text import clip
 from decisis._knowledge.document import Area, KnowledgeDocument, Provenance
 from decisis._knowledge.rules.rulefile import RuleEntry, RuleState
-from decisis._repo.objects import SUBMODULE
 from decisis._repo.tree import Tree
 
 
@@ -40,8 +39,8 @@ def _in_config(
     config: Config, documents: Sequence[KnowledgeDocument], base: Tree, has_file: Callable[[Area], bool]
 ) -> Iterator[str]:
     paths = [path for document in documents for path in (document.path, *document.mirrors)]
-    for folder in config.adr_dirs:
-        if not _is_in_submodule(base, folder) and not any(path.startswith(f"{folder}/") for path in paths):
+    for folder in config.adr_dirs:  # A submodule that was not read has a warning of its own.
+        if not base.is_in_submodule(folder) and not any(path.startswith(f"{folder}/") for path in paths):
             yield f"sources.adr_dirs in the config: {_quoted([folder])} holds no document"
     for key, globs in (("include", config.include), ("exclude", config.exclude)):
         for glob in _without_a_file(globs, has_file):
@@ -61,13 +60,6 @@ def _has_file(base: Tree, changed: list[str], area: Area) -> bool:
     return any(map(area.covers, changed)) or base.objects.memo.recall(
         lambda: any(map(area.covers, base.entries)), *question
     )
-
-
-def _is_in_submodule(tree: Tree, folder: str) -> bool:
-    """One that was not read has a warning of its own."""
-    parts = folder.split("/")
-    entries = (tree.entries.at("/".join(parts[:length])) for length in range(1, len(parts) + 1))
-    return any(entry and entry.mode == SUBMODULE for entry in entries)
 
 
 def _quoted(globs: Sequence[str]) -> str:

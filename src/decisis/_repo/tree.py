@@ -130,6 +130,11 @@ class Tree:
         entry = self.entries.at(path)
         return entry is not None and entry.mode == FOLDER
 
+    def is_in_submodule(self, path: str) -> bool:
+        """Or is one."""
+        entries = map(self.entries.at, filter(None, {path, *folders_above(path)}))
+        return any(entry and entry.mode == SUBMODULE for entry in entries)
+
     def under(self, folder: str) -> Iterator[str]:
         """The files below a folder, in git's order. It reads no further than it is asked to."""
         todo = [(folder, self.entries.at(folder))] if self.has_folder(folder) else []

@@ -188,7 +188,7 @@ class Entry:
         return [self.claim, *(str(wording.get("claim")) for wording in self._json.get("restated") or ())]
 
     def has_claim(self, claim: str) -> bool:
-        return any(is_same_claim(wording, claim) for wording in self.wordings)
+        return any(is_same_claim(each, claim) or each == withheld.stand_in_for(claim) for each in self.wordings)
 
     @property
     def grade(self) -> Grade:
@@ -274,8 +274,11 @@ class Entry:
 
     @property
     def fix(self) -> FixQuote | None:
+        """None also where only another machine has its words."""
         stored = self._json.get("fix")
-        return FixQuote(str(stored.get("quote")), stored.get("is_there")) if isinstance(stored, dict) else None
+        if not isinstance(stored, dict) or withheld.is_stand_in(quote := str(stored.get("quote"))):
+            return None
+        return FixQuote(quote, stored.get("is_there"))
 
     @property
     def was_fixed_by_edit(self) -> bool:

@@ -18,6 +18,7 @@ from decisis._findings.ledger.fingerprints import normalized_claim
 from decisis._findings.ledger.following import ReadLines, follow_entries
 from decisis._findings.ledger.ledger import Ledger
 from decisis._findings.ledger.settings import LedgerSettings
+from decisis._findings.ledger.withheld import stand_in_for
 
 
 class RecordingEffect(StrEnum):
@@ -130,7 +131,8 @@ class _KnownEntries:
 
     def alike(self, draft: Entry, repeats: str | None) -> list[Entry]:
         """Those in its file that say the same, and the one that it is said to repeat."""
-        found = list(self._by_claim[normalized_claim(draft.claim)].values())
+        claims = (draft.claim, stand_in_for(draft.claim))
+        found = [entry for claim in claims for entry in self._by_claim[normalized_claim(claim)].values()]
         if named := self._by_id.get(repeats or ""):
             # To reject a small remark is not to reject a grave one that is said to restate it.
             is_graver = draft.reported_grade.is_serious and draft.reported_grade.weight > named.reported_grade.weight

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from decisis._core.errors import disk_fault
 from decisis._core.files import state_dir, store
 from decisis._core.text import digest
 
@@ -40,17 +41,29 @@ def hashes_in(stored: dict[str, Any]) -> set[str]:
     return {each for each in map(str, listed) if each.isalnum()} if isinstance(listed, list) else set()
 
 
+def stand_in_for(text: str) -> str:
+    return _STAND_IN + _hash(text)
+
+
+def is_stand_in(text: str) -> bool:
+    return text.startswith(_STAND_IN)
+
+
 def with_stand_ins(stored: dict[str, Any]) -> dict[str, Any]:
     hashes = hashes_in(stored)
-    return _with_texts(stored, lambda text: _STAND_IN + _hash(text) if _hash(text) in hashes else text)
+    return _with_texts(stored, lambda text: stand_in_for(text) if _hash(text) in hashes else text)
 
 
 def set_aside(stored: dict[str, Any]) -> None:
-    """Keeps the texts for `restored`. Raises OSError."""
+    """Keeps the texts for `restored`, if there can be a state folder. Raises OSError for a fault of the disk."""
     hashes = hashes_in(stored)
-    for text in words_in(stored):
-        if _hash(text) in hashes and not (file := _file(_hash(text))).exists():
-            store(file, text)
+    try:
+        for text in words_in(stored):
+            if _hash(text) in hashes and not (file := _file(_hash(text))).exists():
+                store(file, text)
+    except OSError as error:
+        if disk_fault(error):
+            raise
 
 
 def restored(stored: dict[str, Any]) -> dict[str, Any]:
@@ -58,7 +71,7 @@ def restored(stored: dict[str, Any]) -> dict[str, Any]:
     hashes = hashes_in(stored)
 
     def whole(text: str) -> str:
-        if text.startswith(_STAND_IN) and (name := text.removeprefix(_STAND_IN)) in hashes:
+        if is_stand_in(text) and (name := text.removeprefix(_STAND_IN)) in hashes:
             with suppress(OSError, ValueError):
                 return kept if _hash(kept := _file(name).read_bytes().decode()) == name else text
         return text
