@@ -40,8 +40,11 @@ def test_a_pull_request(repo, sweep, github, home, model):
     first, second, *_ = github.inline(number)
     github.reply(number, first, "author", line("reply"))
     github.reply(number, second, "maintainer", f"decisis: dismiss {line('dismissal')}")
+    github.reply(number, first, "author", f"decisis: {line('question in a thread')}")
+    github.reply(number, first, "maintainer", f"decisis: remember {line('remembered')}")
     github.push(repo.commit({"pay.py": change(sweep)["pay.py"] + "b = 1\n"}), branch)
-    sweep.run(repo, "watch", "--once", "--send", *named)
+    github.request_review(number)
+    assert "posted" in sweep.run(repo, "watch", "--once", "--send", *named).out
     github.fail_next("GET", r"/pulls/\d+$", 422, body={"message": line("forge error")})
     sweep.run(repo, "review", "--pr", str(number), *named, codes=(2, 3))
     github.close_pull(number)
@@ -50,8 +53,8 @@ def test_a_pull_request(repo, sweep, github, home, model):
     for request in github.requests:
         sweep.add(f"forge {request.method}", [request.path, request.query, request.body])
     sweep.check(
-        "added lines, comment, dismissal, file name, forge error, pull title, reply",
-        by_a_model="issue, issue title, pull body, reply of compare",
+        "added lines, comment, dismissal, file name, forge error, pull title, remembered, reply",
+        by_a_model="issue, issue title, pull body, question in a thread, reply of compare, reply of reply",
     )
 
     # A clone is the repository itself, and cannot be masked. It is private, and Decisis adds no object to it.
@@ -68,9 +71,13 @@ def test_a_password_that_only_the_diff_gives_away(repo, github, server, home):
     github.say(pull.number, "maintainer", f"Is {value} new?")
     said = [repo.run("watch", "--once", "--send").out]
     github.reply(pull.number, pull.ours[0], "maintainer", f"decisis: dismiss `{value}` is only for staging")
+    github.reply(pull.number, pull.ours[1], "author", f"decisis: what of {value}?")
+    server.on(reply={"points": [{"text": f"It is {value}.", "path": "db.py", "line": 1, "quote": "password = "}]})
     said += [pull.review("--model", "host").out, pull.review().out]
     github.reply(pull.number, pull.ours[1], "maintainer", f"decisis: dismiss PW={value}, as above")
     said += [pull.send().out, pull.summary, str(marker_state(pull.summary, "summary"))]
+    said += [each["body"] for each in github.inline(pull.number) if each["author"] == "reviewer"]
+    assert "It is " in said[-1] and "what of" in server.all_text and value not in server.all_text
     assert "2 dismissed" in pull.summary and "is only for staging" in pull.summary
     assert not [text for text in said if value in text]
     assert not [path for path, data in everything_under(home / "state").items() if value.encode() in data]

@@ -171,6 +171,7 @@ def script_replies(server, sweep):
         verify=lambda request: confirm(request, explanation=said("verify")),
         document=flaws,
         discuss=lambda _: {"answer": said("discuss")},
+        reply=lambda _: {"points": [{"text": said("reply"), "path": "pay.py", "line": 1, "quote": "float(amount)"}]},
         revise=lambda _: {"edits": [], "left": said("revise")},
         why=claims,
         learn=items,

@@ -27,7 +27,10 @@ async def refuted_entries(
     by_path = verifier.context.inputs.change.by_path
     if not (places := [place for place in places if place.anchor.path in by_path and not place.checked_by]):
         return [], StageResult()
-    finding, remark = with_places(places), f"Another reader holds it to be wrong, which is for you to check: {argument}"
+    finding, remark = (
+        with_places(places),
+        f"Another reader holds it to be wrong, and told the author so. Check it: {argument}",
+    )
     [ruling], result = await verifier.rule_on([DueFinding(finding, remark, rounds_done=1)], ())
     return [place.ledger_id or "" for place in refuted_by(ruling, finding, verifier.context.inputs)], result
 
