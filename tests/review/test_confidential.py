@@ -142,9 +142,7 @@ def test_the_host_looks_up_only_what_its_request_may_see(repo, extends):
     assert {name: RULE in repo.run("lookup", name, "rules", "text=contract").out for name in given} == given
 
 
-def test_the_host_reads_every_request_so_a_pull_request_gets_none_of_its_words(repo, github, extends):
-    pull = Proposal.open(repo, github, CHANGE, base=extends)
-    result = pull.review("--model", "host")
+def answered_by_the_host(repo, result):
     evidence = [{"path": "div.py", "quote": IN_DIV["quote"]}]
     axes = dict.fromkeys(["real", "triggerable", "impactful", "general"], "yes")
     replies = {
@@ -156,7 +154,19 @@ def test_the_host_reads_every_request_so_a_pull_request_gets_none_of_its_words(r
         for each in result.json["pending"]:
             assert repo.run("answer", each["id"], "-", stdin=json.dumps(replies[each["role"]]).encode()).code == 0
         result = repo.run("resume", result.json["run"])
+    return result
+
+
+def test_the_host_reads_every_request_so_a_pull_request_gets_none_of_its_words(repo, github, extends):
+    pull = Proposal.open(repo, github, CHANGE, base=extends)
+    answered_by_the_host(repo, pull.review("--model", "host"))
     assert pull.send().json["inline"] == 1 and RETOLD not in published(pull)
+
+
+def test_nor_does_a_format_that_is_uploaded(repo, extends):
+    own = answered_by_the_host(repo, repo.commit(extends).write(CHANGE).review("--model", "host"))
+    uploaded = repo.run("resume", own.json["run"], "--format", "sarif")
+    assert RETOLD in own.out and uploaded.json["runs"][0]["results"] and RETOLD not in uploaded.out
 
 
 def test_a_ledger_of_code_that_git_would_track_has_only_the_public_words(repo, gossip, extends):

@@ -30,6 +30,7 @@ from decisis._cli.destination import check_destination
 from decisis._cli.models import models_from, preload
 from decisis._cli.output import announce_wait, output_format, print_output, progress, say, warn
 from decisis._cli.proving import prove_options, proving_from
+from decisis._core.ci import is_in_ci
 from decisis._core.depth import Depth, Effort
 from decisis._core.errors import InputError, disk_fault
 from decisis._core.masking.masker import Masker
@@ -91,7 +92,7 @@ def review(form: str | None, output: str | None, out: str | None, fail_on: str |
     that is not empty. PATHs narrow any target. With no model, only the checks run, and nothing leaves this machine.
     """
     patch_file = next((absolute(name) for name in flags["patches"] if Path(name).is_file()), None)
-    folder, options = Path.cwd(), replace(review_options_from(flags), is_published=form in FOR_CI)
+    folder, options = Path.cwd(), review_options_from(flags)
     presentation = {"format": form, "output": absolute(output), "out": absolute(out), "fail_on": fail_on}
     verbosity = VERBOSE if flags["verbose"] else {}
     run = Run(options, presentation=presentation | verbosity | {"patch_file": patch_file})
@@ -171,6 +172,8 @@ def run_and_print(cwd: Path, options: ReviewOptions, run: Run) -> int:
     inputs = (presentation.get("patch_file"), options.against, options.ledger)
     check_destination(presentation.get("output"), *inputs, reads_untracked=options.target.is_local)
     fail_on = threshold(presentation.get("fail_on"))
+    if is_in_ci() or output_format(presentation.get("format"), presentation.get("output")).name in FOR_CI:
+        options = replace(options, is_published=True)
     with _start_run_folder(options, run) or nullcontext() as folder:
         with _progress(options, folder) as on_progress:
             report = pipeline.review(cwd, options, run, on_progress)

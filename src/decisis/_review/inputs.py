@@ -83,7 +83,7 @@ class ReviewInputs:
         """One agent answers all of the host's requests, so to keep them apart hides nothing."""
         if self.options.asks_host and self.private_tickets:
             return True
-        if not (self.options.pull and self.options.asks_host):
+        if not (self.options.is_published and self.options.asks_host):
             return False
         library = self.library
         scopes = [each.covers for each in library.documents if library.is_confidential(each.provenance)]

@@ -139,7 +139,7 @@ def save_run(run: Run, cwd: Path, options: ReviewOptions, change: Change) -> Non
     if options.clone:
         record["clone"] = options.clone
     if options.tickets:
-        record |= {"tickets": options.tickets, "is_published": options.is_published}
+        record["tickets"] = options.tickets
     if options.questions or options.withdrawals:
         record |= {"questions": options.questions, "withdrawals": options.withdrawals}
     if options.first_marks is not None:
@@ -166,7 +166,7 @@ def options_from_record(record: dict[str, Any]) -> ReviewOptions:
         intent=record["intent"],
         first_marks=record.get("first_marks"),
         tickets=tuple(Ticket(*fields) for fields in record.get("tickets", ())),
-        is_published=record.get("is_published", False),
+        is_published=bool(record.get("pull")),
         tool_results=tuple(ToolResult(*fields) for fields in record["tool_results"]),
         timeout=record["timeout"],
         jobs=record["jobs"],
