@@ -43,7 +43,7 @@ def question_of(body: str) -> Command | None:
     if not (start := _QUESTION.match(body)) or dismissals_of(body) or _REMEMBER.match(body[start.start(1) :]):
         return None
     text = body[start.end() :]
-    return Command([f"D-{key.lower()}" for key in re.findall(r"(?i)\bD-([0-9a-f]{6})\b", text)], text)
+    return Command(_keys(r"\bD-([0-9a-f]{6})\b", text), text)
 
 
 def _spoken(body: str) -> str:
@@ -52,4 +52,8 @@ def _spoken(body: str) -> str:
 
 def _command(arguments: str) -> Command:
     named = keys[0] if (keys := _KEYS.match(arguments)) else ""
-    return Command([f"D-{key.lower()}" for key in re.findall(r"(?i)D-(\w+)", named)], arguments.removeprefix(named))
+    return Command(_keys(r"D-(\w+)", named), arguments.removeprefix(named))
+
+
+def _keys(pattern: str, text: str) -> list[str]:
+    return [f"D-{key.lower()}" for key in re.findall(pattern, text, re.I)]

@@ -135,6 +135,9 @@ class StageResult:
         """Adds the result of a stage that was given the findings: those that it returns take their place."""
         return replace(self + later, findings=later.findings)
 
+    def as_confidential(self) -> Self:
+        return replace(self, claims=tuple(claim._replace(is_confidential=True) for claim in self.claims))
+
     @property
     def failures(self) -> list[UnfinishedTask]:
         return [task for task in self.unfinished if not task.is_waiting]

@@ -39,7 +39,7 @@ async def find_breaches(context: StageContext, rules: Sequence[Rule], best: Sequ
         _judge(context.public, [rule for rule in rules if not is_confidential(rule)], best),
         _judge(context, list(filter(is_confidential, rules)), best),
     )
-    return in_public + replace(apart, claims=tuple(claim._replace(is_confidential=True) for claim in apart.claims))
+    return in_public + apart.as_confidential()
 
 
 async def _judge(context: StageContext, rules: Sequence[Rule], best: Sequence[Ranked]) -> StageResult:

@@ -48,16 +48,12 @@ async def find_defects(context: StageContext, decisions: tuple[Rule, ...]) -> St
     if not inputs.private_tickets:
         return await _hunt(context.public, hunters, decisions)
     if not inputs.options.is_published or inputs.options.models == ("host",):
-        return _as_confidential(await _hunt(context, hunters, decisions))
+        return (await _hunt(context, hunters, decisions)).as_confidential()
     in_public, apart = await asyncio.gather(
         _hunt(context.public, hunters, decisions), _hunt(context, [context.first_model], decisions, _ONLY_TICKETS)
     )
     failing = tuple(each for each in apart.claims if failed_ticket(each.claim, inputs))
-    return in_public + _as_confidential(replace(apart, claims=failing, strengths=()))
-
-
-def _as_confidential(result: StageResult) -> StageResult:
-    return replace(result, claims=tuple(claim._replace(is_confidential=True) for claim in result.claims))
+    return in_public + replace(apart, claims=failing, strengths=()).as_confidential()
 
 
 async def _hunt(

@@ -61,8 +61,8 @@ class LearnResult:
     run: str
     dry_run: bool
     read: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("commits", "files", "pulls"), 0))
-    pull_noun: str = "pull request"
     """In this run."""
+    pull_noun: str = "pull request"
     proposals: list[Proposal] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
