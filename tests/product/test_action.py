@@ -149,7 +149,7 @@ def test_a_strangers_comment_spends_no_tokens_and_a_maintainers_is_answered(hub,
     ended(hub.create().open().on_pull(), "complete", green=True)
     before, on_a_comment = len(server.seen), {"name": "pull_request_review_comment"}
     server.on(reply={"points": []})
-    github.say(1, "outsider", "Any comment changes what the model is asked.")
+    github.reply(1, github.inline(1)[0], "outsider", "Any comment changes what the model is asked.")
     ended(hub.on_pull(commenter="outsider", **on_a_comment), "incomplete", green=False)
     assert len(server.seen) == before
     github.reply(1, github.inline(1)[0], "maintainer", "decisis: why?")
