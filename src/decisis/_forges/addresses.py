@@ -62,6 +62,17 @@ def from_env(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
+def token_from_env(name: str) -> str:
+    """Empty if that variable is not set."""
+    if (token := from_env(name)) and not is_a_token(token):
+        raise InputError(f"{name} holds a character that no token has. Set it to the token alone.")
+    return token
+
+
+def is_a_token(text: str) -> bool:
+    return bool(re.fullmatch(r"[!-~]+", text))
+
+
 def url_from_env(name: str) -> str:
     """The web address in a variable. Empty if that is not set."""
     if not (text := from_env(name)):

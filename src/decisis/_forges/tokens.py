@@ -1,13 +1,8 @@
 """Which token is for which site. A site that the user has not named gets none, whatever its forge would say."""
 
-import re
-
-from decisis._core.errors import InputError
-from decisis._forges.addresses import from_env, same_origin
+from decisis._forges.addresses import from_env, is_a_token, same_origin, token_from_env
 from decisis._forges.protocol import Site
 from decisis._forges.sites import named_sites
-
-_TOKEN = re.compile(r"[!-~]+")
 
 
 def token_for(site: Site) -> str:
@@ -15,12 +10,10 @@ def token_for(site: Site) -> str:
     if not _is_known(site):
         return ""
     for name in variables_for(site):
-        if token := from_env(name):
-            if not _TOKEN.fullmatch(token):
-                raise InputError(f"{name} holds a character that no token has. Set it to the token alone.")
+        if token := token_from_env(name):
             return token
     stored = site.forge.stored_token(site)
-    return stored if _TOKEN.fullmatch(stored) else ""
+    return stored if is_a_token(stored) else ""
 
 
 def variables_for(site: Site) -> list[str]:

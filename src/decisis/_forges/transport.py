@@ -4,7 +4,7 @@ import base64
 import itertools
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -273,19 +273,21 @@ class Transport(Connection):
     def get_all(self, shape: type[Shape], path: str, **query: str | int) -> list[Shape]:
         return [item for reply in self.pages(path, **query) for item in reply.parse_list(shape)]
 
-    def get_all_by_page_number(self, shape: type[IdentifiedShape], path: str) -> list[IdentifiedShape]:
+    def get_all_by_page_number(
+        self, path: str, items_of: Callable[[HttpReply], Iterable[IdentifiedShape]], most_pages: int = _MOST_PAGES
+    ) -> list[IdentifiedShape]:
         """For a list that comes with no `Link` header.
 
         A short page proves nothing: the site caps the size, and leaves out drafts that its total counts.
         """
         parameter, size = self.site.forge.page_size
         items: dict[int, IdentifiedShape] = {}
-        for page in range(1, _MOST_PAGES + 1):
+        for page in range(1, most_pages + 1):
             reply, before = self.get(path, **{parameter: size}, page=page), len(items)
-            items |= {item.id: item for item in reply.parse_list(shape)}
+            items |= {item.id: item for item in items_of(reply)}
             if len(items) == before or str(len(items)) == reply.headers.get("x-total-count"):
                 return list(items.values())
-        raise ForgeError(f"{reply.request}: there are more than {_MOST_PAGES:,} pages.")
+        raise ForgeError(f"{reply.request}: there are more than {most_pages:,} pages.")
 
     def _next_url(self, path: str, link: str) -> str:
         """Behind a proxy, a forge links to the address that it believes it has. Then only the query is taken."""

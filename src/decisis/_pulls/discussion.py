@@ -166,7 +166,7 @@ class Discussion:
     def by_people(self, forge: Forge) -> list[PullComment]:
         return [comment for comment in self.by_others if not (comment.is_by_bot or forge.is_bot(comment.author))]
 
-    @property
+    @cached_property
     def all_by_others(self) -> list[PullComment]:
         """The comments and the bodies of reviews that Decisis did not write, under any account."""
         reviews = (review for review in self.reviews if review.body)

@@ -105,8 +105,7 @@ class Workspace:
         return self.copy_of_index().names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 
     def is_ignored(self, file: Path) -> bool:
-        git = self.git.with_env(GIT_LITERAL_PATHSPECS="0")
-        return bool(git.text("check-ignore", "--", str(file), ok=(0, 1, 128)))
+        return _is_ignored(self.git, file)
 
     def edited_submodules(self, tree: Tree) -> list[str]:
         """The submodules with uncommitted work of their own, which no tree of this repository shows."""
@@ -174,9 +173,13 @@ def open_workspace(folder: Path, *, is_passive: bool = False) -> Iterator[Worksp
 def would_be_tracked(file: Path) -> bool:
     """Whether it lies in any working tree, and is not ignored there. It need not exist yet."""
     real = Path(os.path.realpath(file))
-    git = Git(next(folder for folder in real.parents if folder.is_dir())).with_env(GIT_LITERAL_PATHSPECS="0")
+    git = Git(next(folder for folder in real.parents if folder.is_dir()))
     is_in_a_tree = any((parent / ".git").exists() for parent in real.parents)
-    return is_in_a_tree and not git.text("check-ignore", "--", str(real), ok=(0, 1, 128))
+    return is_in_a_tree and not _is_ignored(git, real)
+
+
+def _is_ignored(git: Git, file: Path) -> bool:
+    return bool(git.with_env(GIT_LITERAL_PATHSPECS="0").text("check-ignore", "--", str(file), ok=(0, 1, 128)))
 
 
 def is_in_store(path: str) -> bool:

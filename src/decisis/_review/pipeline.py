@@ -59,9 +59,7 @@ def review(folder: Path, options: ReviewOptions, run: Run, progress: Progress) -
             entered, summary = _enter_in_ledger(ledger, inputs, done)
             done = done.revised_by(entered)
             if summary and (options.questions or options.withdrawals):
-                from decisis._review.threads.settle import (
-                    settle_threads,  # It loads the ledger's code, and the models'.
-                )
+                from decisis._review.threads.settle import settle_threads  # It loads the code that asks models.
 
                 done, summary = settle_threads(inputs, run, progress, done, summary)
             if run.pending:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from decisis._core.config import TICKET_SITES, load_user_config
 from decisis._core.errors import InputError
 from decisis._core.yaml_files import YamlFields
-from decisis._forges.addresses import Address, from_env, parse_address
+from decisis._forges.addresses import Address, from_env, parse_address, token_from_env
 from decisis._tickets.keys import PROJECT
 
 _SETTINGS = ("url", "api", "email", "projects", "publish", "any_author")
@@ -32,10 +32,8 @@ class TicketSite(NamedTuple):
         return next(filter(from_env, names), names[0])
 
     def token(self) -> str:
-        if not (token := from_env(self.token_variable)):
+        if not (token := token_from_env(self.token_variable)):
             raise InputError(f"{self.token_variable} is not set")
-        if not re.fullmatch(r"[!-~]+", token):
-            raise InputError(f"{self.token_variable} holds a character that no token has. Set it to the token alone")
         return token
 
     def url_of(self, key: str) -> str:

@@ -77,7 +77,8 @@ def _is_owner(http: Transport, repo: Repo, login: str) -> bool:
 def _is_member(http: Transport, team: _GiteaTeam, login: str) -> bool | None:
     """None if the team is hidden from us."""
     with ignoring_status(403, 404):
-        return _is_among(login, http.get_all_by_page_number(UserData, f"/teams/{team.id}/members"))
+        members = http.get_all_by_page_number(f"/teams/{team.id}/members", lambda page: page.parse_list(UserData))
+        return _is_among(login, members)
     return None
 
 

@@ -18,6 +18,7 @@ from decisis._forges.github.common import (
     ReviewRequest,
     pull_path,
     repo_path,
+    submitted_reviews,
 )
 from decisis._forges.protocol import (
     FailedJob,
@@ -118,7 +119,9 @@ class GiteaClient(CommonClient):
         return data.as_pull(ref, (data.state == "open" and data.base.sha) or data.merge_base)
 
     def _all_reviews(self, ref: PullRef) -> list[_GiteaReview]:
-        return self._http.get_all_by_page_number(_GiteaReview, f"{pull_path(ref)}/reviews")
+        return self._http.get_all_by_page_number(
+            f"{pull_path(ref)}/reviews", lambda page: page.parse_list(_GiteaReview)
+        )
 
     def _comments_of(self, ref: PullRef, review: ReviewData) -> list[_GiteaCodeComment]:
         return self._http.get(f"{pull_path(ref)}/reviews/{review.id}/comments").parse_list(_GiteaCodeComment)
@@ -130,8 +133,15 @@ class GiteaClient(CommonClient):
             return [found.as_pull(PullRef(repo, found.number), found.base.sha)]
         return []
 
+    def comments_and_reviews(self, ref: PullRef) -> tuple[list[PullComment], list[PullReview]]:
+        reviews = self._all_reviews(ref)
+        return self._with_conversation(ref, self._comments_in(ref, reviews)), submitted_reviews(reviews)
+
     def _code_comments(self, ref: PullRef) -> Iterator[PullComment]:
-        reviews = [review for review in self._all_reviews(ref) if review.is_submitted and review.comments_count]
+        return self._comments_in(ref, self._all_reviews(ref))
+
+    def _comments_in(self, ref: PullRef, listed: Iterable[_GiteaReview]) -> Iterator[PullComment]:
+        reviews = [review for review in listed if review.is_submitted and review.comments_count]
         return _threaded((review, comment) for review in reviews for comment in self._comments_of(ref, review))
 
     def may_write(self, repo: Repo, login: str) -> bool:

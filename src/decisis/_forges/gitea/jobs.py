@@ -53,16 +53,11 @@ def failed_jobs(http: Transport, pull: Pull) -> Iterator[FailedJob]:
 
 
 def _statuses(http: Transport, pull: Pull) -> list[_CommitStatus]:
-    """No reply links to the next page, and the site caps their size."""
-    path, (parameter, size) = f"{repo_path(pull.ref.repo)}/commits/{pull.head}/status", pull.ref.forge.page_size
-    found: dict[int, _CommitStatus] = {}
+    path = f"{repo_path(pull.ref.repo)}/commits/{pull.head}/status"
     with ignoring_status(*NOT_SHOWN):
-        for page in range(1, _MOST_PAGES + 1):
-            reply, before = http.get(path, **{parameter: size}, page=page), len(found)
-            found |= {status.id: status for status in reply.parse(_CombinedStatus).statuses or ()}
-            if len(found) == before or str(len(found)) == reply.headers.get("x-total-count"):
-                break
-    return sorted(found.values(), key=lambda status: status.id)
+        found = http.get_all_by_page_number(path, lambda page: page.parse(_CombinedStatus).statuses or (), _MOST_PAGES)
+        return sorted(found, key=lambda status: status.id)
+    return []
 
 
 def _log(http: Transport, pull: Pull, run_page: str, job_page: str) -> bytes:

@@ -200,13 +200,15 @@ class CommonClient(ABC):
         return self._login if self._http.has_token else ""
 
     def comments(self, ref: PullRef) -> list[PullComment]:
+        return self._with_conversation(ref, self._code_comments(ref))
+
+    def _with_conversation(self, ref: PullRef, on_code: Iterable[PullComment]) -> list[PullComment]:
         conversation = self._http.get_all(CommentData, f"{repo_path(ref.repo)}/issues/{ref.number}/comments")
-        comments = dict.fromkeys([*(data.as_comment() for data in conversation), *self._code_comments(ref)])
+        comments = dict.fromkeys([*(data.as_comment() for data in conversation), *on_code])
         return sorted(comments, key=lambda comment: (comment.created_at, comment.id))
 
     def reviews(self, ref: PullRef) -> list[PullReview]:
-        reviews = dict.fromkeys(data.as_review() for data in self._all_reviews(ref) if data.is_submitted)
-        return sorted(reviews, key=lambda review: (review.created_at, review.id))
+        return submitted_reviews(self._all_reviews(ref))
 
     def comments_and_reviews(self, ref: PullRef) -> tuple[list[PullComment], list[PullReview]]:
         return self.comments(ref), self.reviews(ref)
@@ -265,6 +267,11 @@ class CommonClient(ABC):
 
     def close(self) -> None:
         self._http.close()
+
+
+def submitted_reviews(listed: Iterable[ReviewData]) -> list[PullReview]:
+    reviews = dict.fromkeys(data.as_review() for data in listed if data.is_submitted)
+    return sorted(reviews, key=lambda review: (review.created_at, review.id))
 
 
 def repo_path(repo: Repo) -> str:

@@ -103,9 +103,9 @@ class _JobReader:
         ]
 
     def _pinned(self, name: str, log: str, annotations: Sequence[Annotation]) -> Iterator[ToolResult]:
-        steps = logs.steps_of(log)
         if not annotations or logs.is_ours(log):
             return
+        steps = logs.steps_of(log)
         for path, start, end, title, message in annotations:
             if path in self._changed and not _is_only_in_passed(message, steps):
                 text = logs.plain_text(encodable(f"{title}\n{message}").encode())

@@ -29,6 +29,7 @@ from decisis._upkeep.learn.candidates import (
     headline,
     paragraphs,
 )
+from decisis._upkeep.learn.comment_sources import place_of, source_at
 from decisis._upkeep.learn.dismissals import dismissed_on
 from decisis._upkeep.learn.proposer import LearnResult
 from decisis._upkeep.learn.remembered import Remembered, remembered_on
@@ -56,7 +57,7 @@ class StoredComment(NamedTuple):
 
     @property
     def source(self) -> ItemSource:
-        return ItemSource("pr", f"{self.forge.pull_sign}{self.number}", url=self.url)
+        return source_at(self.number, self.url)
 
 
 def read_pulls(
@@ -106,8 +107,7 @@ def _read_pull(forge: ForgeClient, pull: RecentPull, workspace: Workspace) -> di
         is_remark = comment.author != pull.author and (comment.thread is None or comment.thread not in opened)
         opened.add(comment.thread)
         if text and "decisis:" not in text.lower():
-            url = comment.url if comment.url.startswith(f"{pull.ref.url}#") else pull.ref.url
-            rows.append([pull.ref.number, masked(url), masked(comment.path or ""), text, is_remark])
+            rows.append([*place_of(comment, pull.ref), text, is_remark])
     dismissed = [asdict(finding) for finding in dismissed_on(discussion, forge, pull.ref, workspace)]
     remembered = list(remembered_on(discussion, pull.ref))
     return {"updated": pull.updated_at, "said": rows, "dismissed": dismissed, "remembered": remembered}

@@ -8,11 +8,11 @@ from decisis._core.text import clip, encodable
 from decisis._forges.protocol import PullRef
 from decisis._forges.sites import forge_of_pull
 from decisis._knowledge.document import KnowledgeKind
-from decisis._knowledge.store.sources import ItemSource
 from decisis._pulls.commands import to_remember
 from decisis._pulls.discussion import Discussion
 from decisis._repo.codebase import Codebase
 from decisis._upkeep.learn.candidates import CandidateOrigin, ItemCandidate, candidate_key, headline
+from decisis._upkeep.learn.comment_sources import place_of, source_at
 
 _LONGEST = 1_500
 
@@ -27,9 +27,8 @@ class Remembered(NamedTuple):
     author: str
 
     def as_candidate(self, code: Codebase) -> ItemCandidate:
-        forge = forge_of_pull(self.url)
-        context = f"{self.author} asked to remember this on {forge.pull_noun} {self.number}"
-        source = ItemSource("pr", f"{forge.pull_sign}{self.number}", url=self.url)
+        context = f"{self.author} asked to remember this on {forge_of_pull(self.url).pull_noun} {self.number}"
+        source = source_at(self.number, self.url)
         paths = (self.path,) if self.path in code.own_files else ()
         key, title, kind = candidate_key(self.text), headline(self.text), KnowledgeKind.CONVENTION
         return ItemCandidate(key, CandidateOrigin.REMEMBERED, kind, title, self.text, context, (source,), paths, 0)
@@ -39,6 +38,5 @@ def remembered_on(discussion: Discussion, ref: PullRef) -> Iterator[Remembered]:
     """Whoever asked."""
     for comment in discussion.by_people(ref.forge):
         for text in filter(None, to_remember(comment.body)):
-            url = comment.url if comment.url.startswith(f"{ref.url}#") else ref.url
             words = clip(masked_unseen(encodable(text)), _LONGEST)
-            yield Remembered(ref.number, masked(url), masked(comment.path or ""), words, masked(comment.author))
+            yield Remembered(*place_of(comment, ref), words, masked(comment.author))
