@@ -332,6 +332,15 @@ def test_an_answer_that_was_stored_in_spite_of_an_error_is_not_repeated(thread):
     assert thread.run()["answers"] and len(thread.answers) == 1
 
 
+def test_a_password_in_the_refusal_of_an_answer_is_masked(thread):
+    value = "Qv7mK2" + "xw9TbR4n"
+    thread.ask("decisis: why?")
+    thread.pull.review()
+    thread.forge.fail_next("POST", "/replies", 422, body={"message": f"no database at password={value}"})
+    sent = thread.pull.send()
+    assert sent.code == 3 and "no database" in sent.json["failures"][0] and value not in sent.out + sent.err
+
+
 def test_the_host_answers(thread):
     thread.ask("decisis: why?")
     replies = {"hunt": lambda _: finds(defect()), "reply": lambda _: GIVES_IN, "verify": agrees}

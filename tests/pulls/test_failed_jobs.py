@@ -156,6 +156,15 @@ def test_a_failure_to_read_is_said_and_what_was_read_still_counts(paging, github
     assert warning in str(result.json["warnings"])
 
 
+@pytest.mark.parametrize("path", ["/check-runs$", "/logs$"])
+def test_a_password_in_the_forges_error_is_masked(paging, github, path):
+    value = "Qv7mK2" + "xw9TbR4n"
+    github.add_job(github.start_run(1), "tests", log=crash())
+    github.fail_next("GET", path, 500, body={"message": f"no database at password={value}"}, times=99)
+    result = paging.review()
+    assert "no database" in str(result.json["warnings"]) and value not in result.out + result.err
+
+
 @pytest.mark.parametrize(
     ("job", "expected"),
     [

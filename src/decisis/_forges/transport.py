@@ -14,6 +14,7 @@ import httpx2
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from decisis._core.errors import InputError
+from decisis._core.masking.masker import masked
 from decisis._core.text import clip
 from decisis._forges import tokens, waiting
 from decisis._forges.addresses import parse_address, same_origin
@@ -209,7 +210,7 @@ class Connection:
         return reply
 
     def _send(self, client: httpx2.Client, method: str, url: str, payload: object, read: _BodyReader) -> HttpReply:
-        request = self.printable(f"{method} {parse_address(url).origin}{urlsplit(url).path}")
+        request = _on_one_line(self._without_token(f"{method} {parse_address(url).origin}{urlsplit(url).path}"))
         content = None if payload is None else json.dumps(payload).encode()
         headers = {"Content-Type": "application/json"} if content else {}
         try:
@@ -240,10 +241,14 @@ class Connection:
         return "" if self.has_token else f" {self._service.token_advice}"
 
     def printable(self, text: str) -> str:
+        """The site's own words, masked: errors end up in warnings, in stored runs, and in what is posted."""
+        return _on_one_line(masked(self._without_token(text)))
+
+    def _without_token(self, text: str) -> str:
         """A forge may repeat a token that it does not know in its error message."""
         for secret in self._service.secrets:
             text = text.replace(secret, "[token]")
-        return clip(escape.line(text), 500)
+        return text
 
 
 class Transport(Connection):
@@ -294,6 +299,10 @@ class Transport(Connection):
         if link.startswith(f"{self.site.api}/"):
             return link
         return f"{self.site.api}{path}?{link.partition('?')[2]}"
+
+
+def _on_one_line(text: str) -> str:
+    return clip(escape.line(text), 500)
 
 
 def _new_client(headers: dict[str, str], patience: Patience) -> httpx2.Client:
